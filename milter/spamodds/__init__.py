@@ -1,0 +1,1 @@
+"""A statistical spam filter for Postfix and Sendmail."""

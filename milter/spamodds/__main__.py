@@ -1,0 +1,5 @@
+import sys
+
+from spamodds.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The servers: milter, spamd socket, workers and metrics."""

@@ -1,0 +1,1 @@
+"""The record of what was learned, in SQLite or PostgreSQL."""

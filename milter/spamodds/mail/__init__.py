@@ -1,0 +1,1 @@
+"""From bytes to a message: MIME, HTML, identity and mailbox readers."""

@@ -1,0 +1,1 @@
+"""Counts, estimators and calibration."""

@@ -1,0 +1,45 @@
+"""Settings that decide a message's score."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from spamodds.settings.section import Section
+
+
+class ModelSettings(Section, frozen=True):
+    """How token counts become log-odds."""
+
+    estimator: Annotated[
+        Literal["calibrated", "bernoulli"],
+        Meta(description="`calibrated`, or `bernoulli` for the textbook formula, which is overconfident."),
+    ] = "calibrated"
+    prior_log_odds: Annotated[
+        Annotated[float, Meta(ge=-1000, le=1000)] | None,
+        Meta(
+            description="The log-odds of spam before a message is read. Unset, `calibrated` takes 0 "
+            "and `bernoulli` takes the mix of the learned mail."
+        ),
+    ] = None
+    smoothing: Annotated[
+        float, Meta(gt=0, le=1000, description="The k that `bernoulli` adds to every count.")
+    ] = 1.0
+    min_token_count: Annotated[
+        int,
+        Meta(ge=1, le=1_000_000, description="A token seen in fewer messages than this counts as unknown."),
+    ] = 1
+    min_messages_per_class: Annotated[
+        int, Meta(ge=1, description="The verdict is `untrained` until this much ham and spam is learned.")
+    ] = 50
+    max_tokens: Annotated[
+        int, Meta(ge=1000, description="Past this many distinct tokens the rarest leave the model file.")
+    ] = 8_000_000
+
+
+class TokenSettings(Section, frozen=True):
+    """What counts as evidence."""
+
+    trusted_authserv_ids: Annotated[
+        tuple[str, ...],
+        Meta(description="Hosts whose Authentication-Results headers count. Anyone can forge the others."),
+    ] = ()

@@ -1,0 +1,1 @@
+"""The sample configuration and the systemd units, as package data."""

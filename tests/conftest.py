@@ -1,0 +1,18 @@
+"""What every test shares: the corpora, and seeded property tests."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    """The folder of unpacked public corpora."""
+    if not (folder := os.environ.get("SPAMODDS_CORPORA")):
+        pytest.skip("set SPAMODDS_CORPORA to the folder of unpacked corpora")
+    return Path(folder)
