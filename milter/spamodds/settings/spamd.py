@@ -1,0 +1,41 @@
+"""Settings of the second socket, which speaks SpamAssassin's spamd protocol."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from spamodds.settings.section import Section
+
+
+class SpamdSettings(Section, frozen=True):
+    """The socket for spamc, Exim and other SpamAssassin clients."""
+
+    socket: Annotated[
+        str | None,
+        Meta(description="`unix:PATH` or `inet:PORT@HOST`. Unset, only a socket from systemd is served."),
+    ] = None
+    mode: Annotated[
+        str, Meta(pattern="^0?[0-7]{3}$", description="The unix socket's permissions, in quoted octal.")
+    ] = "0660"
+    group: Annotated[
+        str | None, Meta(description="The unix socket's group, whose members may score and teach.")
+    ] = None
+    tell: Annotated[
+        Literal["guarded", "anyone", "never"],
+        Meta(
+            description="Who may teach. `guarded` needs a unix socket that is closed to other users; "
+            "`anyone` trusts all who can connect, over TCP too."
+        ),
+    ] = "guarded"
+    max_message_megabytes: Annotated[
+        int, Meta(ge=1, le=2000, description="A larger request is refused.")
+    ] = 256
+    idle_seconds: Annotated[
+        float, Meta(gt=0, le=3600, description="A client that is silent for this long is dropped.")
+    ] = 30.0
+    request_seconds: Annotated[
+        float, Meta(gt=0, le=3600, description="A client that takes longer over one request is dropped.")
+    ] = 300.0
+    max_connections: Annotated[
+        int, Meta(ge=1, le=10_000, description="Further clients are told to try again later.")
+    ] = 200
