@@ -1,0 +1,111 @@
+"""A private Dovecot 2.3: IMAP on loopback, plain and with TLS, and LMTP for Postfix."""
+
+import contextlib
+import imaplib
+from pathlib import Path
+
+import pytest
+
+from tests.servers.basics import free_port, listening, read_log, wait_for
+from tests.servers.host import mail_host
+
+PASSWORD = "open-sesame"
+LMTP = "/run/dovecot/lmtp"
+
+SPECIAL_USE = (
+    """
+namespace inbox {
+"""
+    + "".join(
+        f"  mailbox {name} {{\n    special_use = \\{name}\n    auto = subscribe\n  }}\n"
+        for name in ("Junk", "Trash", "Sent", "Drafts")
+    )
+    + "}\n"
+)
+
+SETTINGS = """
+protocols = imap lmtp
+listen = 127.0.0.1
+state_dir = /run/dovecot-state
+log_path = /var/log/dovecot.log
+ssl_cert = </run/dovecot.crt
+ssl_key = </run/dovecot.key
+auth_failure_delay = 0
+mail_location = maildir:~/Maildir
+mail_fsync = never
+mail_max_userip_connections = 100
+first_valid_uid = 1
+passdb {{
+  driver = static
+  args = password={password}
+}}
+userdb {{
+  driver = static
+  args = uid=vmail gid=vmail home=/var/mail/%n
+}}
+namespace inbox {{
+  inbox = yes
+}}
+service imap-login {{
+  inet_listener imap {{
+    port = {port}
+  }}
+  inet_listener imaps {{
+    port = {tls_port}
+  }}
+}}
+service anvil {{
+  unix_listener anvil-auth-penalty {{
+    mode = 0
+  }}
+}}
+!include_try conf.d/*spamodds.conf
+"""
+
+
+@contextlib.contextmanager
+def dovecot(settings=SPECIAL_USE):
+    """Dovecot alone on a host of its own."""
+    with mail_host("dovecot") as host:
+        yield Dovecot(host, settings)
+
+
+class Dovecot:
+    """Any user name logs in with `password`, and gets an empty Maildir++ of its own."""
+
+    password = PASSWORD
+
+    def __init__(self, host, settings=SPECIAL_USE):
+        self.host = host
+        self.port, self.tls_port = free_port(), free_port()
+        # Self-signed, for localhost and 127.0.0.1.
+        self.certificate = host.path("/run/dovecot.crt")
+        if not (version := host.run("dovecot", "--version").stdout.decode()).startswith("2.3"):
+            pytest.skip(f"the test server is configured for Dovecot 2.3, not {version}")
+        for user in ("dovecot", "dovenull", "vmail"):
+            host.add_user(user)
+        host.run("chown", "vmail:", "/var/mail")
+        request = (
+            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=localhost "
+            "-addext subjectAltName=DNS:localhost,IP:127.0.0.1 -keyout /run/dovecot.key -out /run/dovecot.crt"
+        )
+        host.run(*request.split())
+        base = SETTINGS.format(password=PASSWORD, port=self.port, tls_port=self.tls_port)
+        host.write("/etc/dovecot/dovecot.conf", base + settings)
+        host.spawn("dovecot", "-F", log="/var/log/dovecot.log")
+        wait_for(lambda: listening(self.port), "Dovecot", log=self.log)
+
+    def login(self, user):
+        """An imaplib session, which logs out at the end of a `with` block."""
+        session = imaplib.IMAP4("127.0.0.1", self.port, timeout=120)
+        session.login(user, PASSWORD)
+        return session
+
+    def maildir(self, user) -> Path:
+        return self.host.path(f"/var/mail/{user}/Maildir")
+
+    def doveadm(self, *arguments, input=b""):
+        return self.host.run("doveadm", *arguments, input=input).stdout.decode()
+
+    def log(self):
+        return read_log(self.host.path("/var/log/dovecot.log"))
