@@ -1,0 +1,122 @@
+"""The state folder: private files that belong to the folder's owner, whoever creates them.
+
+Root works here on behalf of the daemon's user, who can plant links in the folder. So the folder is flat,
+and a file is opened only if it is a plain one.
+"""
+
+import errno
+import fcntl
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from spamodds.errors import AccessError, StorageError
+
+SCRATCH_SUFFIX = ".partial"
+
+
+class StateFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).absolute()
+
+    def create(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def names(self, suffix: str = "") -> list[str]:
+        """The names of the files that end in `suffix`, in order."""
+        try:
+            return sorted(name for name in os.listdir(self.path) if name.endswith(suffix))  # noqa: PTH208
+        except FileNotFoundError:
+            return []
+
+    def open(self, name: str, flags: int = os.O_RDONLY) -> int:
+        """Like `os.open`, without O_TRUNC. A file that O_CREAT creates is private to the folder's owner."""
+        if flags & os.O_CREAT:
+            self.create()
+            try:
+                return self._open_new(name, flags)
+            except FileExistsError:
+                if flags & os.O_EXCL:
+                    raise
+        self.require_plain(name)
+        return os.open(self.path / name, flags & ~os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+    def _open_new(self, name: str, flags: int) -> int:
+        descriptor = os.open(self.path / name, flags | os.O_EXCL, 0o600)
+        if owner := self._other_owner():
+            os.fchown(descriptor, *owner)
+        return descriptor
+
+    def _other_owner(self) -> tuple[int, int] | None:
+        """The user and group that root is working for, if it is."""
+        folder = self.path.stat()
+        return (folder.st_uid, folder.st_gid) if os.geteuid() == 0 and folder.st_uid != 0 else None
+
+    def require_plain(self, name: str) -> None:
+        """Refuse a link or a device under this name."""
+        try:
+            found = (self.path / name).lstat()
+        except FileNotFoundError:
+            return
+        owner = self._other_owner()
+        borrowed = owner is not None and found.st_nlink > 1 and found.st_uid != owner[0]
+        if borrowed or not stat.S_ISREG(found.st_mode):
+            raise AccessError(f"{self.path / name} is a link or a special file; remove it")
+
+    @contextmanager
+    def scratch(self, name: str) -> Iterator[tuple[Path, BinaryIO]]:
+        """A new file that is to become `name`. It is removed unless the block has renamed it."""
+        path = self.path / f"{name}.{os.urandom(6).hex()}{SCRATCH_SUFFIX}"
+        try:
+            with os.fdopen(self.open(path.name, os.O_WRONLY | os.O_CREAT | os.O_EXCL), "wb") as file:
+                yield path, file
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise StorageError(f"cannot write {self.path / name}: {error.strerror}") from error
+        finally:
+            path.unlink(missing_ok=True)
+
+    @contextmanager
+    def replacing(self, name: str) -> Iterator[BinaryIO]:
+        """Write a file that appears under `name` whole and durable, or not at all."""
+        with self.scratch(name) as (path, file):
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            path.replace(self.path / name)
+        sync_folder(self.path)
+
+    def sweep(self, prefix: str) -> None:
+        """Remove the scratch files of writers that were killed. No such writer may be at work."""
+        for name in self.names(SCRATCH_SUFFIX):
+            if name.startswith(prefix):
+                (self.path / name).unlink(missing_ok=True)
+
+    @contextmanager
+    def locked(self, name: str, *, wait: bool = True) -> Iterator[bool]:
+        """Hold a lock that dies with its process. Yields False if it is taken and `wait` is off."""
+        descriptor = self.open(f"{name}.lock", os.O_RDONLY | os.O_CREAT)
+        try:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+                held = True
+            except BlockingIOError:
+                held = False
+            yield held
+        finally:
+            # Closing is not enough, since forked workers share the descriptor.
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+            os.close(descriptor)
+
+
+def sync_folder(path: Path) -> None:
+    """Make a rename in this folder survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
