@@ -1,0 +1,38 @@
+"""Tell mail from other files by their first bytes."""
+
+import re
+
+KNOWN_HEADER = (
+    rb"(?:return-path|received|delivered-to|from|to|cc|subject|date|message-id|mime-version|reply-to|sender"
+    rb"|content-type|content-transfer-encoding|dkim-signature|authentication-results)[ \t]*:"
+)
+OPENS_AS_MAIL = re.compile(KNOWN_HEADER, re.IGNORECASE)
+# Any headers may come first, as long as one that only mail has follows: `key: value` files are common.
+HAS_MAIL_HEADER = re.compile(
+    rb"\s*+(?:>?From [^\r\n]*+(?:\r\n?|\n))?(?:(?:[!-9;-~]++[ \t]*+:|[ \t])[^\r\n]*+(?:\r\n?|\n))*?"
+    + KNOWN_HEADER,
+    re.IGNORECASE,
+)
+BINARY = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]")
+SIGNATURES = {
+    rb"%PDF-": "a PDF document",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
+    rb"PK\x03\x04|Rar!|7z\xbc\xaf|.{257}ustar": "an archive; unpack it first",
+    rb"\xd0\xcf\x11\xe0|!BDN": "an Outlook or Office file; export its mail as .eml or mbox",
+    rb"Dovecot-LZ4": "LZ4 data from Dovecot; read it over IMAP with --mailbox",
+}
+
+
+def is_mail(head: bytes) -> bool:
+    return HAS_MAIL_HEADER.match(head) is not None
+
+
+def not_text(head: bytes) -> str | None:
+    """What a file is, if it cannot even be the body of a message."""
+    if not head.strip():
+        return "an empty file"
+    return signature(head) or ("binary data" if BINARY.search(head) else None)
+
+
+def signature(head: bytes) -> str | None:
+    return next((kind for start, kind in SIGNATURES.items() if re.match(start, head, re.DOTALL)), None)

@@ -1,0 +1,82 @@
+"""A file's bytes in chunks, with any compression undone."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import webencodings
+
+from spamodds.errors import DataError
+
+CHUNK_BYTES = 64 * 1024
+COMPRESSED = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh\d1AY)|(?P<xz>\xfd7zXZ\0)|(?P<zstd>\x28\xb5\x2f\xfd)"
+)
+
+
+class ChunkFile(io.RawIOBase):
+    """Chunks as a file, since a pipe cannot be rewound after a look at its start."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self.chunks = filter(None, chunks)
+        self.held = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if count := self.held.readinto(buffer):
+            return count
+        self.held = io.BytesIO(next(self.chunks, b""))
+        return self.held.readinto(buffer)
+
+
+def as_file(chunks: Iterable[bytes]) -> io.BufferedReader:
+    return io.BufferedReader(ChunkFile(chunks))
+
+
+def peek(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """Enough of the start to tell what a file is, and the whole of it."""
+    rest, head = iter(chunks), b""
+    while len(head) < CHUNK_BYTES and (chunk := next(rest, None)) is not None:
+        head += chunk
+    return head, chain([head], rest)
+
+
+def decompressed(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    head, chunks = peek(chunks)
+    method = COMPRESSED.match(head)
+    return decompress(str(method.lastgroup), as_file(chunks)) if method else chunks
+
+
+def decompress(method: str, file: io.BufferedReader) -> Iterator[bytes]:
+    import bz2
+    import gzip
+    import lzma
+    import zlib
+
+    import zstandard
+
+    openers: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open, "zstd": zstandard.open}
+    try:
+        with openers[method](file, "rb") as plain:
+            yield from iter(partial(plain.read1, CHUNK_BYTES), b"")
+    except (EOFError, OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError) as error:
+        raise DataError(f"damaged {method} data: {error}") from error
+
+
+def as_utf8(chunks: Iterable[bytes], encoding: str | None = None) -> Iterator[bytes]:
+    """Text without its byte order mark. Bytes that are not UTF-8 pass, for the mail parser to read."""
+    texts, _ = webencodings.iter_decode(chunks, encoding or "utf-8", errors="surrogateescape")
+    try:
+        for text in texts:
+            yield text.encode(errors="surrogateescape")
+    except UnicodeError as error:
+        raise DataError(f"damaged text: {error}") from error
+
+
+def text_lines(chunks: Iterable[bytes], encoding: str | None = None) -> Iterator[str]:
+    return io.TextIOWrapper(as_file(as_utf8(chunks, encoding)), "utf-8", "surrogateescape")
