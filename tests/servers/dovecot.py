@@ -82,12 +82,12 @@ class Dovecot:
         self.certificate = host.path("/run/dovecot.crt")
         if not (version := host.run("dovecot", "--version").stdout.decode()).startswith("2.3"):
             pytest.skip(f"the test server is configured for Dovecot 2.3, not {version}")
-        for user in ("dovecot", "dovenull", "vmail"):
+        for user in ("dovecot", "dovenull"):
             host.add_user(user)
-        host.run("chown", "vmail:", "/var/mail")
         request = (
-            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=localhost "
-            "-addext subjectAltName=DNS:localhost,IP:127.0.0.1 -keyout /run/dovecot.key -out /run/dovecot.crt"
+            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 "
+            "-subj /CN=localhost -addext subjectAltName=DNS:localhost,IP:127.0.0.1 "
+            "-keyout /run/dovecot.key -out /run/dovecot.crt"
         )
         host.run(*request.split())
         base = SETTINGS.format(password=PASSWORD, port=self.port, tls_port=self.tls_port)

@@ -32,6 +32,8 @@ done
 hostname {name}
 echo "127.0.0.1 {name} localhost" >/etc/hosts
 printf '%s: files\\n' passwd group shadow hosts services protocols >/etc/nsswitch.conf
+useradd --system --user-group --no-log-init vmail || id vmail >/dev/null
+chown vmail: /var/mail
 echo ready
 # When the tests end, however they end, so does this first process, and the kernel ends all the others.
 head -n 1 >/dev/null
@@ -82,6 +84,11 @@ class Host:
         self.run("mkdir", "-p", Path(inside).parent)
         self.path(inside).write_text(text)
         self.path(inside).chmod(mode)
+
+    def delivered(self, user, folder=""):
+        """The files in one of a user's Maildir++ folders. The user vmail owns all mail."""
+        maildir = self.path(f"/var/mail/{user}/Maildir") / (folder and f".{folder}")
+        return sorted([*maildir.glob("new/*"), *maildir.glob("cur/*")])
 
     def add_user(self, name):
         self.run("sh", "-c", 'id "$0" || useradd --system --user-group --no-log-init "$0"', name)
