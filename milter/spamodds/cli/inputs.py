@@ -1,11 +1,10 @@
 """The arguments that name mail, shared by the commands that read it."""
 
-# ruff: noqa: PTH - pathlib costs more than reading a message does.
-
 import argparse
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import webencodings
@@ -65,7 +64,7 @@ def given(args: argparse.Namespace) -> bool:
 
 def describe(args: argparse.Namespace) -> str:
     """The sources in a few words, for the history."""
-    names = ["standard input" if path == "-" else os.path.abspath(path) for _, path in args.sources]
+    names = ["standard input" if path == "-" else str(Path(path).absolute()) for _, path in args.sources]
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 

@@ -1,7 +1,5 @@
 """List the files of a folder tree that may hold mail."""
 
-# ruff: noqa: PTH - pathlib costs more than reading a message does.
-
 import os
 import re
 from collections.abc import Iterator

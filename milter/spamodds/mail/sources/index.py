@@ -1,7 +1,5 @@
 """An index: one `ham PATH` or `spam PATH` a line, with paths relative to the index."""
 
-# ruff: noqa: PTH - pathlib costs more than reading a message does.
-
 import os
 import re
 from collections.abc import Iterable, Iterator

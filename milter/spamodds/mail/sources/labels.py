@@ -1,7 +1,5 @@
 """Labels as people write them: in a column, or in the name of a folder or file."""
 
-# ruff: noqa: PTH - pathlib costs more than reading a message does.
-
 import functools
 import os
 import re

@@ -1,7 +1,5 @@
 """Open what a user names, and read it by what it turns out to be."""
 
-# ruff: noqa: PTH - pathlib costs more than reading a message does.
-
 import os
 import re
 import sys
