@@ -1,0 +1,47 @@
+"""`spamodds score`: a line for each message, in input order."""
+
+import argparse
+import sys
+
+import msgspec
+
+from spamodds.cli import inputs
+from spamodds.filter import Filter
+from spamodds.mail.sources import Item
+from spamodds.parallel import ordered_map
+from spamodds.printable import printable
+from spamodds.settings.schema import Settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    inputs.add_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print a JSON object a line")
+
+
+def run(args: argparse.Namespace, settings: Settings) -> int:
+    entries = inputs.entries(args)
+    spam_filter = Filter(settings)
+    spam_filter.ensure_model()
+
+    def line(item: Item) -> str:
+        message = item.message()
+        score = spam_filter.score(message)
+        name = printable(item.name)
+        if args.json:
+            row = {
+                "log_odds": score.log_odds,
+                "verdict": score.verdict,
+                "name": name,
+                "limits": message.limits,
+            }
+            return msgspec.json.encode(row).decode() + "\n"
+        if message.limits:
+            print(
+                f"spamodds: {name}: scored in part, past the limit on {', '.join(message.limits)}",
+                file=sys.stderr,
+            )
+        return f"{score.log_odds:.4f}\t{score.verdict}\t{name}\n"
+
+    skipped = inputs.Skipped()
+    sys.stdout.writelines(ordered_map(line, skipped.items(entries), size=lambda item: item.size))
+    return skipped.status

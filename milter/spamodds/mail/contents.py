@@ -1,0 +1,70 @@
+"""Keep what is needed of a part's contents as they stream past.
+
+What is kept depends neither on line ends nor on how the stream was cut into chunks.
+"""
+
+import xxhash
+
+from spamodds.mail.limits import MIB, TAIL_BYTES
+
+WHITE_SPACE = b" \t\r\n"
+
+
+def with_line_feeds(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n") if b"\r" in data else data
+
+
+class Text:
+    """The start of a text part and, if that is not all of it, its end."""
+
+    def __init__(self, room: int) -> None:
+        self.room = room
+        self._tail_size = min(room, TAIL_BYTES)
+        self._head: list[bytes] = []
+        self._tail = b""
+
+    def write(self, data: bytes, start: int, end: int) -> None:
+        while start < end and self.room > 0:
+            stop = min(end, start + self.room)
+            stop += stop < end and data[stop - 1 : stop + 1] == b"\r\n"
+            self._head.append(with_line_feeds(data[start:stop]))
+            self.room -= len(self._head[-1])
+            start = stop
+        if start < end:
+            # Enough to be left with a whole tail once the carriage returns are gone.
+            spare = 3 * self._tail_size
+            self._tail = (self._tail + data[max(start, end - spare) : end])[-spare:]
+
+    def finish(self) -> tuple[bytes, bytes]:
+        """The start and, after a gap, the end; the second is empty if the first is everything."""
+        head = b"".join(self._head)
+        if not self._tail:
+            return head.rstrip(b"\n"), b""
+        tail = with_line_feeds(self._tail).rstrip(b"\n")
+        if len(tail) <= self._tail_size:
+            return (head + tail).rstrip(b"\n"), b""
+        tail = tail[-self._tail_size :]
+        # From a line start, where base64 is in step.
+        return head, tail[tail.find(b"\n") + 1 :]
+
+
+class Digest:
+    """A fingerprint of an attachment."""
+
+    def __init__(self, room: int) -> None:
+        self.room = room
+        self._hash = xxhash.xxh3_128()
+        # Blank lines use up no room, so they need a bound of their own.
+        self._unread = 3 * room
+
+    def write(self, data: bytes, start: int, end: int) -> None:
+        while start < end and self.room > 0 and self._unread > 0:
+            stop = min(end, start + MIB)
+            piece = data[start:stop].translate(None, WHITE_SPACE)[: self.room]
+            self._hash.update(piece)
+            self.room -= len(piece)
+            self._unread -= stop - start
+            start = stop
+
+    def finish(self) -> bytes:
+        return self._hash.digest()

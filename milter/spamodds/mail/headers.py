@@ -1,0 +1,115 @@
+# cython: infer_types=True, wraparound=False
+"""Split a header block into its headers, a chunk at a time."""
+
+import cython
+
+from spamodds.mail.limits import MAX_ALL_HEADER_BYTES, MAX_HEADER_BYTES, MAX_HEADERS, MAX_HEADERS_SEARCHED
+
+# A lower-case name, and the raw value without white space around it.
+Header = tuple[str, bytes]
+
+ESSENTIAL = frozenset({"content-type", "content-transfer-encoding", "content-disposition", "subject", "from"})
+
+
+def first(headers: list[Header], name: str) -> bytes:
+    for header in headers:
+        if header[0] == name:
+            return header[1]
+    return b""
+
+
+@cython.cfunc
+@cython.exceptval(-2)
+def _colon(data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """Where the name ends on a header line (RFC 5322 2.2, 4.5), or -1 on any other line."""
+    at = start
+    while at < end and 32 < data[at] < 127 and data[at] != 58:
+        at += 1
+    if at == start or at - start > 998:
+        return -1
+    while at < end and (data[at] == 32 or data[at] == 9):
+        at += 1
+    if at == end or data[at] != 58:
+        return -1
+    # A body that lacks its blank line may open with a URL.
+    return -1 if at + 2 < end and data[at + 1] == 47 and data[at + 2] == 47 else at
+
+
+@cython.cfunc
+@cython.exceptval(-1)
+def _folded_end(data: bytes, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """Where the next line starts that does not continue this one."""
+    while at < end:
+        if data[at] == 10 and (at + 1 == end or (data[at + 1] != 32 and data[at + 1] != 9)):
+            return at + 1
+        at += 1
+    return end
+
+
+@cython.cfunc
+def _trimmed(data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> bytes:
+    while start < end and data[start] <= 32:
+        start += 1
+    while start < end and data[end - 1] <= 32:
+        end -= 1
+    return data[start:end]
+
+
+@cython.cclass
+class HeaderSplitter:
+    """Collects the headers of a message's parts, under one budget for them all."""
+
+    overflowed = cython.declare(cython.bint, visibility="readonly")
+    _headers: list[Header]
+    _continuable: cython.bint
+    _searched: cython.Py_ssize_t
+    _room: cython.Py_ssize_t
+
+    def __init__(self) -> None:
+        self._headers = []
+        self._room = MAX_ALL_HEADER_BYTES
+
+    def read(self, data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> int:
+        """Take header lines from `start` on, and return where the first other line starts."""
+        stop: cython.Py_ssize_t
+        most: cython.Py_ssize_t = MAX_HEADER_BYTES
+        while start < end and self._searched < MAX_HEADERS_SEARCHED:
+            if (self._headers or self._searched) and (data[start] == 32 or data[start] == 9):
+                stop = _folded_end(data, start, end)
+                self._continue(_trimmed(data, start, min(stop, start + most)))
+            else:
+                colon = _colon(data, start, end)
+                if colon < 0 or (data[start] == 45 and data[start + 1] == 45):
+                    break
+                stop = _folded_end(data, colon, end)
+                self.overflowed |= stop - colon > most
+                name = _trimmed(data, start, colon).lower().decode("ascii")
+                self._add(name, _trimmed(data, colon + 1, min(stop, colon + most)))
+            start = stop
+        return start
+
+    def take(self) -> list[Header]:
+        """The headers read since the last call."""
+        headers, self._headers, self._continuable = self._headers, [], False
+        return headers
+
+    @cython.cfunc
+    def _add(self, name: str, value: bytes) -> None:
+        self._continuable = len(self._headers) < MAX_HEADERS and self._room > 0
+        if not self._continuable:
+            self.overflowed = True
+            self._searched += 1
+            if name not in ESSENTIAL or self._room < -MAX_ALL_HEADER_BYTES or first(self._headers, name):
+                return
+            self._continuable = True
+        self._room -= len(name) + len(value) + 64
+        self._headers.append((name, value))
+
+    @cython.cfunc
+    def _continue(self, more: bytes) -> None:
+        if self._continuable and self._room > -MAX_ALL_HEADER_BYTES:
+            name, value = self._headers.pop()
+            longer = (value + b"\n " + more).lstrip()
+            self.overflowed |= len(longer) > MAX_HEADER_BYTES
+            self._headers.append((name, longer[:MAX_HEADER_BYTES]))
+            self._room -= len(self._headers[len(self._headers) - 1][1]) - len(value)

@@ -1,0 +1,30 @@
+"""How much of a message is read. Mail past a cap is scored on what fits, and names the cap."""
+
+KIB = 1024
+MIB = 1024 * KIB
+
+MAX_MESSAGE_BYTES = 128 * MIB
+
+MAX_HEADERS = 1000
+MAX_HEADER_BYTES = 32 * KIB
+MAX_ALL_HEADER_BYTES = 512 * KIB
+# Past the caps above, this many more headers are searched for those that say how to read the body.
+MAX_HEADERS_SEARCHED = 30_000
+
+MAX_PARTS = 500
+MAX_NESTING = 40
+MAX_DASHED_LINES = 50_000
+
+MAX_PLAIN_BYTES = 256 * KIB
+MAX_HTML_BYTES = 1536 * KIB
+MAX_ALL_TEXT_BYTES = 2 * MIB
+# Every text part gets this much, however large the ones before it.
+MIN_TEXT_BYTES = 2 * KIB
+# The end of an oversized part is read too, since padding in front is the usual way to hide text.
+TAIL_BYTES = 32 * KIB
+MAX_DIGESTED_BYTES = 8 * MIB
+
+MAX_MARKUP = 40_000
+MAX_HTML_DEPTH = 256
+MAX_SHOWN_BYTES = 256 * KIB
+MAX_LINKS = 1000

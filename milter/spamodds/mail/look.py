@@ -1,0 +1,103 @@
+# cython: infer_types=True, wraparound=False
+"""Whether an element's text can be seen, given its inline style and what it inherits."""
+
+from __future__ import annotations
+
+import cython
+
+from spamodds.mail.style import TRANSPARENT, UNKNOWN, WHITE, colour, keyword, pixels
+
+SIZES = frozenset({b"height", b"max-height", b"width", b"max-width"})
+OFFSETS = frozenset({b"text-indent", b"left", b"top", b"margin-left", b"margin-top"})
+BACKGROUNDS = frozenset({b"background", b"background-color", b"background-image"})
+OTHERS = frozenset({b"color", b"display", b"font", b"font-size", b"opacity", b"overflow", b"visibility"})
+PROPERTIES = SIZES | OFFSETS | BACKGROUNDS | OTHERS
+
+
+@cython.final
+@cython.cclass
+class Look:
+    hides = cython.declare(cython.bint, visibility="readonly")
+    # Nothing inside can undo this one; it can the others.
+    _removed: cython.bint
+    _invisible: cython.bint
+    _tiny: cython.bint
+    _ink: cython.int
+    _paper: cython.int
+    _flat: cython.bint
+    _clipped: cython.bint
+
+    def __init__(self) -> None:
+        self._ink, self._paper = UNKNOWN, WHITE
+
+    def inside(self, tag: bytes, attributes: dict[bytes, bytes], has_style_sheet: cython.bint) -> Look:
+        """The look of a child element."""
+        look: Look = Look.__new__(Look)
+        look._removed = self._removed or b"hidden" in attributes
+        look._invisible, look._tiny = self._invisible, self._tiny
+        look._ink, look._paper = UNKNOWN if tag == b"a" else self._ink, self._paper
+        # When in doubt text is visible: a class or a picture may bring any colour.
+        if has_style_sheet and b"class" in attributes:
+            look._ink = look._paper = UNKNOWN
+        if (ink := attributes.get(b"text" if tag == b"body" else b"color")) and tag in (b"body", b"font"):
+            look._declare(b"color", ink[:64])
+        if paper := attributes.get(b"bgcolor"):
+            look._declare(b"background", paper[:64])
+        if b"background" in attributes:
+            look._paper = UNKNOWN
+        if style := attributes.get(b"style"):
+            look._apply(style)
+        look._removed |= look._flat and look._clipped
+        look.hides = look._removed or look._invisible or look._tiny or look._blends_in()
+        return look
+
+    @cython.cfunc
+    def _blends_in(self) -> cython.bint:
+        shift: cython.int
+        if self._ink < 0 or self._paper < 0:
+            return bool(self._ink == TRANSPARENT)
+        distance: cython.int = 0
+        for shift in range(0, 24, 8):
+            distance += abs((self._ink >> shift & 255) - (self._paper >> shift & 255))
+        return distance < 32
+
+    @cython.cfunc
+    def _apply(self, style: bytes) -> None:
+        at: cython.Py_ssize_t = 0
+        end = len(style)
+        while at < end:
+            while at < end and (style[at] <= 32 or style[at] == 59):
+                at += 1
+            start = at
+            while at < end and style[at] > 32 and style[at] != 58 and style[at] != 59:
+                at += 1
+            name = style[start:at].lower()
+            while at < end and style[at] != 58 and style[at] != 59:
+                at += 1
+            start = at + 1
+            while at < end and style[at] != 59:
+                at += 1
+            if start < at and name in PROPERTIES:
+                self._declare(name, style[start : min(at, start + 64)])
+
+    @cython.cfunc
+    def _declare(self, name: bytes, value: bytes) -> None:
+        if name == b"color":
+            self._ink = colour(value)
+        elif name in BACKGROUNDS:
+            if (paper := colour(value)) != TRANSPARENT:
+                self._paper = paper
+        elif name == b"font-size" or name == b"font":
+            self._tiny = 0 <= pixels(value) <= 2
+        elif name == b"display":
+            self._removed |= keyword(value) == b"none"
+        elif name in SIZES:
+            self._flat |= pixels(value) <= 1
+        elif name in OFFSETS:
+            self._removed |= pixels(value) <= -999
+        elif name == b"overflow":
+            self._clipped = keyword(value) == b"hidden"
+        elif name == b"opacity":
+            self._removed |= pixels(value) < 0.05
+        else:
+            self._invisible = keyword(value) in (b"hidden", b"collapse")

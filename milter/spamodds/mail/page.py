@@ -1,0 +1,25 @@
+"""What a reader is shown of a message, and what is kept from them."""
+
+import msgspec
+
+
+class Link(msgspec.Struct):
+    target: bytes
+    text: bytes = b""
+
+
+class Page(msgspec.Struct):
+    """All text is UTF-8, one item for each part."""
+
+    shown: list[bytes] = []
+    hidden: list[bytes] = []
+    # The alternatives that a mail client passes over.
+    unchosen: list[bytes] = []
+    links: list[Link] = []
+    tags: set[bytes] = set()
+    disguises: set[str] = set()
+    images: int = 0
+    encoded: bool = False
+    # How many tags and entities were read, and whether text had to be left out.
+    markup: int = 0
+    cut: bool = False

@@ -1,0 +1,69 @@
+"""Choose and lay out the parts that a mail client would display."""
+
+import re
+
+from spamodds.mail.charsets import to_utf8
+from spamodds.mail.headers import first
+from spamodds.mail.html import render
+from spamodds.mail.limits import MAX_MARKUP
+from spamodds.mail.message import Message, Part
+from spamodds.mail.page import Page
+from spamodds.mail.values import parameter
+
+META_CHARSET = re.compile(rb"<meta\s[^<>]{0,200}?charset\s*=\s*[\"']?([\w:.-]+)", re.I)
+HTML_OPENING = re.compile(rb"\s*+<(?:!doctype html|html|body|head|table|center|div|font|p)\b", re.I)
+
+
+def display(message: Message) -> Page:
+    page = Page()
+    parts = message.parts
+    passed_over = _passed_over(parts) if len(parts) > 1 else ()
+    for index, part in enumerate(parts):
+        if part.text and index not in passed_over:
+            _lay_out(part, page)
+    if passed_over:
+        blank = not page.images and not any(map(bytes.strip, page.shown))
+        spare = page if blank else Page(markup=page.markup)
+        for index in passed_over:
+            _lay_out(parts[index], spare)
+        page.unchosen = [] if blank else spare.shown
+    if page.markup > MAX_MARKUP:
+        message.note_limit("tags")
+    if page.cut:
+        message.note_limit("text")
+    return page
+
+
+def body_text(message: Message) -> str:
+    return b"\n".join(display(message).shown).decode(errors="replace")
+
+
+def _lay_out(part: Part, page: Page) -> None:
+    declared = first(part.headers, "content-type")
+    charset = parameter(declared, b"charset")
+    if part.content_type == "text/html" or (not declared and HTML_OPENING.match(part.text)):
+        if not charset and (found := META_CHARSET.search(part.text, 0, 4096)):
+            charset = found[1]
+        render(to_utf8(part.text, charset), page)
+        return
+    text = to_utf8(part.text, charset)
+    if b"delsp" in declared.lower() and parameter(declared, b"delsp").lower() == b"yes":
+        # RFC 3676: such a line may be broken in the middle of a word.
+        text = text.replace(b"\r", b"").replace(b" \n", b"")
+    page.shown.append(text)
+
+
+def _passed_over(parts: list[Part]) -> list[int]:
+    """The texts that stand beside an HTML alternative, which is the one that clients show."""
+    chosen: dict[int, int] = {}
+    for index, part in enumerate(parts):
+        if part.text and part.content_type == "text/html":
+            while (parent := parts[index].parent) >= 0:
+                if parts[parent].content_type == "multipart/alternative":
+                    chosen[parent] = index
+                index = parent
+    lost: set[int] = set()
+    for index, part in enumerate(parts):
+        if part.parent in lost or chosen.get(part.parent, index) != index:
+            lost.add(index)
+    return [index for index in sorted(lost) if parts[index].text]

@@ -1,0 +1,49 @@
+"""Undo transfer encodings (RFC 2045 6), however damaged."""
+
+import binascii
+import re
+from contextlib import suppress
+
+ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
+NOT_BASE64 = bytes(set(range(256)) - set(ALPHABET))
+CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\x1b"))
+PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++\n")
+MAX_PIECES = 20_000
+
+
+def decode_transfer(data: bytes, encoding: bytes) -> bytes:
+    encoding = encoding.lower().strip(b"\"' ")
+    if encoding.startswith(b"quoted-printable"):
+        return binascii.a2b_qp(PADDED_SOFT_BREAK.sub(b"=\n", data))
+    if encoding.startswith(b"base64"):
+        decoded = decode_base64(data)
+        return data if _was_never_encoded(data, decoded) else decoded
+    if encoding.removeprefix(b"x-").startswith(b"uue"):
+        return _decode_uu(data) or data
+    return data
+
+
+def decode_base64(data: bytes) -> bytes:
+    """Skip what is outside the alphabet, start afresh after padding, and keep a truncated end."""
+    pieces = data.translate(None, NOT_BASE64).split(b"=", MAX_PIECES)[:MAX_PIECES]
+    return b"".join(
+        binascii.a2b_base64((piece[:-1] if len(piece) % 4 == 1 else piece) + b"==")
+        for piece in pieces
+        if piece
+    )
+
+
+def _was_never_encoded(data: bytes, decoded: bytes) -> bool:
+    """Words with spaces between them, which decode to noise."""
+    if data.count(b" ") * 20 < len(data):
+        return False
+    noise = len(decoded) - len(decoded.translate(None, CONTROLS))
+    return noise * 30 > len(decoded)
+
+
+def _decode_uu(data: bytes) -> bytes:
+    lines = []
+    for line in data.partition(b"begin ")[2].split(b"\n", MAX_PIECES)[1:MAX_PIECES]:
+        with suppress(binascii.Error):
+            lines.append(binascii.a2b_uu(line) if line else b"")
+    return b"".join(lines)

@@ -1,0 +1,215 @@
+# cython: infer_types=True, wraparound=False, cdivision=True
+"""How many spam and how many ham messages had each token.
+
+The table is open-addressed with linear probing, in one flat buffer that can be mapped from a file.
+A slot is 16 bytes: the key, then the spam and the ham count. Key 0 marks a free slot.
+"""
+
+from __future__ import annotations
+
+import mmap
+from typing import Any
+
+import cython
+from cython.cimports.cpython.buffer import PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+
+from spamodds.label import Label
+
+SLOT_BYTES = 16
+MIN_SLOTS = 64
+MAX_LOAD = 0.7
+RARE = 64
+
+
+@cython.final
+@cython.cclass
+class Counts:
+    """Counts are signed, so a table can also be the difference between two others."""
+
+    spam = cython.declare(cython.longlong, visibility="readonly")
+    ham = cython.declare(cython.longlong, visibility="readonly")
+    tokens = cython.declare(cython.longlong, visibility="readonly")
+    slots = cython.declare(memoryview, visibility="readonly")
+    _keys: cython.p_ulonglong
+    _numbers: cython.p_int
+    _size: cython.ulonglong
+    _room: cython.longlong
+
+    def __init__(self, room: int = 0) -> None:
+        self._allocate(room)
+
+    @staticmethod
+    def over(buffer: Any, *, spam: int, ham: int, tokens: int) -> Counts:
+        """A table that reads the given slots in place."""
+        counts: Counts = Counts.__new__(Counts)
+        counts._adopt(memoryview(buffer))
+        counts.spam, counts.ham, counts.tokens = spam, ham, tokens
+        return counts
+
+    @cython.cfunc
+    def _allocate(self, room: int) -> None:
+        # An anonymous mapping is aligned, and goes back to the system when it is dropped.
+        size = max(MIN_SLOTS, int(room / MAX_LOAD) + 2)
+        self._adopt(memoryview(mmap.mmap(-1, size * SLOT_BYTES, flags=mmap.MAP_PRIVATE)))
+        self._room = int(size * MAX_LOAD)
+        self.tokens = 0
+
+    @cython.cfunc
+    def _adopt(self, slots: memoryview) -> None:
+        view = cython.declare(cython.Py_buffer)
+        if slots.nbytes < MIN_SLOTS * SLOT_BYTES:
+            raise ValueError("too few slots for a table")
+        PyObject_GetBuffer(slots, cython.address(view), PyBUF_SIMPLE)
+        self.slots, self._size = slots, view.len // 16
+        self._keys = cython.cast(cython.p_ulonglong, view.buf)
+        self._numbers = cython.cast(cython.p_int, view.buf)
+        # The memoryview that we keep holds the memory in place.
+        PyBuffer_Release(cython.address(view))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _home(self, key: cython.ulonglong) -> cython.ulonglong:
+        return (key >> 32) * self._size >> 32
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _find(self, key: cython.ulonglong) -> cython.ulonglong:
+        """The key's slot, or the free one where it would go."""
+        slot = self._home(key)
+        while self._keys[2 * slot] and self._keys[2 * slot] != key:
+            slot = slot + 1 if slot + 1 < self._size else 0
+        return slot
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _change(self, key: cython.ulonglong, spam: cython.int, ham: cython.int) -> cython.void:
+        slot = self._find(key)
+        self.tokens += not self._keys[2 * slot]
+        self._keys[2 * slot] = key
+        self._numbers[4 * slot + 2] += spam
+        self._numbers[4 * slot + 3] += ham
+
+    @cython.cfunc
+    def _make_room(self, more: cython.longlong) -> None:
+        """Grow before adding, and take a private copy of slots that are not ours."""
+        if self.tokens + more > self._room:
+            old = Counts.over(self.slots, spam=0, ham=0, tokens=self.tokens)
+            self._allocate(max(self.tokens + more, self.tokens * 3 // 2))
+            self._absorb(old)
+
+    @cython.cfunc
+    def _absorb(self, other: Counts) -> None:
+        slot: cython.ulonglong
+        for slot in range(other._size):
+            if other._keys[2 * slot + 1]:
+                self._change(
+                    other._keys[2 * slot], other._numbers[4 * slot + 2], other._numbers[4 * slot + 3]
+                )
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _touch(self, keys: cython.p_ulonglong, count: cython.Py_ssize_t) -> cython.void:
+        """Read every key's home slot in a loop without branches, so that the cache misses overlap."""
+        at: cython.Py_ssize_t
+        for at in range(count):
+            cython.cast(cython.pointer[cython.volatile[cython.ulonglong]], self._keys)[
+                2 * self._home(keys[at])
+            ]
+
+    def add(self, keys: bytes, label: Label, times: cython.int = 1) -> None:
+        """Count a message, or with `times=-1` take one away."""
+        at: cython.Py_ssize_t
+        count = len(keys) // 8
+        spam: cython.int = times if label == Label.SPAM else 0
+        self._make_room(count + 1)
+        numbers = cython.cast(cython.p_ulonglong, cython.cast(cython.p_char, keys))
+        self._touch(numbers, count)
+        for at in range(count):
+            self._change(numbers[at], spam, times - spam)
+        self.spam += spam
+        self.ham += times - spam
+
+    def merge(self, other: Counts) -> None:
+        self._make_room(other.tokens + 1)
+        self._absorb(other)
+        self.spam += other.spam
+        self.ham += other.ham
+
+    def __contains__(self, key: cython.ulonglong) -> bool:
+        return bool(self._keys[2 * self._find(key)])
+
+    def get(self, key: cython.ulonglong) -> tuple[int, int]:
+        slot = self._find(key)
+        return self._numbers[4 * slot + 2], self._numbers[4 * slot + 3]
+
+    def gather(self, keys: bytes, totals: bytearray) -> None:
+        """Add each key's spam and ham count to its pair of 32-bit integers in `totals`."""
+        at: cython.Py_ssize_t
+        if len(totals) != len(keys):
+            raise ValueError("totals must be as long as keys")
+        if self.tokens:
+            count = len(keys) // 8
+            numbers = cython.cast(cython.p_ulonglong, cython.cast(cython.p_char, keys))
+            sums = cython.cast(cython.p_int, cython.cast(cython.p_char, totals))
+            self._touch(numbers, count)
+            for at in range(count):
+                slot = self._find(numbers[at])
+                sums[2 * at] += self._numbers[4 * slot + 2]
+                sums[2 * at + 1] += self._numbers[4 * slot + 3]
+
+    def compacted(self, max_tokens: int, plus: Counts | None = None) -> Counts:
+        """A tight table of the sum of two, without negative counts and, past the cap, the rarest tokens."""
+        other: Counts = plus or Counts()
+        tally = [0] * (RARE + 1)
+        self._sweep(other, tally, None, 0, 0)
+        rarest, room = RARE, max_tokens
+        while rarest > 1 and tally[rarest] <= room:
+            room -= tally[rarest]
+            rarest -= 1
+        kept = min(room, tally[rarest])
+        result = Counts(max_tokens - room + kept)
+        # Tokens on the edge are kept by their hash, so that the result does not depend on the order of slots.
+        self._sweep(
+            other, tally, result, rarest, 1 << 24 if kept == tally[rarest] else (kept << 24) // tally[rarest]
+        )
+        result.spam, result.ham = self.spam + other.spam, self.ham + other.ham
+        return result
+
+    @cython.cfunc
+    def _sweep(
+        self, other: Counts, tally: list[int], into: Counts | None, rarest: cython.int, share: cython.uint
+    ) -> None:
+        """Tally the sum's tokens by how often they were seen, or copy those that are to be kept."""
+        slot: cython.ulonglong
+        own: cython.ulonglong
+        spam: cython.int
+        ham: cython.int
+        rare: cython.int = RARE
+        seen = cython.declare(cython.longlong[65], [0] * 65)
+        for slot in range(self._size + other._size):
+            key: cython.ulonglong = (
+                self._keys[2 * slot] if slot < self._size else other._keys[2 * (slot - self._size)]
+            )
+            if not key:
+                continue
+            own = self._find(key)
+            if slot >= self._size and self._keys[2 * own]:
+                continue
+            added = other._find(key)
+            spam = max(0, self._numbers[4 * own + 2] + other._numbers[4 * added + 2])
+            ham = max(0, self._numbers[4 * own + 3] + other._numbers[4 * added + 3])
+            times = min(spam + ham, rare)
+            if into is None:
+                seen[times] += 1
+            elif (
+                times > rarest or times == rarest and key >> 5 & 0xFFFFFF < share
+            ) and into.tokens < into._room:
+                into._change(key, spam, ham)
+        tally[:] = seen
+
+    def as_dict(self) -> dict[int, tuple[int, int]]:
+        keys = self.slots.cast("Q")[::2]
+        return {key: counts for key in keys if key and (counts := self.get(key)) != (0, 0)}

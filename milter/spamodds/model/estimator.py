@@ -1,0 +1,82 @@
+"""From a message's keys to its log-odds of being spam."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from spamodds.label import Label
+from spamodds.model.calibrated import Calibrated
+from spamodds.model.calibration import SAMPLE_PER_CLASS, Calibration, calibrate
+from spamodds.model.counts import Counts
+from spamodds.model.learned import Learned
+from spamodds.settings.scoring import ModelSettings
+
+
+class Evidence(NamedTuple):
+    log_odds: float
+    # What each field adds, and the prior; they sum to the log-odds.
+    fields: dict[str, float]
+
+
+class TokenCounts(NamedTuple):
+    spam: int
+    ham: int
+    # The token's own log-odds, before its field is weighed.
+    weight: float
+
+
+class Example(NamedTuple):
+    identity: bytes
+    keys: bytes
+    label: Label
+
+
+class Formula(Protocol):
+    def contributions(self, keys: bytes) -> dict[str, float]: ...
+
+    def token_weight(self, spam: int, ham: int) -> float: ...
+
+
+class Estimator:
+    def __init__(
+        self, base: Counts, delta: Counts, calibration: Calibration, settings: ModelSettings
+    ) -> None:
+        self._learned = learned = Learned(base, delta)
+        self.spam, self.ham = learned.spam, learned.ham
+        self.trained = min(self.spam, self.ham) >= settings.min_messages_per_class
+        self._formula: Formula
+        if settings.estimator == "bernoulli":
+            # It alone needs NumPy to score, which takes longer to import than all the rest.
+            from spamodds.model.textbook import Bernoulli
+
+            self._formula = Bernoulli(learned, settings)
+        else:
+            self._formula = Calibrated(learned, calibration, settings)
+
+    def weigh(self, keys: bytes) -> Evidence:
+        fields = self._formula.contributions(keys)
+        return Evidence(sum(fields.values()), fields)
+
+    def log_odds(self, keys: bytes) -> float:
+        return self.weigh(keys).log_odds
+
+    def token(self, key: int) -> TokenCounts:
+        spam, ham = self._learned.get(key)
+        return TokenCounts(spam, ham, self._formula.token_weight(spam, ham))
+
+
+def train(examples: Sequence[Example], settings: ModelSettings) -> Estimator:
+    """The estimator that learning these messages would give, in memory."""
+    counts, delta = Counts(), Counts()
+    for example in examples:
+        counts.add(example.keys, example.label)
+    if counts.tokens > settings.max_tokens:
+        counts = counts.compacted(settings.max_tokens)
+    ordered = sorted(examples, key=lambda example: example.identity)
+    sample = [
+        pair
+        for label in Label
+        for pair in [(example.keys, label) for example in ordered if example.label == label][
+            :SAMPLE_PER_CLASS
+        ]
+    ]
+    return Estimator(counts, delta, calibrate(counts, delta, sample), settings)

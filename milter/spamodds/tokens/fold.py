@@ -1,0 +1,59 @@
+# cython: infer_types=True, wraparound=False
+"""Bring text to one spelling: lower case, single spaces, and no disguises."""
+
+import cython
+
+from spamodds.tokens.letters import fold_letters
+
+# Calls cost more than characters, so words beyond ASCII that stand this close are folded together.
+GAP = cython.declare(cython.Py_ssize_t, 24)
+# Lower case, a space for any white space, and 0 for the controls that show nothing.
+FOLDED = cython.declare(
+    bytes, bytes(32 * (9 <= byte <= 13) for byte in range(32)) + bytes(range(32, 256)).lower()
+)
+
+
+def fold(text: bytes, disguises: set[str]) -> bytes:
+    """UTF-8 in and out. Adds the name of each disguise that it removes."""
+    return _fold_ascii(text if text.isascii() else _fold_beyond_ascii(text, disguises))
+
+
+@cython.cfunc
+def _fold_beyond_ascii(text: bytes, disguises: set[str]) -> bytes:
+    pieces = []
+    at: cython.Py_ssize_t = 0
+    done: cython.Py_ssize_t = 0
+    end = len(text)
+    while at < end:
+        if text[at] < 128:
+            at += 1
+            continue
+        start = last = at
+        while start > done and text[start - 1] > 32:
+            start -= 1
+        while at < end and (at - last < GAP or text[at] > 32):
+            if text[at] >= 128:
+                last = at
+            at += 1
+        pieces.append(text[done:start])
+        pieces.append(fold_letters(text[start:at], disguises))
+        done = at
+    pieces.append(text[done:])
+    return b"".join(pieces)
+
+
+@cython.cfunc
+def _fold_ascii(text: bytes) -> bytes:
+    byte: cython.uchar
+    last: cython.uchar = 32
+    size: cython.Py_ssize_t = 0
+    buffer = bytearray(len(text) + 1)
+    # Never more than one byte out for each byte in.
+    output = cython.cast(cython.p_uchar, buffer)
+    table = cython.cast(cython.p_uchar, FOLDED)
+    for byte in text:
+        folded: cython.uchar = table[byte]
+        output[size] = folded
+        size += (folded != 0) & ((folded != 32) | (last != 32))
+        last = folded or last
+    return bytes(output[: size - (size > 0 and last == 32)])

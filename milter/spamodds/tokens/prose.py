@@ -1,0 +1,92 @@
+# cython: infer_types=True, wraparound=False
+"""Take out of a text what no one reads as words: web addresses and encoded blobs."""
+
+import re
+
+import cython
+
+from spamodds.mail.limits import MAX_LINKS
+from spamodds.mail.page import Link, Page
+
+MIN_BLOB_BYTES = cython.declare(cython.Py_ssize_t, 40)
+# Uuencoded lines use most of ASCII, so only their frame gives them away.
+UUENCODED = re.compile(rb"begin [0-7]{3,4} [^\n]{1,255}+\n(?:[!-M][ -`]{1,62}+\n)++")
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _is_base64(byte: cython.uchar) -> cython.bint:
+    return 97 <= byte | 32 <= 122 or 47 <= byte <= 57 or byte == 43 or byte == 61
+
+
+@cython.cfunc
+@cython.exceptval(-1)
+def _after_blob(text: bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """Pass the lines that end a block: a shorter one, and PGP's checksum."""
+    end, short = len(text), False
+    while at < end and text[at] == 10:
+        stop = at + 1
+        while stop < end and _is_base64(text[stop]):
+            stop += 1
+        whole = stop == end or text[stop] <= 32 and text[stop] != 32
+        if not whole or stop == at + 1 or (stop - at - 1) % 4 and text[at + 1] != 61:
+            break
+        if short and text[at + 1] != 61:
+            break
+        short = stop - at <= MIN_BLOB_BYTES
+        at = stop
+    return at
+
+
+@cython.cfunc
+@cython.exceptval(-1)
+def _is_encoded(text: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.bint:
+    """A long run is no blob if it is a rule, or words that slashes join."""
+    at: cython.Py_ssize_t
+    joints: cython.Py_ssize_t = 0
+    for at in range(start, end):
+        joints += text[at] == 43 or text[at] == 47 or text[at] == 61
+    return joints * 6 < end - start
+
+
+@cython.cfunc
+@cython.exceptval(-2)
+def _address_start(text: bytes, start: cython.Py_ssize_t, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """Where an address starts, if the run of letters that ends here opens one; else -1."""
+    if text[at] == 58 and at + 2 < len(text) and text[at + 1] == 47 and text[at + 2] == 47:
+        return max(start, at - 5) if at > start else -1
+    if text[at] == 46 and at - start == 3 and text[start:at].lower() == b"www":
+        return start
+    return -1
+
+
+def prose(text: bytes, page: Page) -> bytes:
+    """The rest of the text. The addresses join the page's links, and blobs are noted on it."""
+    at: cython.Py_ssize_t = 0
+    done: cython.Py_ssize_t = 0
+    if b"begin " in text and (plain := UUENCODED.sub(b" ", text)) != text:
+        text, page.encoded = plain, True
+    end = len(text)
+    pieces = []
+    while at < end:
+        start = at
+        while at < end and _is_base64(text[at]):
+            at += 1
+        address = _address_start(text, start, at) if at < end else -1
+        if address >= 0:
+            while at < end and 32 < text[at] < 127 and text[at] != 34 and text[at] != 60 and text[at] != 62:
+                at += 1
+            if len(page.links) < MAX_LINKS:
+                page.links.append(Link(text[address:at].rstrip(b".,;:!?)]'")))
+            start = address
+        elif at - start >= MIN_BLOB_BYTES and _is_encoded(text, start, at):
+            at = _after_blob(text, at)
+            page.encoded = True
+        else:
+            at += 1
+            continue
+        pieces.append(text[done:start])
+        done = at
+    pieces.append(text[done:])
+    return b" ".join(pieces)

@@ -1,0 +1,108 @@
+"""From a message to its tokens."""
+
+import re
+from typing import NamedTuple
+
+from spamodds.field import FIELD_MASK, Field
+from spamodds.mail.headers import first
+from spamodds.mail.limits import KIB
+from spamodds.mail.message import Message
+from spamodds.mail.page import Page
+from spamodds.mail.text import display
+from spamodds.mail.values import header_text
+from spamodds.settings.scoring import TokenSettings
+from spamodds.tokens.bag import Bag
+from spamodds.tokens.fold import fold
+from spamodds.tokens.headers import add_headers
+from spamodds.tokens.links import add_links
+from spamodds.tokens.prose import prose
+from spamodds.tokens.structure import add_attachments, add_sender
+
+# Raise this with any change to the tokens of any message; models are then rebuilt from their ledgers.
+REVISION = 1
+
+MAX_WORDS = 10_000
+MAX_PAIRS = 400
+MAX_GRAM_BYTES = 1500
+MAX_SHAPES = 100
+MAX_TAGS = 64
+MAX_UNSEEN_WORDS = 400
+MAX_PROSE_BYTES = 128 * KIB
+MAX_UNSEEN_BYTES = 4 * KIB
+FEW_WORDS_BYTES = 64
+
+# What other filters write into the subject.
+VERDICT_IN_SUBJECT = re.compile(
+    rb"^(?:[\[{(*]+ ?(?:suspected |possible )?(?:spam|junk)\b[^\]})*]{0,20}[\]})*]+ ?)+"
+)
+
+
+class Token(NamedTuple):
+    field: str
+    text: str
+    key: int
+
+
+class Tokenizer:
+    def __init__(self, settings: TokenSettings) -> None:
+        hosts = sorted({host.lower() for host in settings.trusted_authserv_ids})
+        self._trusted = frozenset(host.encode() for host in hosts)
+        self.version = " ".join([str(REVISION), *hosts])
+
+    def keys(self, message: Message) -> bytes:
+        """The distinct tokens, as 64-bit keys in the machine's byte order."""
+        return self._fill(Bag(), message).keys()
+
+    def tokens(self, message: Message) -> list[Token]:
+        bag = self._fill(Bag(readable=True), message)
+        return [
+            Token(str(Field(key & FIELD_MASK)), text.decode(errors="backslashreplace"), key)
+            for key, text in zip(memoryview(bag.keys()).cast("Q"), bag.texts, strict=True)
+        ]
+
+    def _fill(self, bag: Bag, message: Message) -> Bag:
+        page = display(message)
+        headers, disguises = message.headers, page.disguises
+        subject = VERDICT_IN_SUBJECT.sub(b"", fold(header_text(first(headers, "subject"))[:KIB], disguises))
+        body = prose(b"\n".join(page.shown), page)
+        if len(body) > MAX_PROSE_BYTES:
+            message.note_limit("text")
+        body = fold(body[:MAX_PROSE_BYTES], disguises)
+        text = subject + b" " + body if subject else body
+        bag.words(Field.SUBJECT, b"", subject, MAX_WORDS)
+        bag.words(Field.WORD, b"", text, MAX_WORDS)
+        bag.pairs(text, MAX_PAIRS)
+        bag.grams(text, MAX_GRAM_BYTES)
+        bag.shapes(Field.SHAPE, b"", text, MAX_SHAPES)
+        add_headers(bag, headers, self._trusted, disguises)
+        add_sender(bag, headers, disguises)
+        add_links(bag, page.links, disguises)
+        if len(message.parts) > 1 or message.parts[0].digest:
+            add_attachments(bag, message.parts, disguises)
+        _add_unseen(bag, Field.HIDDEN, page.hidden)
+        _add_unseen(bag, Field.ALTERNATIVE, page.unchosen)
+        _add_layout(bag, message, page, len(body))
+        if bag.overflowed:
+            message.note_limit("tokens")
+        return bag
+
+
+def _add_unseen(bag: Bag, field: Field, texts: list[bytes]) -> None:
+    if texts and (text := fold(prose(b" ".join(texts)[:MAX_UNSEEN_BYTES], Page()), set())):
+        bag.token(field, b"(any)")
+        bag.words(field, b"", text, MAX_UNSEEN_WORDS)
+
+
+def _add_layout(bag: Bag, message: Message, page: Page, text_bytes: int) -> None:
+    for tag in sorted(page.tags)[:MAX_TAGS]:
+        bag.token(Field.STRUCTURE, b"tag:" + tag)
+    if text_bytes < FEW_WORDS_BYTES and (
+        page.images or any(part.content_type.startswith("image/") for part in message.parts)
+    ):
+        bag.token(Field.STRUCTURE, b"image-only")
+    if page.encoded:
+        bag.token(Field.STRUCTURE, b"encoded-blob")
+    for name in sorted(page.disguises):
+        bag.token(Field.STRUCTURE, b"disguise:" + name.encode())
+    for name in message.limits:
+        bag.token(Field.STRUCTURE, b"limit:" + name.encode())
