@@ -4,21 +4,52 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from spamodds.settings.addresses import Pattern
+from spamodds.settings.daemon import DecisionSettings, MetricsSettings, MilterSettings
+from spamodds.settings.learning import LearningSettings
+from spamodds.settings.policy import Override, PolicySettings, Thresholds, overridden
 from spamodds.settings.scoring import ModelSettings, TokenSettings
 from spamodds.settings.section import Section
+from spamodds.settings.spamd import SpamdSettings
 
 
-class Thresholds(Section, frozen=True):
-    """Scores, in natural log-odds, at which mail is acted on."""
-
-    tag: Annotated[float, Meta(description="Mark as spam from this score.")] = 2.2
+def clean_ledger(text: str) -> str:
+    if not text.startswith(("postgresql://", "postgres://")):
+        raise ValueError("write postgresql://USER@HOST/DATABASE, or leave it unset for SQLite")
+    return text
 
 
 class Settings(Section, frozen=True):
-    state: Annotated[str, Meta(description="The folder for the ledger and the model.")] = "/var/lib/spamodds"
+    state: Annotated[
+        str, Meta(min_length=1, description="The folder for the ledger, the model and the decision records.")
+    ] = "/var/lib/spamodds"
     ledger: Annotated[
-        str | None, Meta(description="A postgresql:// address. Unset, SQLite in the state folder.")
+        Annotated[str, Meta(extra={"clean": clean_ledger})] | None,
+        Meta(
+            description="A postgresql:// address, for hosts that share what they learn. "
+            "Unset, SQLite in the state folder.",
+            examples=["postgresql://spamodds@db.example.org/spamodds"],
+        ),
     ] = None
     thresholds: Thresholds = Thresholds()
+    overrides: Annotated[
+        dict[Pattern, Override],
+        Meta(
+            description="Other thresholds for a recipient, a domain, or the subdomains of `.domain`. "
+            "What an entry leaves out it inherits, and null turns an action off.",
+            examples=[{"example.org": {"tag": 3.0}, "postmaster@example.org": {"reject": None}}],
+        ),
+    ] = {}  # noqa: RUF012 (msgspec copies it)
+    policy: PolicySettings = PolicySettings()
+    milter: MilterSettings = MilterSettings()
+    spamd: SpamdSettings = SpamdSettings()
+    decisions: DecisionSettings = DecisionSettings()
+    metrics: MetricsSettings = MetricsSettings()
+    learning: LearningSettings = LearningSettings()
     model: ModelSettings = ModelSettings()
     tokens: TokenSettings = TokenSettings()
+
+    def __post_init__(self) -> None:
+        self.thresholds.check_order("thresholds")
+        for pattern in self.overrides:
+            overridden(self.thresholds, self.overrides, pattern).check_order(f"overrides.{pattern}")

@@ -1,0 +1,128 @@
+"""Serve Prometheus metrics, summed over all the daemon's processes."""
+
+import socket
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from http.server import ThreadingHTTPServer
+from itertools import accumulate
+
+from prometheus_client import CollectorRegistry, Metric, MetricsHandler
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.registry import Collector
+
+from spamodds.daemon import tally
+from spamodds.filter import Filter
+from spamodds.policy.decision import Action, Rule
+from spamodds.settings.schema import Settings
+
+CLIENT_SECONDS = 10.0
+
+
+class Traffic(Collector):
+    def __init__(self, counters: tally.Tally, shadow: bool) -> None:
+        self._total = counters.total
+        self._shadow = shadow
+
+    def collect(self) -> Iterator[Metric]:
+        decided = {key: self._total(column) for key, column in tally.DECIDED.items()}
+        messages = CounterMetricFamily(
+            "spamodds_messages", "Messages, by the action taken.", labels=["action"]
+        )
+        for action in Action:
+            messages.add_metric([action], sum(decided[action, rule] for rule in Rule))
+        yield messages
+        rules = CounterMetricFamily(
+            "spamodds_decisions", "Messages, by the rule that decided.", labels=["rule"]
+        )
+        for rule in Rule:
+            rules.add_metric([rule], sum(decided[action, rule] for action in Action))
+        yield rules
+        for name, meaning, value in (
+            (
+                "errors_accepted",
+                "Messages accepted because scoring failed.",
+                decided[Action.ACCEPT, Rule.ERROR],
+            ),
+            ("limited_messages", "Messages that were beyond a cap.", self._total(tally.LIMITED)),
+            ("unrecorded_decisions", "Decisions that could not be recorded.", self._total(tally.UNRECORDED)),
+            ("replaced_processes", "Processes that died or hung.", self._total(tally.REPLACED)),
+        ):
+            yield CounterMetricFamily(f"spamodds_{name}", meaning, value)
+        yield self._histogram(
+            "score", "Log-odds of spam.", tally.SCORE_BOUNDS, tally.SCORE_BUCKETS, tally.SCORE_SUM
+        )
+        yield self._histogram(
+            "latency_seconds",
+            "From the end of a message to the decision.",
+            tally.SECONDS_BOUNDS,
+            tally.SECONDS_BUCKETS,
+            tally.SECONDS_SUM,
+        )
+        yield GaugeMetricFamily("spamodds_shadow_mode", "Whether actions are only recorded.", self._shadow)
+
+    def _histogram(
+        self, name: str, meaning: str, bounds: Sequence[float], columns: list[int], total: int
+    ) -> Metric:
+        counts = accumulate(map(self._total, columns))
+        buckets = list(zip([*map(str, bounds), "+Inf"], counts, strict=True))
+        histogram = HistogramMetricFamily(f"spamodds_{name}", meaning, buckets, self._total(total))
+        if bounds[0] < 0:
+            # prometheus_client leaves these out, since a sum of negative values is no counter.
+            histogram.add_sample(f"{histogram.name}_count", {}, buckets[-1][1])
+            histogram.add_sample(f"{histogram.name}_sum", {}, self._total(total))
+        return histogram
+
+
+class Learning(Collector):
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def collect(self) -> Iterator[Metric]:
+        spam_filter = Filter(self._settings)
+        try:
+            status = spam_filter.status()
+        finally:
+            spam_filter.close()
+        for name, meaning, spam, ham in (
+            ("learned_messages", "Messages in the model.", status.spam, status.ham),
+            (
+                "corrections",
+                "Verdicts that were corrected to this label.",
+                status.corrections_spam,
+                status.corrections_ham,
+            ),
+        ):
+            family = GaugeMetricFamily(f"spamodds_{name}", meaning, labels=["label"])
+            family.add_metric(["spam"], spam)
+            family.add_metric(["ham"], ham)
+            yield family
+        now = time.time()
+        for name, meaning, value in (
+            ("trained", "Whether enough mail is learned.", status.trained),
+            ("model_tokens", "Distinct tokens in the model.", status.tokens),
+            ("model_age_seconds", "Since the model changed.", status.model_time and now - status.model_time),
+            (
+                "learning_age_seconds",
+                "Since mail was learned.",
+                status.last_learned and now - status.last_learned,
+            ),
+            ("ledger_up", "Whether the ledger can be read.", status.ledger_problem is None),
+            ("model_behind_changes", "Ledger changes that the model lacks.", status.behind),
+            ("spooled_reports", "Reports that wait for the ledger.", status.spooled),
+        ):
+            if value is not None:
+                yield GaugeMetricFamily(f"spamodds_{name}", meaning, value)
+
+
+def serve(listener: socket.socket, settings: Settings, counters: tally.Tally, stop: threading.Event) -> None:
+    registry = CollectorRegistry()
+    registry.register(Traffic(counters, settings.policy.shadow))
+    registry.register(Learning(settings))
+    handler = MetricsHandler.factory(registry)
+    socket.setdefaulttimeout(CLIENT_SECONDS)
+    server = ThreadingHTTPServer(listener.getsockname(), handler, bind_and_activate=False)
+    server.socket.close()
+    server.socket = listener
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    stop.wait()

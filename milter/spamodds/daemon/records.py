@@ -1,0 +1,138 @@
+"""The record of decisions: a file of JSON lines for each hour, to which all workers append."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import msgspec
+
+from spamodds.policy.decision import Decision
+from spamodds.settings.schema import Settings
+from spamodds.state import StateFolder
+
+PREFIX, SUFFIX = "decisions-", ".jsonl"
+HOUR, DAY = 3600, 86400
+BLOCK_BYTES = 1 << 20
+MAX_RECIPIENTS = 50
+MAX_MESSAGE_ID_CHARS = 300
+
+
+class Record(msgspec.Struct, omit_defaults=True):
+    """A decision as it was made. Later releases must read this, so only add fields, with defaults."""
+
+    time: float
+    queue_id: str
+    decision: Decision
+    message_id: str = ""
+    client: str = ""
+    sender: str = ""
+    recipients: list[str] = []
+    # Each field's share of the log-odds.
+    evidence: dict[str, float] = {}
+    limits: list[str] = []
+    shadow: bool = False
+    # In shadow mode: whether the filter before us marked the message as spam.
+    flagged_by_other: bool = False
+
+
+def bare_message_id(text: str) -> str:
+    return text.strip().removeprefix("<").partition(">")[0][:MAX_MESSAGE_ID_CHARS]
+
+
+def file_name(moment: float) -> str:
+    return time.strftime(f"{PREFIX}%Y-%m-%dT%HZ{SUFFIX}", time.gmtime(moment))
+
+
+class Recorder:
+    """Appends with one write and no sync: a power cut costs the last records, never time."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._state = StateFolder(settings.state)
+        self._encode = msgspec.json.Encoder().encode
+        self._lock = threading.Lock()
+        self._descriptor = -1
+        self._second = 0
+
+    def write(self, record: Record) -> None:
+        # The line end comes first, so that a record cut short by a full disk does not spoil the next.
+        line = b"\n" + self._encode(record)
+        if int(record.time) != self._second:
+            self._reopen(record.time)
+        if os.write(self._descriptor, line) < len(line):
+            raise OSError("the disk is full")
+
+    def _reopen(self, now: float) -> None:
+        """Once a second, since the hour may have turned or the file been removed."""
+        with self._lock:
+            fresh = self._state.open(file_name(now), os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+            if self._descriptor < 0:
+                self._descriptor = fresh
+            else:
+                # Other threads may be about to write to the old number.
+                os.dup2(fresh, self._descriptor, inheritable=False)
+                os.close(fresh)
+            self._second = int(now)
+
+
+class Records:
+    def __init__(self, settings: Settings) -> None:
+        self._state = StateFolder(settings.state)
+        self._settings = settings.decisions
+
+    def _horizon(self) -> float:
+        return time.time() - self._settings.keep_days * DAY
+
+    def _newest_files_first(self) -> list[str]:
+        return [name for name in reversed(self._state.names(SUFFIX)) if name.startswith(PREFIX)]
+
+    def expire(self) -> None:
+        oldest, room = file_name(self._horizon()), self._settings.max_megabytes * 1_000_000
+        for name in self._newest_files_first():
+            path = self._state.path / name
+            with suppress(FileNotFoundError):
+                room -= path.lstat().st_size
+                if name < oldest or room < 0:
+                    path.unlink()
+
+    def with_queue_id(self, queue_id: str) -> list[Record]:
+        return list(self.newest_first(b'"queue_id":' + msgspec.json.encode(queue_id)))
+
+    def with_message_id(self, message_id: str) -> list[Record]:
+        return list(self.newest_first(b'"message_id":' + msgspec.json.encode(bare_message_id(message_id))))
+
+    def in_shadow(self) -> Iterator[Record]:
+        return self.newest_first(b'"shadow":true')
+
+    def newest_first(self, containing: bytes = b"{") -> Iterator[Record]:
+        decode, horizon = msgspec.json.Decoder(Record).decode, self._horizon()
+        for name in self._newest_files_first():
+            for block in self._blocks_backwards(name):
+                end = len(block)
+                while (found := block.rfind(containing, 0, end)) >= 0:
+                    start, stop = block.rfind(b"\n", 0, found) + 1, block.find(b"\n", found, end)
+                    with suppress(msgspec.DecodeError, UnicodeError):
+                        record = decode(block[start : end if stop < 0 else stop])
+                        if record.time >= horizon:
+                            yield record
+                    end = start
+
+    def _blocks_backwards(self, name: str) -> Iterator[bytes]:
+        """The file in blocks of whole lines, from its end."""
+        with suppress(FileNotFoundError), self._opened(name) as descriptor:
+            end = os.fstat(descriptor).st_size
+            while end:
+                start = max(0, end - BLOCK_BYTES)
+                block = os.pread(descriptor, end - start, start)
+                cut = max(0, block.find(b"\n", 0, len(block) // 2)) if start else 0
+                yield block[cut:]
+                end = start + cut
+
+    @contextmanager
+    def _opened(self, name: str) -> Iterator[int]:
+        descriptor = self._state.open(name)
+        try:
+            yield descriptor
+        finally:
+            os.close(descriptor)

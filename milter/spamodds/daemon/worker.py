@@ -1,0 +1,50 @@
+"""A milter worker's life: serve until told to stop, then finish what is open."""
+
+import threading
+import time
+
+from spamodds.daemon.child import BEAT_SECONDS, Child, pin
+from spamodds.daemon.judge import Judge
+from spamodds.daemon.libmilter import Libmilter
+from spamodds.daemon.session import Sessions
+from spamodds.mail.mime import parse
+from spamodds.policy.decision import Envelope
+from spamodds.settings.schema import Settings
+
+# A mail server says nothing between an SMTP client's greeting and its DATA, and defers that
+# client's mail if we hang up. So even a stop waits this long for connections that look idle.
+QUIET_SECONDS = 5.0
+POLL_SECONDS = 0.05
+WARM_UP = b"From: a@example.org\nContent-Type: text/html\n\n<a href='http://example.org/'>example</a>\n"
+
+
+def work(settings: Settings, libmilter: Libmilter, index: int, child: Child) -> None:
+    pin(index)
+    judge = Judge(settings, child.counters)
+    # Map the model and load what is loaded on first use, before any mail has to wait for it.
+    judge.judge(lambda: parse(WARM_UP), Envelope(), "startup", is_probe=True)
+    sessions = Sessions(judge)
+    child.listen(0)
+    if child.stopping.is_set():
+        return
+    libmilter.take_over(sessions)
+    listener = threading.Thread(target=libmilter.run, daemon=True)
+    listener.start()
+    while listener.is_alive() and not child.stopping.is_set():
+        child.beat(judge.responsive_at())
+        child.listen(BEAT_SECONDS)
+    if listener.is_alive():
+        libmilter.stop_accepting()
+        drain(sessions, judge, child)
+
+
+def drain(sessions: Sessions, judge: Judge, child: Child) -> None:
+    busy_at = time.monotonic()
+    while True:
+        child.beat(judge.responsive_at())
+        # Waiting first lets a connection that was just accepted make itself known.
+        child.listen(POLL_SECONDS * (1 if sessions.open else 4))
+        if not child.hurried or sessions.any_in_message():
+            busy_at = time.monotonic()
+        if not sessions.open or time.monotonic() - busy_at > QUIET_SECONDS:
+            return

@@ -1,0 +1,64 @@
+"""What the policy is told, and what it answers."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from spamodds.settings.policy import Thresholds
+
+
+class Action(StrEnum):
+    ACCEPT = "accept"
+    TAG = "tag"
+    QUARANTINE = "quarantine"
+    REJECT = "reject"
+    TEMPFAIL = "tempfail"
+
+
+class Rule(StrEnum):
+    """What decided, in the order of precedence."""
+
+    OUTGOING = "outgoing"
+    ALLOW = "allow"
+    DENY = "deny"
+    GTUBE = "gtube"
+    ERROR = "error"
+    UNTRAINED = "untrained"
+    THRESHOLD = "threshold"
+
+
+class Envelope(Struct):
+    """What the mail server says about a message. Addresses are canonical."""
+
+    client: str = ""
+    sender: str = ""
+    recipients: list[str] = []
+    # Authenticated, or on an ORIGINATING service.
+    submitted: bool = False
+    # Not received over SMTP, so that refusing it would make a bounce.
+    local: bool = False
+    # There were more recipients than are kept, and one of the others might not refuse.
+    incomplete: bool = False
+
+
+class Reading(Struct):
+    """What the filter made of a message. `log_odds` is None if it is untrained, or failed."""
+
+    log_odds: float | None = None
+    gtube: bool = False
+    failed: bool = False
+
+
+class Decision(Struct, omit_defaults=True):
+    action: Action
+    rule: Rule
+    thresholds: Thresholds
+    log_odds: float | None = None
+    # The list entry or the override that applied.
+    entry: str = ""
+    # Why the action is milder than the rule asks: "local", "relay", "recipients" or an allow entry.
+    spared_by: str = ""
+
+    @property
+    def is_spam(self) -> bool:
+        return self.action in (Action.TAG, Action.QUARANTINE, Action.REJECT)

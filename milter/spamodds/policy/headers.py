@@ -1,0 +1,42 @@
+"""The headers that report a decision. They hold no text from the mail, and nothing learned."""
+
+from collections.abc import Sequence
+
+from spamodds.policy.decision import Decision, Rule
+
+SHADOW_HEADER = "X-Spamodds-Shadow"
+MAX_STARS = 50
+
+# Neither begins with "No", which mail clients and Sieve rules would trust.
+WITHOUT_VERDICT = {Rule.UNTRAINED: "Untrained", Rule.ERROR: "Error"}
+
+
+def verdict_headers(decision: Decision, stamp: str, limits: Sequence[str]) -> list[tuple[str, str]]:
+    if decision.rule is Rule.OUTGOING:
+        return []
+    headers = [("X-Spam-Flag", "YES")] if decision.is_spam else []
+    if (score := shown_score(decision)) is not None:
+        stars = "*" * int(min(score, MAX_STARS))
+        headers += [("X-Spam-Score", f"{score:z.2f}"), ("X-Spam-Level", stars)]
+    return [*headers, ("X-Spam-Status", status(decision, stamp, limits))]
+
+
+def shadow_headers(decision: Decision, stamp: str, limits: Sequence[str]) -> list[tuple[str, str]]:
+    if decision.rule is Rule.OUTGOING:
+        return []
+    return [(SHADOW_HEADER, f"{status(decision, stamp, limits)} action={decision.action}")]
+
+
+def shown_score(decision: Decision) -> float | None:
+    # Sieve's spamtest goes by the score alone, and would file allowed mail as junk.
+    return None if decision.rule is Rule.ALLOW else decision.log_odds
+
+
+def status(decision: Decision, stamp: str, limits: Sequence[str]) -> str:
+    text = "Yes," if decision.is_spam else f"{WITHOUT_VERDICT.get(decision.rule, 'No')},"
+    if (score := shown_score(decision)) is not None:
+        text += f" score={score:z.1f} required={decision.thresholds.tag:z.1f}"
+    text += f" rule={decision.rule}"
+    if limits:
+        text += f" limits={','.join(limits)}"
+    return f"{text} {stamp}" if stamp else text

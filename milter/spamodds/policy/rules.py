@@ -1,0 +1,105 @@
+"""Decide on a message: outgoing, allow, deny, GTUBE, untrained, thresholds, in that order."""
+
+from msgspec.structs import replace
+
+from spamodds.policy.decision import Action, Decision, Envelope, Reading, Rule
+from spamodds.policy.lists import Entries, Networks
+from spamodds.settings.addresses import patterns_matching
+from spamodds.settings.policy import Thresholds, overridden
+from spamodds.settings.schema import Settings
+
+# From the mildest to the harshest.
+SEVERITY = [Action.ACCEPT, Action.TEMPFAIL, Action.TAG, Action.QUARANTINE, Action.REJECT]
+
+
+class Policy:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = policy = settings.policy
+        self._thresholds = settings.thresholds
+        self._overrides = {
+            pattern: overridden(settings.thresholds, settings.overrides, pattern)
+            for pattern in settings.overrides
+        }
+        self._outgoing = Networks(policy.outgoing_networks)
+        self._relays = Networks(policy.relay_networks)
+        self._listed = Networks(entry.network for entry in policy.allow + policy.deny if entry.network)
+        self._allow, self._deny = Entries(policy.allow), Entries(policy.deny)
+        self._same_for_all = not (policy.allow or policy.deny or settings.overrides)
+
+    def is_outgoing(self, envelope: Envelope) -> bool:
+        return envelope.submitted or bool(self._outgoing.holding(envelope.client))
+
+    def decide(self, envelope: Envelope, reading: Reading) -> Decision:
+        if self.is_outgoing(envelope):
+            return Decision(Action.ACCEPT, Rule.OUTGOING, self._thresholds)
+        mercy = "local" if envelope.local else "relay" if self._relays.holding(envelope.client) else ""
+        if self._same_for_all:
+            return spare(self._by_content(reading, self._thresholds, ""), mercy)
+        if envelope.incomplete:
+            mercy = mercy or "recipients"
+        networks, senders = self._listed.holding(envelope.client), patterns_matching(envelope.sender)
+        return combine(
+            [
+                spare(self._for_recipient(networks, senders, patterns_matching(recipient), reading), mercy)
+                for recipient in sorted(envelope.recipients) or [""]
+            ]
+        )
+
+    def _for_recipient(
+        self, networks: list[str], senders: list[str], recipients: list[str], reading: Reading
+    ) -> Decision:
+        override = next((pattern for pattern in recipients if pattern in self._overrides), "")
+        thresholds = self._overrides.get(override, self._thresholds)
+        forgeable = ""
+        for entry in self._allow.matching(networks, senders, recipients):
+            if entry.network or not entry.sender:
+                return Decision(Action.ACCEPT, Rule.ALLOW, thresholds, reading.log_odds, str(entry))
+            forgeable = f"allow:{entry}"
+        if denied := next(self._deny.matching(networks, senders, recipients), None):
+            decision = Decision(Action.REJECT, Rule.DENY, thresholds, reading.log_odds, str(denied))
+        else:
+            decision = self._by_content(reading, thresholds, override)
+        return spare(decision, forgeable)
+
+    def _by_content(self, reading: Reading, thresholds: Thresholds, override: str) -> Decision:
+        if reading.gtube:
+            action = Action.REJECT if self._settings.reject_gtube else Action.TAG
+            return Decision(action, Rule.GTUBE, thresholds, reading.log_odds)
+        if reading.failed:
+            return Decision(Action(self._settings.on_error), Rule.ERROR, thresholds)
+        if (score := reading.log_odds) is None:
+            return Decision(Action.ACCEPT, Rule.UNTRAINED, thresholds)
+        refused = thresholds.reject is not None and score >= thresholds.reject
+        action = Action.REJECT if refused else short_of_refusal(score, thresholds)
+        return Decision(action, Rule.THRESHOLD, thresholds, score, override)
+
+
+def short_of_refusal(score: float, thresholds: Thresholds) -> Action:
+    if thresholds.quarantine is not None and score >= thresholds.quarantine:
+        return Action.QUARANTINE
+    return Action.TAG if score >= thresholds.tag else Action.ACCEPT
+
+
+def spare(decision: Decision, reason: str) -> Decision:
+    """Given a reason not to refuse, tag instead, or hold if the score reaches that threshold."""
+    if not reason or decision.action is not Action.REJECT:
+        return decision
+    held = (
+        decision.log_odds is not None
+        and short_of_refusal(decision.log_odds, decision.thresholds) is Action.QUARANTINE
+    )
+    return replace(decision, action=Action.QUARANTINE if held else Action.TAG, spared_by=reason)
+
+
+def combine(decisions: list[Decision]) -> Decision:
+    """One answer for all recipients: refuse or hold only if all would, and tag if any would."""
+    # An allowed recipient sorts last among equals, so that "No" never stands for an unscored message.
+    ranked = sorted(decisions, key=lambda each: (SEVERITY.index(each.action), each.rule is Rule.ALLOW))
+    mildest, harshest = ranked[0], ranked[-1]
+    if mildest.action is harshest.action:
+        return mildest
+    if mildest.is_spam:
+        return replace(mildest, spared_by=mildest.spared_by or "recipients")
+    if harshest.action in (Action.QUARANTINE, Action.REJECT):
+        return replace(harshest, action=Action.TAG, spared_by="recipients")
+    return harshest

@@ -1,0 +1,67 @@
+"""Settings of the running daemon."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from spamodds.settings.section import Section
+from spamodds.settings.sockets import Mode, Socket
+
+MAX_WORKERS = 512
+
+
+class MilterSettings(Section, frozen=True):
+    """The socket that the mail server talks to, and the workers behind it."""
+
+    socket: Annotated[
+        Socket | None,
+        Meta(
+            description="`unix:PATH` or `inet:PORT@HOST`. A socket from systemd goes before it. "
+            "Unset, milter.sock in the state folder.",
+            examples=["inet:8894@127.0.0.1"],
+        ),
+    ] = None
+    mode: Annotated[Mode, Meta(description="The unix socket's permissions, in octal.")] = "0660"
+    group: Annotated[
+        str | None,
+        Meta(description="The unix socket's group, which the mail server must be in.", examples=["postfix"]),
+    ] = None
+    workers: Annotated[
+        Annotated[int, Meta(ge=1, le=MAX_WORKERS)] | None,
+        Meta(description="How many processes score mail. Unset, one for each CPU.", examples=[4]),
+    ] = None
+    hung_seconds: Annotated[
+        float,
+        Meta(ge=1, le=3600, description="A worker that shows no sign of life for this long is replaced."),
+    ] = 15.0
+    stop_seconds: Annotated[
+        float,
+        Meta(
+            ge=0,
+            le=3600,
+            description="How long mail in flight may delay a stop. In a restart new mail waits meanwhile, "
+            "so stay under Postfix's milter_command_timeout of 30 s.",
+        ),
+    ] = 20.0
+
+
+class DecisionSettings(Section, frozen=True):
+    """The record of each decision, for `explain --queue-id` and `status`. It holds no subject or body."""
+
+    enabled: Annotated[bool, Meta(description="Whether decisions are recorded.")] = True
+    keep_days: Annotated[float, Meta(gt=0, le=3650, description="A record expires after this long.")] = 14.0
+    max_megabytes: Annotated[
+        int, Meta(ge=1, description="Past this size the oldest records expire early. 1 MB holds about 2,000.")
+    ] = 2000
+
+
+class MetricsSettings(Section, frozen=True):
+    """Prometheus metrics over HTTP."""
+
+    port: Annotated[
+        Annotated[int, Meta(ge=1, le=65535)] | None,
+        Meta(description="The port to serve /metrics on. Unset, there are none.", examples=[9894]),
+    ] = None
+    address: Annotated[
+        str, Meta(description="The address to listen on. Anyone who can reach it can read the metrics.")
+    ] = "127.0.0.1"

@@ -1,0 +1,186 @@
+"""Turn a YAML document into settings, saying where and how to mend each mistake.
+
+The schema decides what a value is, and YAML's own guess is ignored: that would read
+the mode 0660 as 432, the domain `no` as false and the number 1e3 as text.
+"""
+
+import difflib
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, get_args, get_origin
+
+import msgspec
+import yaml
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+from spamodds.settings.schema import Settings
+from spamodds.settings.shape import Shape, shape_of
+
+TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+NOTHING = {"none", "off", "never", "no", "false"}
+
+
+class Mistake(Exception):
+    def __init__(self, line: int | None, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+def read_settings(document: bytes) -> Settings:
+    try:
+        root = yaml.compose(document, yaml.SafeLoader)
+        settings: Settings = read(root, Shape(Settings), "") if root else Settings()
+    except yaml.MarkedYAMLError as error:
+        raise syntax_mistake(error) from None
+    except yaml.YAMLError:
+        raise Mistake(None, "this is not UTF-8 text; save it as UTF-8") from None
+    except RecursionError:
+        raise Mistake(None, "this is nested too deeply to be settings") from None
+    return settings
+
+
+def syntax_mistake(error: yaml.MarkedYAMLError) -> Mistake:
+    """PyYAML's own message quotes the line, which may hold a password."""
+    problem = error.problem or ""
+    if "'\\t'" in problem:
+        advice = "YAML allows no tabs; use spaces"
+    elif "cannot start any token" in problem or "alias" in f"{error.context}{problem}":
+        advice = "put a value that starts with @, * or % in quotes"
+    else:
+        advice = f"{problem}; check the indentation, quotes and colons here and on the line before"
+    return Mistake(error.problem_mark.line + 1 if error.problem_mark else None, f"not valid YAML: {advice}")
+
+
+def mistake(node: Node, key: str, message: str) -> Mistake:
+    return Mistake(node.start_mark.line + 1, f"{key}: {message}" if key else message)
+
+
+def quoted(node: Node) -> str:
+    if not isinstance(node, ScalarNode):
+        return "a list" if isinstance(node, SequenceNode) else "a group of settings"
+    may_be_secret = re.search(r"://|:.*@.*/|passw", node.value, re.IGNORECASE | re.DOTALL)
+    return "this value" if may_be_secret else repr(node.value[:80])
+
+
+def is_null(node: Node) -> bool:
+    return node.tag == "tag:yaml.org,2002:null"
+
+
+def read(node: Node, shape: Shape, key: str) -> Any:
+    if shape.is_section:
+        return read_section(node, shape, key)
+    if get_origin(shape.base) is tuple:
+        return read_list(node, shape_of(get_args(shape.base)[0]), key)
+    if get_origin(shape.base) is dict:
+        return read_table(node, *map(shape_of, get_args(shape.base)), key=key)
+    return read_value(node, shape, key)
+
+
+def pairs(node: Node, key: str, example: str) -> list[tuple[Node, Node]]:
+    if is_null(node):
+        return []
+    if not isinstance(node, MappingNode):
+        advice = f"write `{example}: VALUE`, with a space after the colon"
+        raise mistake(node, key, f"expected names with values, not {quoted(node)}; {advice}")
+    own = [(name, value) for name, value in node.value if name.tag != "tag:yaml.org,2002:merge"]
+    merged = MappingNode(
+        node.tag, [pair for pair in node.value if pair not in own] if len(own) < len(node.value) else []
+    )
+    yaml.constructor.SafeConstructor().flatten_mapping(merged)
+    inherited = {str(name.value): (name, value) for name, value in merged.value}
+    for name, _ in own:
+        inherited.pop(str(name.value), None)
+    return [*inherited.values(), *own]
+
+
+def read_section(node: Node, shape: Shape, key: str) -> Any:
+    fields, values = shape.fields(), {}
+    for name_node, value_node in pairs(node, key, next(iter(fields))):
+        name = str(name_node.value).lower().replace("-", "_")
+        if name not in fields:
+            raise mistake(name_node, key, f"{quoted(name_node)} is not a setting; {suggest(name, shape)}")
+        inner_key = f"{key}.{name}".lstrip(".")
+        if name in values:
+            raise mistake(name_node, inner_key, "is given twice; merge the two")
+        values[name] = read(value_node, fields[name], inner_key)
+    try:
+        return shape.base(**values)
+    except ValueError as error:
+        raise (mistake(node, key, str(error)) if key else Mistake(None, str(error))) from None
+
+
+def suggest(name: str, section: Shape) -> str:
+    fields = section.fields()
+    elsewhere = [key for key in every_key(Shape(Settings)) if name in (key, key.rpartition(".")[2])]
+    close = difflib.get_close_matches(name, fields, n=1, cutoff=0.8 if elsewhere else 0.6)
+    if close := close or [field for field in fields if field.startswith(f"{name}_")]:
+        return f"did you mean {close[0]}?"
+    if elsewhere:
+        homes = [key.rpartition(".")[0] for key in elsewhere]
+        places = [f"indented under `{home}:`" if home else "at the left margin" for home in homes]
+        return f"`{name.rpartition('.')[2]}:` belongs {' or '.join(places)}"
+    return f"the settings here are {', '.join(fields)}"
+
+
+def every_key(section: Shape) -> Iterator[str]:
+    for name, shape in section.fields().items():
+        yield name
+        if shape.is_section:
+            yield from (f"{name}.{inner}" for inner in every_key(shape))
+
+
+def read_list(node: Node, item: Shape, key: str) -> tuple[Any, ...]:
+    if isinstance(node, SequenceNode):
+        items = node.value
+    elif isinstance(node, ScalarNode) and not item.is_section and not is_null(node):
+        # As in main.cf: values separated by commas or spaces.
+        items = [ScalarNode(node.tag, word, node.start_mark) for word in node.value.replace(",", " ").split()]
+    else:
+        items = [node]
+    return tuple(read(each, item, key) for each in items if not is_null(each))
+
+
+def read_table(node: Node, name_shape: Shape, row: Shape, *, key: str) -> dict[str, Any]:
+    table = {}
+    for name_node, value_node in pairs(node, key, "NAME"):
+        name = read_value(name_node, name_shape, key)
+        if name in table:
+            raise mistake(name_node, f"{key}.{name}", "is given twice; merge the two")
+        table[name] = read(value_node, row, f"{key}.{name}")
+    return table
+
+
+def read_value(node: Node, shape: Shape, key: str) -> Any:
+    if not isinstance(node, ScalarNode):
+        raise mistake(node, key, f"expected one value, not {quoted(node)}; write {shape.expected()}")
+    text = node.value.strip()
+    if shape.nullable and (is_null(node) or not text or text.lower() in NOTHING):
+        return None
+    if is_null(node):
+        raise mistake(node, key, f"has no value; write {shape.expected()}, or remove the line")
+    try:
+        return convert(text, shape)
+    except ValueError as error:
+        advice = f"write {shape.expected()}" if isinstance(error, msgspec.ValidationError) else str(error)
+        if shape.base is float and "," in text:
+            advice = "write the number with a decimal point and no commas"
+        raise mistake(
+            node, key, f"{'this value' if key == 'ledger' else quoted(node)} will not do; {advice}"
+        ) from None
+
+
+def convert(text: str, shape: Shape) -> Any:
+    value: object = text
+    if clean := (shape.note("extra") or {}).get("clean"):
+        value = clean(text)
+    elif shape.choices:
+        value = text.lower()
+    elif shape.base is bool:
+        value = TRUTHS.get(text.lower(), text)
+    elif shape.base in (int, float):
+        try:
+            value = float(text)
+        except ValueError:
+            raise ValueError(f"write {shape.expected()}") from None
+    kind = Annotated[shape.base, *shape.notes] if shape.notes else shape.base
+    return msgspec.convert(value, kind, strict=False)
