@@ -20,9 +20,10 @@ undefine(`ALIAS_FILE')
 define(`STATUS_FILE', `/var/log/sendmail.st')
 define(`LOCAL_MAILER_PATH', `/etc/mail/deliver')
 define(`LOCAL_MAILER_ARGS', `deliver $u')
-dnl No account is needed (w), and each recipient gets a delivery (m) without an mbox From line (n).
+dnl Any user (w) gets a delivery of their own (m), with no sender option (f) and no mbox From line (n).
 MODIFY_MAILER_FLAGS(`LOCAL', `-w')
 MODIFY_MAILER_FLAGS(`LOCAL', `-m')
+MODIFY_MAILER_FLAGS(`LOCAL', `-f')
 MODIFY_MAILER_FLAGS(`LOCAL', `+n')
 FEATURE(`nocanonify')
 FEATURE(`accept_unresolvable_domains')

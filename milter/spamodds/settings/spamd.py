@@ -5,20 +5,23 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from spamodds.settings.section import Section
+from spamodds.settings.sockets import Mode, Socket
 
 
 class SpamdSettings(Section, frozen=True):
     """The socket for spamc, Exim and other SpamAssassin clients."""
 
     socket: Annotated[
-        str | None,
-        Meta(description="`unix:PATH` or `inet:PORT@HOST`. Unset, only a socket from systemd is served."),
+        Socket | None,
+        Meta(
+            description="`unix:PATH` or `inet:PORT@HOST`. Unset, only a socket from systemd is served.",
+            examples=["unix:/run/spamodds/spamd.sock"],
+        ),
     ] = None
-    mode: Annotated[
-        str, Meta(pattern="^0?[0-7]{3}$", description="The unix socket's permissions, in quoted octal.")
-    ] = "0660"
+    mode: Annotated[Mode, Meta(description="The unix socket's permissions, in octal.")] = "0660"
     group: Annotated[
-        str | None, Meta(description="The unix socket's group, whose members may score and teach.")
+        str | None,
+        Meta(description="The unix socket's group, whose members may score and teach.", examples=["vmail"]),
     ] = None
     tell: Annotated[
         Literal["guarded", "anyone", "never"],
@@ -27,15 +30,15 @@ class SpamdSettings(Section, frozen=True):
             "`anyone` trusts all who can connect, over TCP too."
         ),
     ] = "guarded"
-    max_message_megabytes: Annotated[
-        int, Meta(ge=1, le=2000, description="A larger request is refused.")
-    ] = 256
+    max_message_megabytes: Annotated[int, Meta(ge=1, le=2000, description="A larger request is refused.")] = (
+        256
+    )
     idle_seconds: Annotated[
         float, Meta(gt=0, le=3600, description="A client that is silent for this long is dropped.")
     ] = 30.0
     request_seconds: Annotated[
         float, Meta(gt=0, le=3600, description="A client that takes longer over one request is dropped.")
     ] = 300.0
-    max_connections: Annotated[
-        int, Meta(ge=1, le=10_000, description="Further clients are told to try again later.")
-    ] = 200
+    max_connections: Annotated[int, Meta(ge=1, le=10_000, description="Further clients wait their turn.")] = (
+        200
+    )

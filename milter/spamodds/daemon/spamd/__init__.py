@@ -1,0 +1,1 @@
+"""The spamd protocol, for spamc, Exim and other SpamAssassin clients."""

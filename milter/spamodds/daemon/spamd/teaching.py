@@ -1,0 +1,65 @@
+"""TELL: learn or forget a message, and answer once that is durable."""
+
+import os
+import socket
+import stat
+
+from spamodds.daemon.log import log
+from spamodds.daemon.spamd.wire import Client, ProtocolError, Request, success
+from spamodds.errors import AccessError, DataError
+from spamodds.filter import Filter
+from spamodds.label import Label
+from spamodds.ledger.records import Outcome
+from spamodds.mail.mime import Reader
+from spamodds.printable import printable
+
+MAX_REPORTER_CHARS = 320
+NAMELESS = "unknown"
+
+
+def tell(client: Client, request: Request, spam_filter: Filter, refusal: str) -> None:
+    reader, empty = Reader(), True
+    # Read first: a client that is still writing would see a broken pipe instead of the reason.
+    for chunk in client.message(request):
+        reader.feed(chunk)
+        empty = empty and not chunk.strip()
+    if refusal:
+        raise AccessError(refusal)
+    label = label_of(request)
+    if "content-length" not in request.headers:
+        raise ProtocolError("TELL needs a Content-length, which shows that the whole message came")
+    if empty:
+        raise DataError("the message is empty")
+    reporter = printable(request.headers.get("user", ""))[:MAX_REPORTER_CHARS] or NAMELESS
+    outcome = spam_filter.report(reader.finish(), label, reporter)
+    if outcome is Outcome.REFUSED:
+        raise DataError("the GTUBE test message is never learned")
+    log(f"report: label={label or 'none'} outcome={outcome} reporter={reporter}")
+    client.send(success({"DidSet" if label else "DidRemove": "local"} if outcome.changed else {}))
+
+
+def label_of(request: Request) -> Label | None:
+    """None to forget. The "remote" databases of `spamc --reporttype` do not exist here."""
+    sets, removes = ("local" in request.headers.get(name, "").lower() for name in ("set", "remove"))
+    if sets == removes:
+        raise ProtocolError("TELL needs either Set: local or Remove: local")
+    try:
+        return Label(request.headers.get("message-class", "").lower()) if sets else None
+    except ValueError:
+        raise ProtocolError("Message-class must be spam or ham") from None
+
+
+def why_not_taught(listener: socket.socket, who_may: str) -> str:
+    """Empty if this socket's clients may teach."""
+    if who_may == "never":
+        return "learning is turned off by spamd.tell"
+    if who_may == "guarded" and not is_guarded(listener):
+        return "learning needs a unix socket that is closed to other users; see spamd.tell"
+    return ""
+
+
+def is_guarded(listener: socket.socket) -> bool:
+    # An abstract socket's name is bytes, and it has no permissions.
+    if listener.family != socket.AF_UNIX or not isinstance(path := listener.getsockname(), str):
+        return False
+    return not os.stat(path).st_mode & stat.S_IWOTH  # noqa: PTH116
