@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import webencodings
-
 from spamodds.errors import UsageError
 from spamodds.label import Label
 from spamodds.mail import sources
@@ -48,23 +46,26 @@ def add_arguments(parser: argparse.ArgumentParser, *, labelled: bool = False) ->
     tables.add_argument(
         "--text-column", metavar="COLUMN", action="append", help="its name or number; repeat to join several"
     )
-    tables.add_argument("--encoding", type=encoding, help="for a table that is not UTF-8, UTF-16 or Latin-1")
+    tables.add_argument("--encoding", type=encoding, help="if it is not UTF-8, UTF-16 or Latin-1")
 
 
 def encoding(name: str) -> str:
-    for spelling in (name, name.replace("-", ""), name.replace("_", "-")):
-        if webencodings.lookup(spelling):
-            return spelling
-    raise argparse.ArgumentTypeError(f"unknown encoding {name!r}")
+    try:
+        "".encode(name)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"unknown encoding {name!r}") from None
+    return name
 
 
 def given(args: argparse.Namespace) -> bool:
     return bool(args.sources)
 
 
-def describe(args: argparse.Namespace) -> str:
+def describe(args: argparse.Namespace, named: Iterable[Source] | None = None) -> str:
     """The sources in a few words, for the history."""
-    names = ["standard input" if path == "-" else str(Path(path).absolute()) for _, path in args.sources]
+    names = [
+        "standard input" if path == "-" else str(Path(path).absolute()) for _, path in named or args.sources
+    ]
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 

@@ -34,3 +34,7 @@ def fewest_errors(scores: ArrayLike, is_spam: ArrayLike) -> int:
     """False positives plus misses, at the best threshold in hindsight."""
     _, spam, ham = tally(scores, is_spam)
     return int(ham.sum() + np.cumsum(spam - ham).min(initial=0))
+
+
+def probability(log_odds: ArrayLike) -> Scores:
+    return np.asarray(np.exp(-np.logaddexp(0, -np.asarray(log_odds, dtype=float))))

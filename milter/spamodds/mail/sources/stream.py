@@ -1,5 +1,6 @@
 """A file's bytes in chunks, with any compression undone."""
 
+import codecs
 import io
 import re
 from collections.abc import Iterable, Iterator
@@ -70,8 +71,11 @@ def decompress(method: str, file: io.BufferedReader) -> Iterator[bytes]:
 
 def as_utf8(chunks: Iterable[bytes], encoding: str | None = None) -> Iterator[bytes]:
     """Text without its byte order mark. Bytes that are not UTF-8 pass, for the mail parser to read."""
-    texts, _ = webencodings.iter_decode(chunks, encoding or "utf-8", errors="surrogateescape")
+    codec = codecs.lookup(encoding or "utf-8")
     try:
+        texts, _ = webencodings.iter_decode(
+            chunks, webencodings.Encoding(codec.name, codec), "surrogateescape"
+        )
         for text in texts:
             yield text.encode(errors="surrogateescape")
     except UnicodeError as error:

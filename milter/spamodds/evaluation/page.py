@@ -1,0 +1,31 @@
+"""The report as one self-contained page. Importing this needs the `plot` extra."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+
+import jinja2
+
+from spamodds.evaluation import plots, wording
+from spamodds.evaluation.report import Report, Word
+from spamodds.evaluation.trials import CurvePoint, Trial
+
+CLOUD_WORDS = 100
+
+
+def as_html(
+    report: Report, trial: Trial, curve: Sequence[CurvePoint], clouds: tuple[list[Word], list[Word]]
+) -> str:
+    scores, is_spam, threshold = trial.scores, trial.is_spam, report.figures.threshold
+    both = report.tested.spam and report.tested.ham
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+    return template.render(
+        report=report,
+        wording=wording,
+        histogram=plots.histogram(scores, is_spam, threshold),
+        roc=both and plots.roc(scores, is_spam, threshold),
+        calibration=both and plots.calibration(scores, is_spam),
+        curve=curve and plots.learning_curve(curve),
+        spam_cloud=plots.word_cloud(clouds[0], plots.SPAM_COLOUR),
+        ham_cloud=plots.word_cloud(clouds[1], plots.HAM_COLOUR),
+    )
