@@ -19,8 +19,10 @@ SCRATCH_SUFFIX = ".partial"
 
 
 class StateFolder:
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | Path, *, shared: bool = False) -> None:
+        """In a `shared` folder, such as one for backups, a file stays its creator's."""
         self.path = Path(path).absolute()
+        self._shared = shared
 
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -46,7 +48,7 @@ class StateFolder:
 
     def _open_new(self, name: str, flags: int) -> int:
         descriptor = os.open(self.path / name, flags | os.O_EXCL, 0o600)
-        if owner := self._other_owner():
+        if not self._shared and (owner := self._other_owner()):
             os.fchown(descriptor, *owner)
         return descriptor
 

@@ -1,0 +1,36 @@
+"""`spamodds backup`: write a consistent, verified copy of the ledger."""
+
+import argparse
+import os
+from contextlib import closing
+from pathlib import Path
+
+from spamodds.cli.batches import print_json, yield_to_mail
+from spamodds.errors import NoInputError, UsageError
+from spamodds.filter import Filter
+from spamodds.ledger.backup import back_up
+from spamodds.printable import printable
+from spamodds.settings.schema import Settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="where to write it; it holds mail text")
+    parser.add_argument("--json", action="store_true", help="print the totals as JSON")
+
+
+def run(args: argparse.Namespace, settings: Settings) -> int:
+    if str(args.file) == "-":
+        raise UsageError("a backup is a database, which cannot be written to a pipe; name a file")
+    yield_to_mail()
+    with closing(Filter(settings)) as spam_filter:
+        database = spam_filter.ledger.database
+        if not database.exists():
+            raise NoInputError(f"nothing to back up: {database.location} does not exist")
+        spam_filter.apply_spool()
+        head = back_up(spam_filter.ledger, args.file, spam_filter.folder)
+    name, size = printable(str(args.file)), args.file.stat().st_size
+    if args.json:
+        print_json({"file": name, "spam": head.spam, "ham": head.ham, "bytes": size})
+    else:
+        print(f"Wrote {head.spam:,} spam and {head.ham:,} ham to {name} ({size / 1e6:,.1f} MB).")
+    return os.EX_OK

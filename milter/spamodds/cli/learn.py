@@ -1,0 +1,171 @@
+"""`spamodds learn`: teach the filter from files, folders or a whole mailbox."""
+
+import argparse
+import os
+import sys
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import Any
+
+from msgspec import Struct, field
+
+from spamodds.cli import inputs, mailbox
+from spamodds.cli.batches import new_batch, print_json, readiness, yield_to_mail
+from spamodds.errors import SpamoddsError, UsageError
+from spamodds.filter import Filter
+from spamodds.filter.learning import Result
+from spamodds.label import Label
+from spamodds.ledger.records import Batch, Kind, Outcome
+from spamodds.mail.sources import Entry, Item, Problem
+from spamodds.printable import printable
+from spamodds.settings.schema import Settings
+
+# From this many messages on, a run shows its progress and gives way to the daemon.
+BULK = 200
+GTUBE = "the GTUBE test string is never learned"
+OVERRULED = "a correction, an undo, a forget or another copy says otherwise"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    inputs.add_arguments(parser, labelled=True)
+    parser.add_argument("--reporter", metavar="NAME", help="whose word this is, for undo (default: yours)")
+    parser.add_argument("--json", action="store_true", help="print the totals as JSON")
+    mailbox.add_arguments(parser)
+
+
+class Totals(Struct):
+    learned: int = 0
+    already_known: int = 0
+    relabelled: int = 0
+    skipped: int = 0
+    learned_spam: int = 0
+    learned_ham: int = 0
+    reasons: Counter[str] = field(default_factory=Counter)
+    batch: int | None = None
+    mailbox: dict[str, Any] | None = None
+
+    def skip(self, reason: str) -> None:
+        self.skipped += 1
+        self.reasons[printable(reason)] += 1
+
+    def count(self, result: Result) -> None:
+        match result.outcome:
+            case Outcome.LEARNED:
+                self.learned += 1
+                self.learned_spam += result.label is Label.SPAM
+                self.learned_ham += result.label is Label.HAM
+            case Outcome.KNOWN:
+                self.already_known += 1
+            case Outcome.RELABELLED:
+                self.relabelled += 1
+            case outcome:
+                self.skip(GTUBE if outcome is Outcome.REFUSED else OVERRULED)
+
+    def lines(self) -> Iterator[str]:
+        classes = f" ({self.learned_spam:,} spam, {self.learned_ham:,} ham)" if self.learned else ""
+        yield (
+            f"{self.learned:,} learned{classes}, {self.already_known:,} already known, "
+            f"{self.relabelled:,} relabelled, {self.skipped:,} skipped"
+        )
+        yield from (f"  {count:,} skipped: {reason}" for reason, count in self.reasons.most_common(10))
+        if self.batch:
+            yield f"This is batch {self.batch}; `spamodds undo {self.batch}` reverts it."
+
+
+class Run:
+    """Feeds entries to the filter, and reports what became of them."""
+
+    def __init__(self, spam_filter: Filter, *, as_json: bool) -> None:
+        self._filter, self._as_json = spam_filter, as_json
+        self.totals, self.skipped = Totals(), inputs.Skipped()
+        self._source_error: SpamoddsError | None = None
+        self._bar: Any = None
+        # For each item under way, how many entries are settled once it is.
+        self._places: deque[int] = deque()
+
+    def learn_mailbox(self, box: mailbox.Mailbox, batch: Batch) -> None:
+        with self._filter.ledger.reading() as view:
+            ledger_id = view.head.id
+        planned, entries = box.total, box.items(ledger_id)
+        self.totals.already_known, self.totals.mailbox = planned - box.total, box.as_json()
+        self.learn(entries, batch, box)
+
+    def learn(self, entries: Iterable[Entry], batch: Batch, box: mailbox.Mailbox | None = None) -> None:
+        def committed(results: list[Result]) -> None:
+            for result in results:
+                self.totals.count(result)
+                settled = self._places.popleft()
+                if result.outcome is Outcome.REFUSED:
+                    self.skipped.report(Problem(result.name, GTUBE, os.EX_OK))
+            self.totals.batch = batch.id or None
+            if box:
+                box.done(settled)
+
+        finished = False
+        try:
+            self._filter.learn(self._items(entries, box.total if box else None), batch, committed)
+            finished = True
+        finally:
+            if self._bar is not None:
+                self._bar.close()
+            # A run that fails still says what it made durable.
+            if finished or self.totals.batch:
+                self._print_totals()
+        if self._source_error:
+            raise self._source_error
+
+    def _print_totals(self) -> None:
+        if self._as_json:
+            print_json(self.totals)
+        else:
+            print(*self.totals.lines(), sep="\n", flush=True)
+
+    def _items(self, entries: Iterable[Entry], total: int | None) -> Iterator[Item]:
+        try:
+            for place, entry in enumerate(entries, 1):
+                self._advance(place, total)
+                if isinstance(entry, Item):
+                    self._places.append(place)
+                    yield entry
+                else:
+                    self.skipped.report(entry)
+                    self.totals.skip(entry.reason)
+        except SpamoddsError as error:
+            # What was read before the source failed is still learned.
+            self._source_error = error
+
+    def _advance(self, place: int, total: int | None) -> None:
+        if place == BULK:
+            yield_to_mail()
+            if sys.stderr.isatty():
+                from tqdm import tqdm
+
+                self._bar = tqdm(total=total, initial=place, desc="learning", unit=" messages", leave=False)
+        elif self._bar is not None:
+            self._bar.update()
+
+
+def run(args: argparse.Namespace, settings: Settings) -> int:
+    if args.mailbox and inputs.given(args):
+        raise UsageError("--mailbox labels mail by its folder; learn other sources in a run of their own")
+    if args.dry_run and not args.mailbox:
+        raise UsageError("--dry-run shows the plan for a --mailbox; `spamodds undo --last` reverts any run")
+    with closing(Filter(settings)) as spam_filter:
+        job = Run(spam_filter, as_json=args.json)
+        if args.mailbox:
+            with mailbox.open_mailbox(args, settings) as box:
+                if not args.json:
+                    print(*box.plan, sep="\n", flush=True)
+                elif args.dry_run:
+                    print_json(box.as_json())
+                if args.dry_run:
+                    return os.EX_OK
+                job.learn_mailbox(box, new_batch(Kind.MAILBOX, box.source, args.reporter))
+        else:
+            entries = inputs.entries(args, labelled=True)
+            job.learn(entries, new_batch(Kind.LEARN, inputs.describe(args), args.reporter))
+        estimator = spam_filter.estimator
+        if not (estimator.trained or args.json):
+            print(readiness(estimator.spam, estimator.ham, settings.model.min_messages_per_class))
+    return job.skipped.status

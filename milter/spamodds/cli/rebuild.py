@@ -1,0 +1,39 @@
+"""`spamodds rebuild`: count every message in the ledger again."""
+
+import argparse
+import os
+import time
+from contextlib import closing
+
+from spamodds.cli.batches import print_json, yield_to_mail
+from spamodds.errors import NoInputError
+from spamodds.filter import Filter
+from spamodds.settings.schema import Settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the totals as JSON")
+
+
+def run(args: argparse.Namespace, settings: Settings) -> int:
+    started = time.monotonic()
+    yield_to_mail()
+    with closing(Filter(settings)) as spam_filter:
+        if not spam_filter.ledger.database.exists():
+            if problem := spam_filter.status().ledger_problem:
+                raise NoInputError(problem)
+        else:
+            with spam_filter.ledger.reading() as view:
+                view.database.verify()
+            spam_filter.apply_spool()
+            spam_filter.update_model(afresh=True)
+        status = spam_filter.status()
+    seconds = time.monotonic() - started
+    if args.json:
+        print_json({"spam": status.spam, "ham": status.ham, "tokens": status.tokens, "seconds": seconds})
+    else:
+        print(
+            f"Rebuilt the model from {status.spam:,} spam and {status.ham:,} ham "
+            f"({status.tokens:,} tokens) in {seconds:.1f} s."
+        )
+    return os.EX_OK

@@ -1,0 +1,35 @@
+"""`spamodds restore`: replace the ledger with a backup, and rebuild the model."""
+
+import argparse
+import os
+from contextlib import closing
+from pathlib import Path
+
+from spamodds.cli.batches import counted, print_json, yield_to_mail
+from spamodds.filter import Filter
+from spamodds.ledger.backup import restore
+from spamodds.printable import printable
+from spamodds.settings.schema import Settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="what `spamodds backup` wrote")
+    parser.add_argument("--json", action="store_true", help="print the totals as JSON")
+
+
+def run(args: argparse.Namespace, settings: Settings) -> int:
+    yield_to_mail()
+    with closing(Filter(settings)) as spam_filter:
+        done = restore(spam_filter.ledger, args.file, spam_filter.folder)
+        if args.json:
+            print_json(done)
+        else:
+            replaced = f", in place of {counted(done.replaced_messages)}" if done.replaced_messages else ""
+            where = spam_filter.ledger.database.location
+            print(printable(f"Restored {done.spam:,} spam and {done.ham:,} ham to {where}{replaced}."))
+            if done.damaged_ledger:
+                print(printable(f"The damaged ledger is kept as {done.damaged_ledger}."))
+        spam_filter.apply_spool()
+        spam_filter.update_model(afresh=True)
+        spam_filter.ledger.database.scrub()
+    return os.EX_OK

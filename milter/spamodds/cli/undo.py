@@ -1,0 +1,77 @@
+"""`spamodds undo`: revert batches of learning."""
+
+import argparse
+import os
+import sys
+from contextlib import closing
+
+from spamodds.cli.batches import batch_table, counted, effects, local_time, print_json, user_name
+from spamodds.cli.dates import past_moment
+from spamodds.errors import DataError, UsageError
+from spamodds.filter import Filter
+from spamodds.ledger import undo
+from spamodds.ledger.records import Batch
+from spamodds.ledger.view import View
+from spamodds.printable import printable
+from spamodds.settings.schema import Settings
+
+SHOWN_BATCHES = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("batches", nargs="*", type=int, metavar="BATCH", help="a number from `history`")
+    parser.add_argument("--last", action="store_true", help="the latest batch that still stands")
+    parser.add_argument("--reporter", type=printable, metavar="NAME", help="all that this reporter taught")
+    parser.add_argument(
+        "--since", type=past_moment, metavar="DATE", help="with --reporter: 2026-03-14, monday, '3 days ago'"
+    )
+    parser.add_argument("--dry-run", action="store_true", help="show what would change, and change nothing")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def run(args: argparse.Namespace, settings: Settings) -> int:
+    if sum(map(bool, (args.batches, args.last, args.reporter))) != 1:
+        raise UsageError("say what to undo: --last, a batch number from `history`, or --reporter NAME")
+    if args.since is not None and not args.reporter:
+        raise UsageError("--since goes with --reporter NAME")
+    with closing(Filter(settings)) as spam_filter:
+        if not spam_filter.ledger.database.exists():
+            raise DataError("nothing to undo: nothing has been learned")
+        if not args.dry_run:
+            spam_filter.apply_spool()
+        with spam_filter.ledger.writing(dry_run=args.dry_run) as edit:
+            result = undo.undo(edit, chosen(edit, args), printable(user_name()), spam_filter.redo_seconds)
+        show(result, args)
+        if not args.dry_run:
+            spam_filter.update_model()
+    return os.EX_DATAERR if result.lost else os.EX_OK
+
+
+def chosen(view: View, args: argparse.Namespace) -> list[Batch]:
+    if args.batches:
+        return undo.numbered_batches(view, args.batches)
+    if found := undo.last_batch(view) if args.last else undo.batches_by(view, args.reporter, args.since or 0):
+        return found
+    whose = f" of {args.reporter}" if args.reporter else ""
+    when = f" since {local_time(args.since)}" if args.since else ""
+    raise DataError(f"nothing to undo: no batch{whose}{when} still stands; see `spamodds history`")
+
+
+def show(result: undo.Undone, args: argparse.Namespace) -> None:
+    if result.lost:
+        print(
+            f"spamodds: {counted(result.lost)} cannot come back, as forgetting erased the text; learn again",
+            file=sys.stderr,
+        )
+    if args.json:
+        made = None if args.dry_run else result.undo.id
+        counts = {name: getattr(result.undo, name) for name in ("removed", "relabelled", "spam", "ham")}
+        rest = {"unchanged": result.unchanged, "lost": result.lost, "dry_run": args.dry_run}
+        print_json({"undone": result.batches, "batch": made, **counts, **rest})
+        return
+    print(batch_table(result.batches[:SHOWN_BATCHES]))
+    verb = "Would undo" if args.dry_run else "Undid"
+    unchanged = f"; {result.unchanged:,} unchanged, as other batches say the same" if result.unchanged else ""
+    print(f"{verb} {counted(len(result.batches), 'batch')}: {effects(result.undo)}{unchanged}.")
+    if not args.dry_run:
+        print(f"This is batch {result.undo.id}.")

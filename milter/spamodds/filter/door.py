@@ -1,0 +1,196 @@
+"""Scoring needs only the model files. All else goes through the ledger, which is opened on first use."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from time import monotonic
+from typing import NamedTuple
+
+from spamodds.errors import SpamoddsError, UnavailableError
+from spamodds.filter.keeper import Keeper, Pace
+from spamodds.filter.learning import Learning, Result, claim_of
+from spamodds.filter.serving import Serving
+from spamodds.filter.status import Status, survey
+from spamodds.label import Label, Verdict
+from spamodds.ledger import teaching
+from spamodds.ledger.ledger import Ledger, open_ledger
+from spamodds.ledger.records import DAY, Batch, Outcome
+from spamodds.ledger.spool import Report, Spool
+from spamodds.mail.gtube import is_gtube
+from spamodds.mail.identity import identity
+from spamodds.mail.message import Message
+from spamodds.mail.mime import parse
+from spamodds.mail.sources import Item
+from spamodds.model.calibration import SAMPLE_PER_CLASS
+from spamodds.model.estimator import Estimator
+from spamodds.model.files import ModelFiles
+from spamodds.printable import printable
+from spamodds.settings.schema import Settings
+from spamodds.state import StateFolder
+from spamodds.tokens.tokenizer import Tokenizer
+
+FORGOTTEN_AT_ONCE = 500
+RETRY_SECONDS = 1.0
+
+
+class Score(NamedTuple):
+    log_odds: float
+    verdict: Verdict
+    trained: bool
+    fields: dict[str, float]
+
+
+class Filter:
+    """`score` and `report` may be called from many threads, the rest from one at a time."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.folder = StateFolder(settings.state)
+        self.tokenizer = Tokenizer(settings.tokens)
+        self.redo_seconds = settings.learning.redo_days * DAY
+        self._files = ModelFiles(self.folder, self.tokenizer.version)
+        self._serving = Serving(self._files, settings.model)
+        self._spool = Spool(self.folder)
+        self._reporting = threading.Lock()
+        self._failure: tuple[float, Exception] | None = None
+
+    @property
+    def estimator(self) -> Estimator:
+        return self._serving.estimator()
+
+    def score(self, message: Message) -> Score:
+        """Never waits for a learner or a database."""
+        estimator = self._serving.estimator()
+        if estimator.spam or estimator.ham:
+            log_odds, fields = estimator.weigh(self.tokenizer.keys(message))
+        else:
+            log_odds, fields = 0.0, {}
+        if is_gtube(message) or (estimator.trained and log_odds >= self._settings.thresholds.tag):
+            verdict = Verdict.SPAM
+        else:
+            verdict = Verdict.HAM if estimator.trained else Verdict.UNTRAINED
+        return Score(log_odds, verdict, estimator.trained, fields)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return open_ledger(self._settings.ledger, self.folder)
+
+    @cached_property
+    def _keeper(self) -> Keeper:
+        return Keeper(self.ledger, self._files, self.tokenizer, self._settings)
+
+    def learn(
+        self, items: Iterable[Item], batch: Batch, committed: Callable[[list[Result]], object] = len
+    ) -> None:
+        """Learn labelled items and publish the model. `committed` hears of each chunk once it is durable."""
+        self.apply_spool()
+        Learning(self.ledger, self._keeper, self.tokenizer, batch).run(items, committed)
+        self._serving.look_again()
+
+    def forget(self, identities: Sequence[bytes], batch: Batch) -> set[bytes]:
+        """Erase messages and publish the model. Returns the identities that the ledger had."""
+        self.apply_spool()
+        found: set[bytes] = set()
+        if self.ledger.database.exists():
+            for start in range(0, len(identities), FORGOTTEN_AT_ONCE):
+                some = identities[start : start + FORGOTTEN_AT_ONCE]
+                with self.ledger.writing() as edit:
+                    found |= teaching.erase(edit, batch, some, self.tokenizer.keys, self.tokenizer.version)
+            # The text goes now, even if the model cannot be written.
+            self.ledger.database.scrub()
+            self.update_model()
+        return found
+
+    def report(self, message: bytes | Message, label: Label | None, reporter: str) -> Outcome:
+        """Record a user's report durably, leaving the model to `catch_up`. Without a label it forgets."""
+        claim = claim_of(parse(message) if isinstance(message, bytes) else message, label)
+        if claim is None:
+            return Outcome.REFUSED
+        report, limit = Report(claim, printable(reporter)), self._settings.learning.max_reports_per_day
+        with self._reporting:
+            # A report never overtakes those that wait, and does not wait for a database known to be down.
+            if not len(self._spool):
+                try:
+                    return self._apply(report, limit)
+                except teaching.ReportLimitError:
+                    raise
+                except SpamoddsError:
+                    pass
+            self._spool.add(report, limit)
+            return Outcome.SPOOLED
+
+    def _apply(self, report: Report, daily_limit: int | None = None) -> Outcome:
+        with self.ledger.writing() as edit:
+            return teaching.report(
+                edit, report.claim, report.reporter, daily_limit=daily_limit, keep_seconds=self.redo_seconds
+            )
+
+    def apply_spool(self) -> None:
+        self._spool.drain(self._apply)
+
+    def update_model(self, *, afresh: bool = False) -> None:
+        """Publish a model with all that the ledger holds, `afresh` without using the present one."""
+        self._keeper.update(Pace.THOROUGH if afresh else Pace.COMMAND, afresh=afresh)
+        self._serving.look_again()
+
+    def catch_up(self) -> str | None:
+        """One round of following the ledger. Returns news for the log, if there is any.
+
+        After a failure it repeats the error for a while, so that a rebuild that cannot end does not spin.
+        """
+        started = monotonic()
+        if self._failure and started < self._failure[0]:
+            raise self._failure[1].with_traceback(None)
+        try:
+            self.apply_spool()
+            rebuilt = self._has_ledger() and self._keeper.poll()
+        except (SpamoddsError, OSError) as error:
+            # An outage costs only the wait for an answer, so the ledger is asked again soon.
+            effort = 0 if isinstance(error, UnavailableError) else monotonic() - started
+            self._failure = monotonic() + RETRY_SECONDS + 4 * effort, error
+            raise
+        self._serving.look_again()
+        return f"rebuilt the model from the ledger in {monotonic() - started:.1f} s" if rebuilt else None
+
+    def _has_ledger(self) -> bool:
+        return self.ledger.database.exists()
+
+    def ensure_model(self) -> None:
+        """Rebuild a missing, damaged or outdated model, or warn that it cannot be done."""
+        usable = self._files.published() is not None
+        try:
+            if not usable and self._has_ledger():
+                self._keeper.update(Pace.COMMAND)
+            elif self._settings.ledger is None and self._has_ledger() and self._keeper.is_behind():
+                # A learner may have been killed. A shared ledger is left to the daemon, as it may be down.
+                self._keeper.update(Pace.COMMAND, wait=False)
+        except (SpamoddsError, OSError) as error:
+            what = "the model may be out of date" if usable else "there is no usable model"
+            print(f"spamodds: {what}: {printable(str(error))}", file=sys.stderr)
+        self._serving.look_again()
+
+    def examples(self) -> Iterator[tuple[bytes, Message, Label]]:
+        """Every learned message with its identity, in the order learned."""
+        if self._has_ledger():
+            with self.ledger.reading() as view:
+                for known_as, label, packed in view.everything():
+                    if label:
+                        yield known_as, view.open_extract(packed), label
+
+    def sample(self) -> Iterator[tuple[bytes, Message, Label]]:
+        """The messages that the calibration is fitted on."""
+        if self._has_ledger():
+            with self.ledger.reading() as view:
+                labels = view.sample(SAMPLE_PER_CLASS)
+                for number, packed in view.extracts([*labels]):
+                    message = view.open_extract(packed)
+                    yield identity(message), message, labels[number]
+
+    def status(self) -> Status:
+        """A model or a ledger that cannot be read is reported in it, not raised."""
+        return survey(self._files, lambda: self.ledger, self._spool, self._settings.model)
+
+    def close(self) -> None:
+        if "ledger" in vars(self):
+            self.ledger.database.close()

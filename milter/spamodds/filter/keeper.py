@@ -1,0 +1,140 @@
+"""Keep the model files in step with the ledger, and the ledger within its bounds."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from enum import Enum, auto
+from time import monotonic
+
+from spamodds.filter.draft import REFIT_SHARE, Draft, stamp_of
+from spamodds.ledger import retention
+from spamodds.ledger.ledger import Ledger
+from spamodds.model.files import ModelFiles
+from spamodds.settings.schema import Settings
+from spamodds.state import StateFolder
+from spamodds.tokens.tokenizer import Tokenizer
+
+# A delta of this many tokens is folded into the base. A command that changed little leaves that to the
+# daemon, or to a later command, until the delta is three times as large.
+FOLD_TOKENS = 400_000
+FEW_CHANGES = 100
+# Past this drift the old calibration is not published with the new counts, even for a moment.
+FAR_DRIFT = 0.5
+# With this many messages in each class, one more in the sample is not worth a command's wait.
+LARGE_CLASS = 5000
+QUIET_SECONDS, MAX_REFIT_DELAY_SECONDS = 0.5, 10
+TIDY_EVERY_SECONDS = 60
+
+
+class Pace(Enum):
+    """How much of the slow work, folding and calibrating, the caller takes on."""
+
+    HURRIED = auto()
+    COMMAND = auto()
+    THOROUGH = auto()
+
+
+class Keeper:
+    def __init__(self, ledger: Ledger, files: ModelFiles, tokenizer: Tokenizer, settings: Settings) -> None:
+        self._ledger = ledger
+        self._files = files
+        self._tokenizer = tokenizer
+        self._settings = settings
+        self._folder = StateFolder(settings.state)
+        self._changed_at = self._settled_at = monotonic()
+        self._tidy_at = 0.0
+        self._unscrubbed = False
+
+    def is_behind(self) -> bool:
+        with self._ledger.reading() as view:
+            head = view.head
+        model = self._files.published()
+        current = model and model.paired and model.stamp == stamp_of(head, self._tokenizer)
+        return not current or head.spam + head.ham > self._settings.learning.max_messages
+
+    def poll(self) -> bool:
+        """One round of a follower's work, nearly free if nothing changed. True if it rebuilt the model."""
+        current, model, now = not self.is_behind(), self._files.published(), monotonic()
+        if not current:
+            self._changed_at = now
+        elif model and not model.fit.due and model.delta.tokens <= self._fold_tokens:
+            self._settled_at = now
+            self._tidy(model.stamp.position, changed=False)
+            return False
+        # Counts go out at once. The slow work waits for a pause in the learning.
+        paused = now - self._changed_at > QUIET_SECONDS or now - self._settled_at > MAX_REFIT_DELAY_SECONDS
+        if current and not paused:
+            return False
+        rebuilt = self.update(Pace.THOROUGH if paused else Pace.HURRIED, wait=False)
+        if paused:
+            self._settled_at = monotonic()
+        return rebuilt
+
+    def update(self, pace: Pace, *, wait: bool = True, afresh: bool = False) -> bool:
+        """Publish a model with all that the ledger holds now. True if it had to be rebuilt."""
+        with self.drafting(wait=wait, afresh=afresh) as draft:
+            return bool(draft and self.finish(draft, pace))
+
+    @contextmanager
+    def drafting(self, *, wait: bool = True, afresh: bool = False) -> Iterator[Draft | None]:
+        """Be the one process that writes the model. Yields None if another is and `wait` is off."""
+        with self._folder.locked("model", wait=wait) as held:
+            if held:
+                self._folder.sweep("model")
+            yield self._start(afresh) if held else None
+
+    def _start(self, afresh: bool) -> Draft:
+        draft = Draft(
+            None if afresh else self._files.published(), self._tokenizer, self._settings.model.max_tokens
+        )
+        # The draft alone holds the old base now, and frees it with the first fold.
+        self._files.release()
+        return draft
+
+    def advance(self, draft: Draft, known_keys: Mapping[int, bytes]) -> None:
+        self._expire()
+        with self._ledger.reading() as view:
+            draft.follow(view, known_keys)
+
+    def finish(self, draft: Draft, pace: Pace) -> bool:
+        self._expire()
+        with self._ledger.reading() as view:
+            head = view.head
+            rebuilt = draft.follow(view, {})
+            patient = pace is Pace.THOROUGH or draft.changes > FEW_CHANGES
+            if draft.delta.tokens > self._fold_tokens * (1 if patient else 3):
+                draft.fold()
+            if draft.drift(head) > FAR_DRIFT:
+                draft.refit(view)
+            draft.publish(self._files)
+            matters = draft.drift(head) >= REFIT_SHARE or min(head.spam, head.ham) < LARGE_CLASS
+            if draft.fit.due and (pace is Pace.THOROUGH or (pace is Pace.COMMAND and matters)):
+                draft.refit(view)
+                draft.publish(self._files)
+        self._tidy(head.position, changed=True)
+        return rebuilt
+
+    @property
+    def _fold_tokens(self) -> int:
+        return min(FOLD_TOKENS, self._settings.model.max_tokens // 20)
+
+    def _expire(self) -> None:
+        limit = self._settings.learning.max_messages
+        with self._ledger.reading() as view:
+            head = view.head
+        while head.spam + head.ham > limit:
+            with self._ledger.writing() as edit:
+                retention.expire(edit, limit)
+            head = edit.head
+
+    def _tidy(self, applied: int, *, changed: bool) -> None:
+        now = monotonic()
+        if changed or now >= self._tidy_at:
+            self._tidy_at = now + TIDY_EVERY_SECONDS
+            with self._ledger.reading() as view:
+                untidy = retention.is_untidy(view, applied)
+            if untidy:
+                with self._ledger.writing() as edit:
+                    retention.tidy(edit, applied)
+                self._unscrubbed = True
+        if self._unscrubbed:
+            self._unscrubbed = not self._ledger.database.scrub()

@@ -1,0 +1,117 @@
+"""Learning in bulk: each message is read and tokenized once, on every core, and committed in chunks."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from time import monotonic
+from typing import NamedTuple
+
+from spamodds.filter.draft import Draft
+from spamodds.filter.keeper import Keeper, Pace
+from spamodds.label import Label
+from spamodds.ledger import teaching
+from spamodds.ledger.ledger import Ledger
+from spamodds.ledger.records import Batch, Claim, Kind, Outcome
+from spamodds.mail.extract import pack
+from spamodds.mail.gtube import is_gtube
+from spamodds.mail.identity import identity
+from spamodds.mail.message import Message
+from spamodds.mail.sources import Item
+from spamodds.parallel import ordered_map
+from spamodds.tokens.tokenizer import Tokenizer
+
+CHUNK_MESSAGES, CHUNK_BYTES, CHUNK_SECONDS = 2000, 16 << 20, 2.0
+# A run holds the model, without publishing it, for this long; less once it holds others' changes too.
+MAX_STRETCH_SECONDS, SHARED_STRETCH_SECONDS = 60, 2
+
+
+class Result(NamedTuple):
+    name: str
+    label: Label | None
+    outcome: Outcome
+
+
+class Prepared(NamedTuple):
+    name: str
+    # None for a message that must not be learned.
+    claim: Claim | None
+    keys: bytes
+
+
+def claim_of(message: Message, label: Label | None) -> Claim | None:
+    """None for GTUBE, which says nothing about real mail."""
+    if label and is_gtube(message):
+        return None
+    verdict = {"Yes": Label.SPAM, "No": Label.HAM}.get(message.own_verdict.partition(",")[0])
+    return Claim(identity(message), label, pack(message), verdict)
+
+
+class Learning:
+    """One run, which makes one batch."""
+
+    def __init__(self, ledger: Ledger, keeper: Keeper, tokenizer: Tokenizer, batch: Batch) -> None:
+        self._ledger = ledger
+        self._keeper = keeper
+        self._tokenizer = tokenizer
+        self._batch = batch
+        self._first_labels: dict[bytes, Label | None] = {}
+
+    def run(self, items: Iterable[Item], committed: Callable[[list[Result]], object]) -> None:
+        draft: Draft | None = None
+        started = 0.0
+        with ExitStack() as holding:
+            for chunk, slow in _chunks(ordered_map(self._prepare, items, size=lambda item: item.size)):
+                results, known_keys = self._commit(chunk)
+                committed(results)
+                if draft is None:
+                    draft, started = holding.enter_context(self._keeper.drafting()), monotonic()
+                assert draft
+                self._keeper.advance(draft, known_keys)
+                stretch = SHARED_STRETCH_SECONDS if draft.serves_others else MAX_STRETCH_SECONDS
+                if slow or monotonic() - started > stretch:
+                    self._keeper.finish(draft, Pace.HURRIED)
+                    holding.close()
+                    draft = None
+            if draft:
+                self._keeper.finish(draft, Pace.COMMAND)
+                return
+        self._keeper.update(Pace.COMMAND)
+
+    def _prepare(self, item: Item) -> Prepared:
+        assert item.label
+        message = item.message()
+        claim = claim_of(message, item.label)
+        return Prepared(item.name, claim, self._tokenizer.keys(message) if claim else b"")
+
+    def _commit(self, chunk: list[Prepared]) -> tuple[list[Result], dict[int, bytes]]:
+        """The results in order, and the keys of the newly stored messages by their ids."""
+        wanted = {at: one.claim for at, one in enumerate(chunk) if one.claim and self._is_wanted(one.claim)}
+        with self._ledger.writing() as edit:
+            taught = dict(zip(wanted, teaching.teach(edit, self._batch, [*wanted.values()]), strict=True))
+        results = [
+            Result(one.name, one.claim.label, taught[at][0] if at in taught else Outcome.OVERRULED)
+            if one.claim
+            else Result(one.name, None, Outcome.REFUSED)
+            for at, one in enumerate(chunk)
+        ]
+        return results, {stored: chunk[at].keys for at, (_, stored) in taught.items() if stored}
+
+    def _is_wanted(self, claim: Claim) -> bool:
+        """Of two copies in one mailbox the first counts, or every run would move the message to and fro."""
+        if self._batch.kind is not Kind.MAILBOX:
+            return True
+        return self._first_labels.setdefault(claim.identity, claim.label) == claim.label
+
+
+def _chunks(prepared: Iterable[Prepared]) -> Iterator[tuple[list[Prepared], bool]]:
+    """Each chunk, and whether it was cut short because its source is slow."""
+    chunk: list[Prepared] = []
+    size, started = 0, monotonic()
+    for one in prepared:
+        chunk.append(one)
+        size += len(one.keys) + (len(one.claim.extract) if one.claim else 0)
+        waited = monotonic() - started
+        if len(chunk) >= CHUNK_MESSAGES or size >= CHUNK_BYTES or waited > CHUNK_SECONDS:
+            yield chunk, waited > CHUNK_SECONDS
+            chunk, size, started = [], 0, monotonic()
+    if chunk:
+        yield chunk, False

@@ -1,0 +1,61 @@
+"""What keeps the ledger from growing for ever."""
+
+import time
+
+from spamodds.label import Label
+from spamodds.ledger.edit import Edit
+from spamodds.ledger.records import DAY, Batch, Head, Kind
+from spamodds.ledger.view import View
+
+EXPIRED_AT_ONCE = 5000
+# A model that is further behind than this is rebuilt, which by then costs about the same.
+CHANGES_KEPT = 100_000
+# How long an expired message stays out of reach of `learn --mailbox`, and an empty batch stays listed.
+HISTORY_SECONDS = 365 * DAY
+DUE = "FROM messages WHERE discard_after <= ? AND position <= ?"
+
+
+def excess(head: Head, limit: int) -> dict[Label, int]:
+    """How many of each class are too many. A class with no more than half of the limit loses none."""
+    spam = min(head.spam, max(limit // 2, limit - head.ham))
+    return {Label.SPAM: head.spam - spam, Label.HAM: max(0, head.ham - (limit - spam))}
+
+
+def expire(edit: Edit, limit: int) -> None:
+    """Remove some or all of the excess, oldest first."""
+    batch = edit.resumed(Batch(Kind.EXPIRE, "learning.max_messages", ""), DAY)
+    if batch.id and batch.started < edit.now - DAY:
+        batch = Batch(batch.kind, batch.source, batch.reporter)
+    for label, count in excess(edit.head, limit).items():
+        oldest = edit.oldest(label, min(count, EXPIRED_AT_ONCE))
+        edit.database.run_many("DELETE FROM lessons WHERE identity = ?", [(old.identity,) for old in oldest])
+        for message in oldest:
+            assert message.identity
+            edit.record(batch, message.identity, None)
+            edit.relabel(batch, message, None)
+
+
+def is_untidy(view: View, applied: int) -> bool:
+    """Whether `tidy` is worth a turn at writing."""
+    run = view.database.run
+    return bool(
+        run(f"SELECT 1 {DUE} LIMIT 1", time.time(), applied)
+        or run("SELECT 1 FROM changes WHERE position = ?", applied - CHANGES_KEPT * 11 // 10)
+    )
+
+
+def tidy(edit: Edit, applied: int) -> None:
+    """Delete what has been kept long enough. This host's model has the changes up to `applied`."""
+    run, cutoff = edit.database.run, edit.now - HISTORY_SECONDS
+    for table in ("extracts", "remains", "messages"):
+        run(f"DELETE FROM {table} WHERE id IN (SELECT id {DUE})", edit.now, applied)
+    run("DELETE FROM changes WHERE position <= ?", applied - CHANGES_KEPT)
+    old_expiries = "SELECT id FROM batches WHERE reporter = '' AND ended < ? AND kind = ?"
+    run(f"DELETE FROM lessons WHERE batch IN ({old_expiries})", cutoff, Kind.EXPIRE)
+    run(
+        """
+        DELETE FROM batches WHERE ended < ? AND NOT EXISTS (SELECT 1 FROM lessons WHERE batch = batches.id)
+        AND id NOT IN (SELECT undone_by FROM batches WHERE undone_by IS NOT NULL)
+        """,
+        cutoff,
+    )

@@ -1,0 +1,42 @@
+"""Whose word counts. A message's lessons come oldest first."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from spamodds.label import Label
+from spamodds.ledger.records import Batch, Kind, Lesson
+
+MAX_REPEATS = 3
+
+
+def standing(lessons: Sequence[Lesson]) -> list[Lesson]:
+    """The lessons that are not undone, newest first."""
+    return [lesson for lesson in reversed(lessons) if not lesson.undone]
+
+
+def label_from(lessons: Sequence[Lesson]) -> Label | None:
+    """The last word that stands decides."""
+    return next((lesson.label for lesson in standing(lessons)), None)
+
+
+def is_repeat(lessons: Sequence[Lesson], batch: Batch, label: Label | None) -> bool:
+    """Whether recording agreement with the current label would add nothing.
+
+    Agreement is recorded so that it outlives an undo of the first lesson, but a nightly job must not
+    add a row for every message each night.
+    """
+    agreeing = takewhile(lambda lesson: lesson.label == label, standing(lessons))
+    own = [lesson for lesson in agreeing if (lesson.kind, lesson.reporter) == (batch.kind, batch.reporter)]
+    return len(own) >= MAX_REPEATS or any(lesson.source == batch.source for lesson in own)
+
+
+def mailbox_may_teach(lessons: Sequence[Lesson], source: str, label: Label | None) -> bool:
+    """Whether a mailbox may change a message's label. Lying in a folder is the weakest kind of word."""
+    if any(lesson.undone and lesson.label == label for lesson in lessons):
+        return False
+    current = standing(lessons)
+    if deliberate := [lesson for lesson in current if lesson.kind is not Kind.MAILBOX]:
+        return deliberate[0].label == label
+    # Unless it has moved since, this mailbox has had its say, and two that disagree must not take turns.
+    own = [lesson for lesson in current if lesson.source == source]
+    return not own or own[0].label != label or current[0].label == label

@@ -1,0 +1,60 @@
+"""Reports that wait in the state folder, a file each, while the ledger is out of reach."""
+
+import os
+import time
+from collections.abc import Callable
+
+import msgspec
+from xxhash import xxh3_64_hexdigest
+
+from spamodds.errors import DataError, TemporaryError
+from spamodds.ledger.records import Claim
+from spamodds.ledger.teaching import ReportLimitError
+from spamodds.mail.extract import unpack
+from spamodds.state import StateFolder
+
+SUFFIX = ".report"
+MAX_REPORTS = 20_000
+
+
+class Report(msgspec.Struct, frozen=True):
+    claim: Claim
+    reporter: str
+    format: int = 1
+
+
+class Spool:
+    def __init__(self, folder: StateFolder) -> None:
+        self._folder = folder
+
+    def __len__(self) -> int:
+        return len(self._folder.names(SUFFIX))
+
+    def add(self, report: Report, daily_limit: int) -> None:
+        waiting = self._folder.names(SUFFIX)
+        ending = f"-{xxh3_64_hexdigest(report.reporter.encode())}{SUFFIX}"
+        if sum(name.endswith(ending) for name in waiting) >= daily_limit:
+            raise ReportLimitError(report.reporter, daily_limit)
+        if len(waiting) >= MAX_REPORTS:
+            raise TemporaryError(f"{MAX_REPORTS} reports already wait for the ledger")
+        with self._folder.replacing(f"{time.time_ns():020}{ending}") as file:
+            file.write(msgspec.msgpack.encode(report))
+
+    def drain(self, apply: Callable[[Report], object]) -> None:
+        """Hand over the reports, oldest first. A crash repeats one at most, which changes nothing."""
+        while len(self):
+            with self._folder.locked("spool"):
+                for name in self._folder.names(SUFFIX):
+                    apply(self._read(name))
+                    (self._folder.path / name).unlink()
+
+    def _read(self, name: str) -> Report:
+        path = self._folder.path / name
+        with os.fdopen(self._folder.open(name), "rb") as file:
+            try:
+                report = msgspec.msgpack.decode(file.read(), type=Report)
+                unpack(report.claim.extract)
+            except (msgspec.DecodeError, DataError) as error:
+                aside = path.rename(f"{path}.damaged")
+                raise DataError(f"a waiting report is damaged ({error}); it is now {aside}") from error
+        return report

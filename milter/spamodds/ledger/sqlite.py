@@ -1,0 +1,196 @@
+"""A ledger in one SQLite file."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from spamodds.errors import AccessError, SpamoddsError, StorageError, TemporaryError
+from spamodds.ledger import schema
+from spamodds.ledger.database import DamagedLedgerError, Database, Row, marks
+from spamodds.state import StateFolder, sync_folder
+
+LEDGER_NAME = "ledger.sqlite"
+SUFFIXES = ("", "-wal", "-shm", "-journal")
+BUSY_SECONDS = 30
+SCRUB_WAIT_SECONDS = 0.2
+# Up to this size, checking every page on opening takes a few milliseconds.
+CHECKED_ON_OPENING_BYTES = 8 << 20
+
+
+class Sqlite(Database):
+    grace_seconds = 0
+    key_type = "INTEGER PRIMARY KEY"
+    bytes_type = "BLOB"
+
+    def __init__(self, folder: StateFolder, name: str = LEDGER_NAME, *, location: str | None = None) -> None:
+        self._folder = folder
+        self._name = name
+        self._path = folder.path / name
+        self._connection: sqlite3.Connection | None = None
+        self._inode = 0
+        self.location = location or str(self._path)
+
+    def exists(self) -> bool:
+        try:
+            self._path.lstat()
+        except FileNotFoundError:
+            return False
+        return True
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[None]:
+        with self._translating():
+            connection = self._connect()
+            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            try:
+                yield
+                connection.commit()
+            finally:
+                connection.rollback()
+
+    def run(self, sql: str, *parameters: object) -> list[Row]:
+        assert self._connection
+        return self._connection.execute(sql, parameters).fetchall()
+
+    def run_many(self, sql: str, rows: Iterable[Row]) -> None:
+        assert self._connection
+        self._connection.executemany(sql, rows)
+
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        if rows:
+            self.run_many(f"INSERT INTO {table} VALUES ({marks(len(rows[0]))})", rows)
+
+    def has_table(self, name: str) -> bool:
+        return bool(self.run("SELECT 1 FROM sqlite_schema WHERE name = ?", name))
+
+    def size(self) -> int:
+        return int(self.run("PRAGMA page_count")[0][0] * self.run("PRAGMA page_size")[0][0])
+
+    def verify(self) -> None:
+        self._check("integrity_check")
+
+    def _check(self, pragma: str) -> None:
+        if (finding := self.run(f"PRAGMA {pragma}(1)")[0][0]) != "ok":
+            raise DamagedLedgerError(self.location, finding.splitlines()[-1])
+
+    def scrub(self, *, thoroughly: bool = False) -> bool:
+        with self._translating():
+            self._connect()
+            if thoroughly:
+                # Its working copy would otherwise be written outside the state folder.
+                self.run("PRAGMA temp_store = MEMORY")
+                self.run("VACUUM")
+            else:
+                self.run(f"PRAGMA busy_timeout = {SCRUB_WAIT_SECONDS * 1000:.0f}")
+            # secure_delete zeroes a row's pages, but their older images stay in the log until it is cut.
+            blocked = self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
+            self.run(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+            return not blocked
+
+    def set_aside(self) -> str:
+        self.close()
+        aside = f"{self._path}.damaged-{time.strftime('%Y%m%dT%H%M%S')}"
+        for suffix in reversed(SUFFIXES):
+            with suppress(FileNotFoundError):
+                Path(f"{self._path}{suffix}").rename(aside + suffix)
+        return aside
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._connection and self.exists() and self._path.lstat().st_ino == self._inode:
+            return self._connection
+        self.close()
+        if not self.exists():
+            self._create()
+        try:
+            connection = self._open()
+            if not self.has_table("spamodds"):
+                raise DamagedLedgerError(self.location, "it holds no ledger")
+            if self.size() <= CHECKED_ON_OPENING_BYTES:
+                self._check("quick_check")
+        except BaseException:
+            self.close()
+            raise
+        return connection
+
+    def _open(self) -> sqlite3.Connection:
+        for suffix in SUFFIXES:
+            self._folder.require_plain(self._name + suffix)
+        if not os.access(self._path, os.R_OK | os.W_OK):
+            raise AccessError(f"{self.location}: permission denied; run this as its owner or as root")
+        self._inode = self._path.lstat().st_ino
+        self._connection = sqlite3.connect(
+            f"{self._path.as_uri()}?mode=rw",
+            uri=True,
+            timeout=BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        # SQLite follows a link, which could have been planted since the check above. It writes nothing yet.
+        if self.run("PRAGMA database_list")[0][2] != str(self._folder.path.resolve() / self._name):
+            raise AccessError(f"{self.location} is a link; remove it")
+        for pragma in ("synchronous = FULL", "secure_delete = ON", "trusted_schema = OFF"):
+            self.run(f"PRAGMA {pragma}")
+        self.run(f"PRAGMA journal_size_limit = {32 << 20}")
+        self.run("PRAGMA cache_size = -16000")
+        return self._connection
+
+    def _create(self) -> None:
+        """Make an empty ledger appear whole, so that a file without tables is always a damaged one."""
+        with self._folder.locked("ledger"):
+            if self.exists():
+                return
+            self._folder.sweep(self._name)
+            # A log that outlived its ledger would be replayed into the new one.
+            self.set_aside()
+            with self._folder.scratch(self._name) as (path, _):
+                fresh = Sqlite(self._folder, path.name)
+                fresh.initialise()
+                fresh.run("PRAGMA journal_mode = WAL")
+                fresh.close()
+                path.rename(self._path)
+            sync_folder(self._folder.path)
+
+    def initialise(self) -> None:
+        """Put the tables in an empty file that no one else uses yet."""
+        with self._translating():
+            self._open()
+            # Most extracts then fit in one page.
+            self.run("PRAGMA page_size = 16384")
+            self.run("PRAGMA journal_mode = MEMORY")
+            with self.transaction(write=True):
+                schema.migrate(self)
+
+    def load(self, source: Path) -> None:
+        """Fill an empty file with a copy of another database."""
+        with self._translating():
+            original = sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True)
+            try:
+                original.backup(self._open())
+            finally:
+                original.close()
+                self.close()
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+
+    def _explained(self, error: sqlite3.Error) -> SpamoddsError:
+        match getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF:
+            case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED | sqlite3.SQLITE_PROTOCOL:
+                return TemporaryError(f"{self.location} is locked by another process; try again later")
+            case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR | sqlite3.SQLITE_NOMEM:
+                return StorageError(f"cannot write {self.location}: {error}; check the free space")
+            case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
+                return AccessError(f"cannot use {self.location}: {error}; check its owner and the free space")
+        return DamagedLedgerError(self.location, error)

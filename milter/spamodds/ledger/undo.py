@@ -1,0 +1,83 @@
+"""Reverting batches. A message's label is then what its other lessons say."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from spamodds.errors import DataError, UsageError
+from spamodds.ledger import rules
+from spamodds.ledger.edit import Edit
+from spamodds.ledger.records import Batch, Kind
+from spamodds.ledger.view import View
+
+MESSAGES_AT_ONCE = 5000
+TEACHING = f"undone_by IS NULL AND kind NOT IN ('{Kind.UNDO}', '{Kind.EXPIRE}')"
+
+
+class Undone(Struct):
+    batches: list[Batch]
+    # The batch that records the undo, with what it changed.
+    undo: Batch
+    unchanged: int = 0
+    # Messages that should have got a label back, but whose text is erased.
+    lost: int = 0
+
+
+def last_batch(view: View) -> list[Batch]:
+    """Undos are passed over, so that each `undo --last` goes one further back."""
+    return view.batches(TEACHING, limit=1)
+
+
+def batches_by(view: View, reporter: str, since: float) -> list[Batch]:
+    return view.batches(f"{TEACHING} AND reporter = ? AND ended >= ?", reporter, since)
+
+
+def numbered_batches(view: View, numbers: Sequence[int]) -> list[Batch]:
+    return [_undoable(view, number) for number in dict.fromkeys(numbers)]
+
+
+def _undoable(view: View, number: int) -> Batch:
+    found = view.batches("id = ?", number) if 0 < number <= view.head.last_batch else []
+    if not found:
+        raise UsageError(f"there is no batch {number}; `spamodds history` lists them")
+    batch = found[0]
+    if batch.undone_by:
+        raise DataError(f"batch {number} is already undone, by batch {batch.undone_by}")
+    if batch.kind is Kind.EXPIRE:
+        raise DataError(f"batch {number} is an expiry, which is final; raise learning.max_messages instead")
+    if batch.kind is Kind.UNDO and view.batches("undone_by = ? AND kind = ?", number, Kind.UNDO):
+        raise DataError(f"batch {number} only brought other batches back; undo those by their numbers")
+    return batch
+
+
+def undo(edit: Edit, batches: list[Batch], reporter: str, keep_seconds: float) -> Undone:
+    """Revert the batches. Reverting an undo brings back the batches that it reverted."""
+    result = Undone(batches, Batch(Kind.UNDO, _describe(batches), reporter))
+    edit.touch(result.undo)
+    redone = [
+        b for batch in batches if batch.kind is Kind.UNDO for b in edit.batches("undone_by = ?", batch.id)
+    ]
+    edit.database.run_many(
+        "UPDATE batches SET undone_by = ? WHERE id = ?",
+        [(None, batch.id) for batch in redone] + [(result.undo.id, batch.id) for batch in batches],
+    )
+    identities = edit.taught_by(batches + redone)
+    for start in range(0, len(identities), MESSAGES_AT_ONCE):
+        some = identities[start : start + MESSAGES_AT_ONCE]
+        copies, lessons = edit.newest_copies(some), edit.lessons(some)
+        for identity in some:
+            message, label = copies.get(identity), rules.label_from(lessons[identity])
+            if message and message.label != label:
+                edit.relabel(result.undo, message, label, keep_seconds)
+            elif label and not message:
+                result.lost += 1
+            else:
+                result.unchanged += 1
+    return result
+
+
+def _describe(batches: Sequence[Batch]) -> str:
+    numbers = sorted(batch.id for batch in batches)
+    if len(numbers) > 5:
+        return f"{len(numbers)} batches from {numbers[0]} to {numbers[-1]}"
+    return f"batch{'es' if len(numbers) > 1 else ''} {', '.join(map(str, numbers))}"

@@ -1,0 +1,190 @@
+"""The model on disk: a large base that rarely changes, and a small delta on top of it.
+
+A file is a preamble (magic, checksum of the rest, header length), a MessagePack header, padding, and
+the slots of a `Counts`. It is never changed, only replaced, so every process can map and share it.
+"""
+
+import mmap
+import os
+import struct
+import weakref
+from typing import NamedTuple
+
+import msgspec
+from xxhash import xxh3_64, xxh3_64_intdigest
+
+from spamodds.errors import DataError
+from spamodds.model.calibration import Calibration
+from spamodds.model.counts import Counts
+from spamodds.state import StateFolder
+
+BASE, DELTA = "model.base", "model.delta"
+# Change the number whenever the header or the slots change meaning. Older files are then rebuilt.
+MAGIC = b"spamodds model 1"
+PREAMBLE = struct.Struct("<16sQQ")
+ALIGNMENT = 64
+
+Signature = tuple[int, int, int]
+
+
+class ModelError(DataError):
+    """The model must be rebuilt."""
+
+
+class Stamp(msgspec.Struct, frozen=True):
+    """What the counts were derived from."""
+
+    ledger: str
+    position: int
+    mark: int
+    tokenizer: str
+
+
+class Fit(msgspec.Struct, frozen=True):
+    """A calibration, with the ledger position and a digest of the sample that it was fitted on."""
+
+    calibration: Calibration = msgspec.field(default_factory=Calibration)
+    position: int = 0
+    sample: int = 0
+    # The counts have moved on far enough to call for a new fit.
+    due: bool = False
+
+
+class Header(msgspec.Struct, frozen=True):
+    # Names the base: itself, or the one that a delta belongs on.
+    base: bytes
+    stamp: Stamp
+    fit: Fit
+    spam: int
+    ham: int
+    tokens: int
+
+
+class Layer(NamedTuple):
+    """One verified, mapped file."""
+
+    header: Header
+    counts: Counts
+    file: "OpenFile"
+
+
+class OpenFile:
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+        weakref.finalize(self, os.close, descriptor)
+        found = os.fstat(descriptor)
+        self.signature, self.size, self.time = _signature(found), found.st_size, found.st_mtime
+
+    def untouched(self) -> bool:
+        return _signature(os.fstat(self.descriptor)) == self.signature
+
+
+class Model:
+    def __init__(self, base: Layer, delta: Layer) -> None:
+        self._files = base.file, delta.file
+        # A base is published before its delta, so in between it stands alone.
+        self.paired = delta.header.base == base.header.base
+        header = delta.header if self.paired else base.header
+        self.base, self.delta = base.counts, delta.counts if self.paired else Counts()
+        self.base_name, self.stamp, self.fit = header.base, header.stamp, header.fit
+        self.size = base.file.size + delta.file.size
+        self.time = max(base.file.time, delta.file.time)
+
+    def intact(self) -> bool:
+        """False once something has written into or cut a mapped file, which is then unsafe to read."""
+        return self._files[0].untouched() and self._files[1].untouched()
+
+
+class ModelFiles:
+    def __init__(self, folder: StateFolder, tokenizer: str) -> None:
+        self._folder = folder
+        self._tokenizer = tokenizer
+        self._seen: dict[str, tuple[Signature, Layer | str]] = {}
+        self._model: tuple[Layer, Layer, Model] | None = None
+
+    def load(self) -> Model:
+        """The published model. While the files stay the same it is one object, for a `stat` each."""
+        # In this order, a base can be newer than the delta but never older.
+        delta, base = self._layer(DELTA), self._layer(BASE)
+        cached = self._model
+        if not (cached and cached[0] is base and cached[1] is delta):
+            cached = self._model = base, delta, Model(base, delta)
+        if cached[2].stamp.tokenizer != self._tokenizer:
+            raise ModelError("the model was built with another tokenizer")
+        return cached[2]
+
+    def published(self) -> Model | None:
+        """The model, unless it must be rebuilt."""
+        try:
+            return self.load()
+        except ModelError:
+            return None
+
+    def exist(self) -> bool:
+        return any(os.path.lexists(self._folder.path / name) for name in (BASE, DELTA))
+
+    def _layer(self, name: str) -> Layer:
+        path = f"{self._folder.path}/{name}"
+        try:
+            signature = _signature(os.lstat(path))
+            seen = self._seen.get(name)
+            if not seen or seen[0] != signature:
+                file = OpenFile(self._folder.open(name))
+                seen = self._seen[name] = file.signature, _read(file)
+        except FileNotFoundError:
+            raise ModelError(f"{path} is missing") from None
+        if isinstance(seen[1], str):
+            raise ModelError(f"{path} {seen[1]}")
+        return seen[1]
+
+    def release(self) -> None:
+        """Let go of the mappings."""
+        self._seen, self._model = {}, None
+
+    def write_base(self, counts: Counts, stamp: Stamp, fit: Fit) -> bytes:
+        """Publish a base with an empty delta, and return the name that later deltas refer to."""
+        name = os.urandom(8)
+        self._write(BASE, name, counts, stamp, fit)
+        self._write(DELTA, name, Counts(), stamp, fit)
+        return name
+
+    def write_delta(self, base_name: bytes, counts: Counts, stamp: Stamp, fit: Fit) -> None:
+        self._write(DELTA, base_name, counts, stamp, fit)
+
+    def _write(self, name: str, base_name: bytes, counts: Counts, stamp: Stamp, fit: Fit) -> None:
+        header = msgspec.msgpack.encode(Header(base_name, stamp, fit, counts.spam, counts.ham, counts.tokens))
+        padded = header.ljust(_slots_offset(len(header)) - PREAMBLE.size, b"\0")
+        checksum = xxh3_64(padded, seed=len(header))
+        checksum.update(counts.slots)
+        with self._folder.replacing(name) as file:
+            file.write(PREAMBLE.pack(MAGIC, checksum.intdigest(), len(header)) + padded)
+            file.write(counts.slots)
+
+
+def _read(file: OpenFile) -> Layer | str:
+    """The layer, or what is wrong with it."""
+    if file.size <= PREAMBLE.size:
+        return "is truncated"
+    flags = mmap.MAP_SHARED | getattr(mmap, "MAP_POPULATE", 0)
+    data = memoryview(mmap.mmap(file.descriptor, 0, flags=flags, prot=mmap.PROT_READ))
+    magic, checksum, length = PREAMBLE.unpack_from(data)
+    if magic != MAGIC:
+        return "is not a model of this release"
+    if xxh3_64_intdigest(data[PREAMBLE.size :], seed=length) != checksum:
+        return "is damaged"
+    try:
+        header = msgspec.msgpack.decode(data[PREAMBLE.size : PREAMBLE.size + length], type=Header)
+    except msgspec.DecodeError:
+        return "is not a model of this release"
+    counts = Counts.over(
+        data[_slots_offset(length) :], spam=header.spam, ham=header.ham, tokens=header.tokens
+    )
+    return Layer(header, counts, file)
+
+
+def _slots_offset(header_length: int) -> int:
+    return -(-(PREAMBLE.size + header_length) // ALIGNMENT) * ALIGNMENT
+
+
+def _signature(found: os.stat_result) -> Signature:
+    return found.st_ino, found.st_size, found.st_mtime_ns
