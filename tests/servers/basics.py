@@ -1,6 +1,8 @@
 """What every private server needs: its programs, a folder, a port and some patience."""
 
 import contextlib
+import itertools
+import random
 import socket
 import tempfile
 import time
@@ -11,6 +13,7 @@ import pytest
 CHECKOUT = Path(__file__).resolve().parents[2]
 CONFIG = CHECKOUT / "config"
 CACHE = Path("/var/cache/spamodds-tests")
+_ports = itertools.cycle(random.SystemRandom().sample(range(10_000, 32_000), 22_000))
 
 
 def unpacked(server):
@@ -29,9 +32,11 @@ def open_folder():
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Below the kernel's own range, so that no client takes it before its server starts, or restarts."""
+    while True:
+        with contextlib.suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port := next(_ports)))
+            return port
 
 
 def wait_for(condition, what, seconds=30, log=str):

@@ -2,6 +2,7 @@
 
 import contextlib
 import imaplib
+import socket
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,6 @@ from tests.servers.basics import free_port, listening, read_log, wait_for
 from tests.servers.host import mail_host
 
 PASSWORD = "open-sesame"
-LMTP = "/run/dovecot/lmtp"
 
 SPECIAL_USE = (
     """
@@ -54,12 +54,16 @@ service imap-login {{
     port = {tls_port}
   }}
 }}
+service lmtp {{
+  inet_listener lmtp {{
+    port = {lmtp_port}
+  }}
+}}
 service anvil {{
   unix_listener anvil-auth-penalty {{
     mode = 0
   }}
 }}
-!include_try conf.d/*spamodds.conf
 """
 
 
@@ -77,7 +81,7 @@ class Dovecot:
 
     def __init__(self, host, settings=SPECIAL_USE):
         self.host = host
-        self.port, self.tls_port = free_port(), free_port()
+        self.port, self.tls_port, self.lmtp_port = free_port(), free_port(), free_port()
         # Self-signed, for localhost and 127.0.0.1.
         self.certificate = host.path("/run/dovecot.crt")
         if not (version := host.run("dovecot", "--version").stdout.decode()).startswith("2.3"):
@@ -90,7 +94,9 @@ class Dovecot:
             "-keyout /run/dovecot.key -out /run/dovecot.crt"
         )
         host.run(*request.split())
-        base = SETTINGS.format(password=PASSWORD, port=self.port, tls_port=self.tls_port)
+        base = SETTINGS.format(
+            password=PASSWORD, port=self.port, tls_port=self.tls_port, lmtp_port=self.lmtp_port
+        )
         host.write("/etc/dovecot/dovecot.conf", base + settings)
         host.spawn("dovecot", "-F", log="/var/log/dovecot.log")
         wait_for(lambda: listening(self.port), "Dovecot", log=self.log)
@@ -100,6 +106,20 @@ class Dovecot:
         session = imaplib.IMAP4("127.0.0.1", self.port, timeout=120)
         session.login(user, PASSWORD)
         return session
+
+    def store(self, user, messages):
+        """Put messages into a user's inbox, unfiltered."""
+        with self.login(user) as session:
+            session.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            for message in messages:
+                assert session.append("INBOX", None, None, message)[0] == "OK"
+
+    def move(self, user, source, target):
+        """Move all of a folder's mail, as the user's mail client would."""
+        with self.login(user) as session:
+            session.create(f'"{target}"')
+            session.select(f'"{source}"')
+            assert session.uid("MOVE", "1:*", f'"{target}"')[0] == "OK"
 
     def maildir(self, user) -> Path:
         return self.host.path(f"/var/mail/{user}/Maildir")

@@ -2,6 +2,7 @@
 
 from tests.servers.basics import CONFIG, free_port, listening, read_log, wait_for
 from tests.servers.host import NAME
+from tests.servers.spamc import CLIENTS
 
 SETTINGS = """
 primary_hostname = {name}
@@ -40,14 +41,16 @@ class Exim:
         self.host = host
         self.port = free_port()
         host.add_user("Debian-exim")
+        host.run("usermod", "--append", "--groups", CLIENTS, "Debian-exim")
         host.run("install", "-d", "-o", "Debian-exim", "-g", "Debian-exim", "/var/spool/exim4")
         main, acl = ((CONFIG / "exim" / name).read_text() for name in ("main.conf", "acl_check_data.conf"))
         host.write("/etc/exim4/exim4.conf", SETTINGS.format(name=NAME, port=self.port, main=main, acl=acl))
         host.spawn("exim4", "-bdf", log="/var/log/mail.log")
         wait_for(lambda: listening(self.port), "Exim", log=self.log)
 
-    def delivered(self, user):
-        return self.host.delivered(user)
+    def held(self):
+        headers = self.host.path("/var/spool/exim4/input").glob("*-H")
+        return [path.name for path in headers if b"\n-frozen" in path.read_bytes()]
 
     def log(self):
         return read_log(self.host.path("/var/log/mail.log")) + read_log(

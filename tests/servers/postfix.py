@@ -36,6 +36,8 @@ virtual_minimum_uid = 1
 virtual_mailbox_limit = 0
 message_size_limit = 0
 in_flow_delay = 0
+# Or Postfix itself refuses 8-bit envelopes that are not UTF-8, and the milter never sees one.
+smtputf8_enable = no
 """
 
 
@@ -80,10 +82,6 @@ class Postfix:
     def sendmail(self, message, recipient, sender="sender@example.org"):
         """Submit as a local program would, through the pickup service."""
         self.host.run("sendmail", "-i", "-f", sender, recipient, input=message)
-
-    def delivered(self, user):
-        mark = f"\nDelivered-To: {user}@example.test\n".encode()
-        return [path for path in self.host.delivered("all") if mark in path.read_bytes()]
 
     def queue(self):
         return [json.loads(line) for line in self.host.run("postqueue", "-j").stdout.splitlines()]

@@ -67,8 +67,5 @@ class Sendmail:
         """The queue IDs of quarantined mail."""
         return [path.name[2:] for path in self.host.path("/var/spool/mqueue").glob("hf*")]
 
-    def delivered(self, user):
-        return self.host.delivered(user)
-
     def log(self):
         return read_log(self.host.path("/var/log/mail.log"))

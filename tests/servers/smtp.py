@@ -68,8 +68,8 @@ class NextHop:
         self.envelopes.append(envelope)
         return "250 OK"
 
-    def delivered(self, address):
-        return [envelope.content for envelope in self.envelopes if address in envelope.rcpt_tos]
+    def mail(self):
+        return [envelope.content.replace(b"\r\n", b"\n") for envelope in self.envelopes]
 
 
 @contextlib.contextmanager

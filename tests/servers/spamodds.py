@@ -42,6 +42,10 @@ class Spamodds:
         self.run("learn", "--spam", SAMPLE / "spam")
         return self
 
+    def had_learned(self, message, label):
+        """Whether the ledger had the message under this label. It has, afterwards."""
+        return json.loads(self.run("learn", "--json", f"--{label}", "-", input=message))["already_known"] == 1
+
     def status(self):
         return json.loads(self.run("status", "--json"))
 

@@ -1,0 +1,169 @@
+"""Learn some mail, start the milter behind a small SMTP server, and send it three messages it has not seen.
+
+Everything stays on loopback and in a temporary folder, which is removed at the end.
+"""
+
+import argparse
+import contextlib
+import json
+import re
+import signal
+import smtplib
+import subprocess
+import sys
+import tempfile
+import time
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+from scripts.front import Front, smtp_front
+from spamodds.mail import mime, sources
+from spamodds.printable import printable
+from spamodds.settings.scoring import ModelSettings
+
+SAMPLE = Path(__file__).resolve().parent.parent / "sample"
+USER, STRICT_USER = "user@example.test", "strict@example.test"
+REJECT_FROM = 4.6
+HELD_BACK = 5
+SETTINGS = f"""\
+# Mail is only tagged, unless you ask for more. {REJECT_FROM} is odds of 100 to 1.
+overrides:
+  {STRICT_USER}: {{reject: {REJECT_FROM}}}
+"""
+
+
+class Demo:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.config = folder / "spamodds.yaml"
+        self.config.write_text(SETTINGS)
+        self.options = ["--config", str(self.config), "--state", str(folder / "state")]
+        self._program = [sys.executable, "-m", "spamodds", *self.options]
+
+    def run(self, *arguments: str | Path, message: bytes = b"") -> str:
+        done = subprocess.run([*self._program, *arguments], input=message, stdout=subprocess.PIPE)
+        return done.stdout.decode(errors="replace")
+
+    def learn(self, label: str, source: Path) -> list[bytes]:
+        """Learn all but the last few messages, and return those."""
+        found = (entry.content for entry in sources.read(str(source)) if isinstance(entry, sources.Item))
+        readable = deque((content for content in found if isinstance(content, bytes)), 10 * HELD_BACK)
+        if len(readable) < 4:
+            sys.exit(f"The demo needs at least 4 messages of {label}, and finds {len(readable)} in {source}.")
+        held_back = list(readable)[-max(2, min(HELD_BACK, len(readable) // 10)) :]
+        print(f"Learning the {label} in {source}, and forgetting the last {len(held_back)} to test with")
+        print(indented(self.run("learn", f"--{label}", source).partition("\n")[0]))
+        for message in held_back:
+            self.run("forget", "-", message=message)
+        return held_back
+
+    def allow_small_model(self) -> None:
+        status = json.loads(self.run("status", "--json"))
+        if min(status["ham"], status["spam"]) < (usual := ModelSettings().min_messages_per_class):
+            print(
+                f"A real server gives no verdict until it has {usual} of each. The demo goes on with fewer."
+            )
+            self.config.write_text(f"{SETTINGS}model: {{min_messages_per_class: 1}}\n")
+
+    def score(self, message: bytes) -> float:
+        return float(self.run("score", "-", message=message).partition("\t")[0])
+
+    @contextlib.contextmanager
+    def serving(self, port: int) -> Iterator[Front]:
+        log, socket = self.folder / "log", self.folder / "milter.sock"
+        with log.open("wb") as output:
+            daemon = subprocess.Popen([*self._program, "serve", "--socket", f"unix:{socket}"], stderr=output)
+        try:
+            while "ready: " not in log.read_text():
+                if daemon.poll() is not None:
+                    sys.exit(log.read_text())
+                time.sleep(0.05)
+            with smtp_front(str(socket), self.folder / "Maildir", port) as front:
+                yield front
+        finally:
+            daemon.terminate()
+            daemon.wait()
+
+
+def indented(text: str) -> str:
+    return "\n".join(f"    {printable(line)}" for line in text.splitlines())
+
+
+def show(front: Front, what: str, message: bytes, recipient: str) -> None:
+    """Send a message over SMTP, and print what became of it."""
+    inbox = front.maildir / "new"
+    before = set(inbox.iterdir())
+    lines = [f"Subject: {printable(mime.parse(message).header('subject'))}"]
+    if prefix := mime.FILE_PREFIX.match(message):
+        message = message[prefix.end() :]
+    with smtplib.SMTP("127.0.0.1", front.port, local_hostname="client.example.org") as session:
+        session.ehlo()
+        session.mail("sender@example.org")
+        session.rcpt(recipient)
+        code, text = session.data(re.sub(rb"\r?\n", b"\r\n", message))
+    lines.append(f"{code} {text.decode()}")
+    for delivered in set(inbox.iterdir()) - before:
+        head = delivered.read_text(errors="replace").partition("\n\n")[0]
+        lines += re.findall(r"^X-Spam-.*", head, re.MULTILINE)
+    fate = "TAGGED" if "X-Spam-Flag: YES" in lines else {2: "ACCEPTED", 5: "REJECTED"}.get(code // 100)
+    print(f"\n{fate or 'DEFERRED'}: {what} to {recipient}")
+    print(indented("\n".join(lines)))
+
+
+def keep(demo: Demo, front: Front) -> None:
+    spamodds = " ".join([str(Path(sys.executable).with_name("spamodds")), *demo.options])
+    print(f"""
+Listening for SMTP on 127.0.0.1:{front.port}. Press Ctrl-C to stop.
+    Mail is delivered to {front.maildir}/new
+    The milter logs to {demo.folder}/log
+    To try the other commands: {spamodds} status""")
+    signal.pause()
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/demo", description=__doc__)
+    parser.add_argument(
+        "--ham", type=Path, metavar="PATH", help="your own good mail: a folder, Maildir or mbox"
+    )
+    parser.add_argument("--spam", type=Path, metavar="PATH", help="your own spam")
+    parser.add_argument("--keep", action="store_true", help="keep listening afterwards")
+    parser.add_argument("--port", type=int, default=0, help="the SMTP port (default: any free one)")
+    arguments = parser.parse_args()
+    if bool(arguments.ham) != bool(arguments.spam):
+        parser.error("give both --ham and --spam, or neither")
+    for path in (arguments.ham, arguments.spam):
+        if path and not path.exists():
+            parser.error(f"{path} does not exist")
+    if not 0 <= arguments.port <= 65535:
+        parser.error("--port must be from 1 to 65535")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    sys.stdout.reconfigure(line_buffering=True)
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)
+    with tempfile.TemporaryDirectory(prefix="spamodds-demo-") as folder:
+        demo = Demo(Path(folder))
+        ham = demo.learn("ham", arguments.ham or SAMPLE / "ham")
+        spam = demo.learn("spam", arguments.spam or SAMPLE / "spam")
+        demo.allow_small_model()
+        *_, clear_spam, clearest_spam = sorted(spam, key=demo.score)
+        with demo.serving(arguments.port) as front:
+            print(f"\nThe milter is up. It tags spam, and refuses it for {STRICT_USER} from {REJECT_FROM}.")
+            show(front, "ham", ham[-1], USER)
+            show(front, "spam", clear_spam, USER)
+            show(front, "spam", clearest_spam, STRICT_USER)
+            if arguments.keep:
+                keep(demo, front)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except KeyboardInterrupt:
+        pass
+    except OSError as error:
+        sys.exit(f"scripts/demo: {error}")

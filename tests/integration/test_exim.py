@@ -1,0 +1,69 @@
+"""Exim's own spamd client, with the shipped ACL."""
+
+import re
+import signal
+
+import pytest
+
+from tests.servers.exim import Exim
+from tests.servers.host import mail_host
+from tests.servers.sample import GTUBE, HAM, SPAM, spam_headers
+from tests.servers.sites import Site, maildirs, marked, spamd_door
+from tests.servers.spamodds import Spamodds
+
+
+@pytest.fixture(scope="module")
+def site():
+    with mail_host("exim") as host:
+        spamodds = Spamodds(host.folder / "spamodds", {"spamd": spamd_door(host)}, host)
+        mta = Exim(host)
+        with spamodds.learn_sample().serving():
+            yield Site(mta, spamodds, maildirs(host.path("/var/mail")), mta.held)
+
+
+@pytest.fixture
+def configure(site):
+    usual = site.spamodds.settings
+    yield lambda **settings: site.spamodds.reload(usual | settings)
+    site.spamodds.reload(usual)
+
+
+def test_spam_is_tagged_and_forged_headers_are_removed(site):
+    delivered = site.deliver(b"X-Spam-Status: No, forged\nx-spam-flag: forged\n" + SPAM[1])
+    names = [name.removeprefix("X-Spam-") for name, _ in spam_headers(delivered)]
+    assert names == ["Flag", "Level", "Reference", "Score", "Status"]
+    assert b"forged" not in delivered
+
+
+def test_ham_is_not_tagged_and_its_copy_keeps_its_score_and_identity(site):
+    delivered = site.deliver(HAM[1])
+    headers = dict(spam_headers(delivered))
+    assert "X-Spam-Flag" not in headers
+    rescored = float(site.spamodds.run("score", "-", input=delivered).split()[0])
+    assert rescored == pytest.approx(float(headers["X-Spam-Score"]), abs=0.011)
+    assert site.spamodds.had_learned(delivered, "ham")
+
+
+def test_a_refusal_follows_our_threshold_and_can_be_explained(site, configure):
+    configure(thresholds={"reject": 2.2})
+    reply = site.send(SPAM[1])
+    assert reply.code == 550
+    assert "reject" in site.spamodds.run(
+        "explain", "--queue-id", re.search(r"reference\s+(\w+)", reply.text)[1]
+    )
+    assert ("X-Spam-Flag", "YES") in spam_headers(site.deliver(GTUBE))
+
+
+def test_quarantined_mail_is_frozen(site, configure):
+    configure(thresholds={"quarantine": 2.2})
+    message, mark = marked(SPAM[1])
+    assert site.send(message).code == 250
+    site.deliver(HAM[1])
+    assert len(site.held()) == 1
+    assert not site.copies(mark)
+
+
+def test_mail_is_deferred_while_the_filter_is_down(site):
+    site.spamodds.stop(signal.SIGKILL)
+    assert site.send(HAM[1]).code == 451
+    site.spamodds.start()
