@@ -58,10 +58,9 @@ def find(args: argparse.Namespace, settings: Settings) -> list[Record]:
         records = Records(settings).with_message_id(name)
     if records:
         return records
-    why = f"each host keeps its own, for {settings.decisions.keep_days:g} days"
-    raise NoInputError(
-        f"no decision is recorded for {name}; {why if settings.decisions.enabled else 'decisions.enabled is off'}"
-    )
+    kept = f"each host keeps its own, for {settings.decisions.keep_days:g} days"
+    why = kept if settings.decisions.enabled else "decisions.enabled is off"
+    raise NoInputError(f"no decision is recorded for {name}; {why}")
 
 
 def as_plain(record: Record) -> dict[str, object]:

@@ -14,7 +14,7 @@ from spamodds.settings.load import DEFAULT_FILE
 from spamodds.settings.schema import Settings
 
 MAN_SECTIONS = {
-    "files": f".TP\n.I {DEFAULT_FILE}\nThe settings; \\fBspamodds show config\\fR prints a commented sample.\n"
+    "files": f".TP\n.I {DEFAULT_FILE}\nThe settings; \\fBspamodds show config\\fR prints a sample.\n"
     f".TP\n.I {Settings().state}\nThe ledger, the model and the decision records.",
     "exit status": "0 on success, and otherwise as in\n.BR sysexits.h (3head).\n"
     "\\fBcheck\\fR exits with 0 (OK), 1 (WARNING), 2 (CRITICAL) or 3 (UNKNOWN), as Nagios expects.",

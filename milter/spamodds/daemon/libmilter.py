@@ -35,6 +35,7 @@ class Libmilter:
         milter.set_envfrom_callback(sessions.mail)
         milter.set_envrcpt_callback(sessions.recipient)
         milter.set_header_callback(sessions.header)
+        milter.set_eoh_callback(sessions.end_of_headers)
         milter.set_body_callback(sessions.body)
         milter.set_eom_callback(sessions.end_of_message)
         milter.set_abort_callback(sessions.abort)

@@ -19,12 +19,12 @@ ACTIONS = milter.ADDHDRS | milter.CHGHDRS | milter.QUARANTINE | milter.SETSYMLIS
 # Only DATA and the end of a message are answered. Without the first, Postfix stalls on a delayed ACK.
 STEPS = (
     milter.P_NOHELO
-    | milter.P_NOEOH
     | milter.P_NOUNKNOWN
     | milter.P_NR_CONN
     | milter.P_NR_MAIL
     | milter.P_NR_RCPT
     | milter.P_NR_HDR
+    | milter.P_NR_EOH
     | milter.P_NR_BODY
 )
 MACROS = {
@@ -45,7 +45,6 @@ class Transaction:
     def __init__(self, envelope: Envelope) -> None:
         self.envelope = envelope
         self.foreign = ForeignHeaders()
-        self.in_body = False
         self._reader = Reader(in_transit=True)
         self._failure: Exception | None = None
 
@@ -133,12 +132,13 @@ class Sessions:
         transaction.feed(b"%b: %b\n" % (name.encode(), value))
         return NOREPLY
 
+    def end_of_headers(self, context: milter.Context) -> int:
+        # Were this step waived, libmilter would never answer a message that has no headers.
+        transaction_of(context).feed(b"\n")
+        return NOREPLY
+
     def body(self, context: milter.Context, chunk: bytes) -> int:
-        transaction = transaction_of(context)
-        if not transaction.in_body:
-            transaction.in_body = True
-            transaction.feed(b"\n")
-        transaction.feed(chunk)
+        transaction_of(context).feed(chunk)
         return NOREPLY
 
     def end_of_message(self, context: milter.Context) -> int:

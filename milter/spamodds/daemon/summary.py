@@ -94,7 +94,8 @@ class RecentVerdicts(Struct):
         if shadow := self.shadow:
             disputed = shadow.only_spamodds_flagged.count + shadow.only_other_flagged.count
             lines.append(
-                f"{shadow.messages:,} in shadow mode, so not acted on: would reject {shadow.would_reject.count:,}, "
+                f"{shadow.messages:,} in shadow mode, so not acted on: "
+                f"would reject {shadow.would_reject.count:,}, "
                 f"and disagrees with the other filter on {disputed:,} (see `status --shadow`)"
             )
         return lines

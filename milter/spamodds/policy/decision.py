@@ -37,7 +37,7 @@ class Envelope(Struct):
     submitted: bool = False
     # Not received over SMTP, so that refusing it would make a bounce.
     local: bool = False
-    # There were more recipients than are kept, and one of the others might not refuse.
+    # There were more recipients than are kept.
     incomplete: bool = False
 
 

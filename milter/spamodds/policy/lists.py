@@ -31,7 +31,7 @@ class Networks:
 
 class Entries:
     def __init__(self, entries: Iterable[Entry]) -> None:
-        self._tree: dict[str | None, dict[str | None, dict[str | None, Entry]]] = {}
+        self._tree: dict[str, dict[str, dict[str, Entry]]] = {}
         for entry in entries:
             self._tree.setdefault(entry.network, {}).setdefault(entry.sender, {})[entry.recipient] = entry
 
@@ -39,8 +39,8 @@ class Entries:
         self, networks: Sequence[str], senders: Sequence[str], recipients: Sequence[str]
     ) -> Iterator[Entry]:
         """The entries met by mail that these networks and patterns cover."""
-        for network in (*networks, None):
+        for network in (*networks, ""):
             if by_sender := self._tree.get(network):
-                for sender in (*senders, None):
+                for sender in (*senders, ""):
                     if by_recipient := by_sender.get(sender):
-                        yield from (by_recipient[key] for key in (*recipients, None) if key in by_recipient)
+                        yield from (by_recipient[key] for key in (*recipients, "") if key in by_recipient)

@@ -32,18 +32,18 @@ class Policy:
     def decide(self, envelope: Envelope, reading: Reading) -> Decision:
         if self.is_outgoing(envelope):
             return Decision(Action.ACCEPT, Rule.OUTGOING, self._thresholds)
-        mercy = "local" if envelope.local else "relay" if self._relays.holding(envelope.client) else ""
+        bounces = "local" if envelope.local else "relay" if self._relays.holding(envelope.client) else ""
         if self._same_for_all:
-            return spare(self._by_content(reading, self._thresholds, ""), mercy)
-        if envelope.incomplete:
-            mercy = mercy or "recipients"
+            return spare(self._by_content(reading, self._thresholds, ""), bounces)
         networks, senders = self._listed.holding(envelope.client), patterns_matching(envelope.sender)
-        return combine(
-            [
-                spare(self._for_recipient(networks, senders, patterns_matching(recipient), reading), mercy)
-                for recipient in sorted(envelope.recipients) or [""]
-            ]
-        )
+        decisions = [
+            spare(self._for_recipient(networks, senders, patterns_matching(recipient), reading), bounces)
+            for recipient in sorted(envelope.recipients) or [""]
+        ]
+        if envelope.incomplete:
+            # One of the recipients that were not kept may be allowed.
+            decisions.append(Decision(Action.ACCEPT, Rule.ALLOW, self._thresholds))
+        return combine(decisions)
 
     def _for_recipient(
         self, networks: list[str], senders: list[str], recipients: list[str], reading: Reading

@@ -44,8 +44,8 @@ def syntax_mistake(error: yaml.MarkedYAMLError) -> Mistake:
     problem = error.problem or ""
     if "'\\t'" in problem:
         advice = "YAML allows no tabs; use spaces"
-    elif "cannot start any token" in problem or "alias" in f"{error.context}{problem}":
-        advice = "put a value that starts with @, * or % in quotes"
+    elif "cannot start any token" in problem or re.search("alias|tag", f"{error.context} {problem}"):
+        advice = "put a value that starts with @, *, ! or % in quotes"
     else:
         advice = f"{problem}; check the indentation, quotes and colons here and on the line before"
     return Mistake(error.problem_mark.line + 1 if error.problem_mark else None, f"not valid YAML: {advice}")
@@ -76,11 +76,12 @@ def read(node: Node, shape: Shape, key: str) -> Any:
     return read_value(node, shape, key)
 
 
-def pairs(node: Node, key: str, example: str) -> list[tuple[Node, Node]]:
+def pairs(node: Node, key: str, examples: list[str]) -> list[tuple[Node, Node]]:
     if is_null(node):
         return []
     if not isinstance(node, MappingNode):
-        advice = f"write `{example}: VALUE`, with a space after the colon"
+        forms = " or ".join(f"`{name}: VALUE`" for name in examples)
+        advice = f"write {forms}, with a space after the colon"
         raise mistake(node, key, f"expected names with values, not {quoted(node)}; {advice}")
     own = [(name, value) for name, value in node.value if name.tag != "tag:yaml.org,2002:merge"]
     merged = MappingNode(
@@ -95,7 +96,7 @@ def pairs(node: Node, key: str, example: str) -> list[tuple[Node, Node]]:
 
 def read_section(node: Node, shape: Shape, key: str) -> Any:
     fields, values = shape.fields(), {}
-    for name_node, value_node in pairs(node, key, next(iter(fields))):
+    for name_node, value_node in pairs(node, key, list(fields)[:3]):
         name = str(name_node.value).lower().replace("-", "_")
         if name not in fields:
             raise mistake(name_node, key, f"{quoted(name_node)} is not a setting; {suggest(name, shape)}")
@@ -142,7 +143,7 @@ def read_list(node: Node, item: Shape, key: str) -> tuple[Any, ...]:
 
 def read_table(node: Node, name_shape: Shape, row: Shape, *, key: str) -> dict[str, Any]:
     table = {}
-    for name_node, value_node in pairs(node, key, "NAME"):
+    for name_node, value_node in pairs(node, key, ["NAME"]):
         name = read_value(name_node, name_shape, key)
         if name in table:
             raise mistake(name_node, f"{key}.{name}", "is given twice; merge the two")
@@ -171,6 +172,8 @@ def read_value(node: Node, shape: Shape, key: str) -> Any:
 
 def convert(text: str, shape: Shape) -> Any:
     value: object = text
+    if not text.isprintable():
+        raise ValueError("remove its line breaks and invisible characters")
     if clean := (shape.note("extra") or {}).get("clean"):
         value = clean(text)
     elif shape.choices:

@@ -54,9 +54,9 @@ def overridden(thresholds: Thresholds, overrides: Mapping[str, Override], patter
 class Entry(Section, frozen=True):
     """A line of the allow or deny list. Mail must match every part that is given."""
 
-    network: Network | None = None
-    sender: Pattern | None = None
-    recipient: Pattern | None = None
+    network: Network = ""
+    sender: Pattern = ""
+    recipient: Pattern = ""
 
     def __post_init__(self) -> None:
         if not (self.network or self.sender or self.recipient):

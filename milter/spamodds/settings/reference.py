@@ -22,9 +22,10 @@ SAMPLE_HEAD = """\
 PAGE_HEAD = f"""\
 # Settings
 
-Settings are read from `--config FILE`, or else from `{DEFAULT_FILE}` if it exists.
-With `--state DIR` and no `--config`, no file is read. Every setting is optional, and flags override the file.
-`spamodds check --settings-only` validates the file and starts nothing; `systemctl reload spamodds` applies it.
+Every setting is optional. They are read from `--config FILE`, or else from `{DEFAULT_FILE}`
+if it exists. With `--state DIR` and no `--config`, no file is read. Flags override the file.
+
+`spamodds check --settings-only` validates the file, and `systemctl reload spamodds` applies it.
 Sockets and the metrics port change only at a restart.
 
 The file is YAML. A misspelt or repeated key or a wrong value is refused, with the line and the mend.

@@ -1,0 +1,1 @@
+"""What `spamodds check` looks at. Each module yields findings, and changes nothing."""

@@ -1,0 +1,21 @@
+"""The result of one check."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Level(StrEnum):
+    """From the best to the worst."""
+
+    OK = "OK"
+    UNKNOWN = "UNKNOWN"
+    WARNING = "WARNING"
+    CRITICAL = "CRITICAL"
+
+
+class Finding(Struct, frozen=True):
+    level: Level
+    topic: str
+    text: str
+    mend: str = ""

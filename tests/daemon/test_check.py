@@ -1,0 +1,118 @@
+import json
+import os
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from spamodds.daemon.checks import learning
+from spamodds.daemon.checks.sendmail import check_sendmail
+from spamodds.filter import Filter
+from spamodds.settings.schema import Settings
+from tests.daemon.harness import SPAMODDS, Daemon
+from tests.servers.basics import wait_for
+from tests.servers.host import mail_host
+from tests.servers.postfix import MILTER_SOCKET, Postfix
+from tests.servers.sample import SPAM
+
+
+def test_a_healthy_filter_is_ok_and_the_probe_leaves_no_trace(daemon):
+    done = daemon.run("check")
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "SPAMODDS OK - all is well")
+    assert "answered a probe" in done.stdout
+    assert "probe" not in daemon.log()
+    assert daemon.run("explain", "--queue-id", "probe").returncode == os.EX_NOINPUT
+
+
+def test_bad_settings_are_critical_and_good_ones_need_no_daemon(folder):
+    assert Daemon(folder, folder / "state").run("check", "--settings-only").returncode == 0
+    done = Daemon(folder, folder / "state", "thresholds: {tagg: 1}").run("check", "--json")
+    assert done.returncode == 2
+    assert "did you mean tag?" in json.loads(done.stdout)["findings"][0]["text"]
+
+
+def test_a_stopped_daemon_is_critical_and_an_untrained_model_a_warning(folder):
+    daemon = Daemon(folder, folder / "state")
+    done = daemon.run("check")
+    assert (done.returncode, "nothing listens on" in done.stdout) == (2, True)
+    with daemon:
+        done = daemon.run("check")
+    assert (done.returncode, "spamodds learn" in done.stdout) == (1, True)
+
+
+def test_a_daemon_on_another_model_is_noticed(folder, state):
+    with Daemon(folder, folder / "empty") as other:
+        done = Daemon(folder, state).run("check", "--socket", other.address)
+    assert (done.returncode, "does not use the trained model" in done.stdout) == (2, True)
+
+
+def test_a_damaged_model_is_critical(folder, state):
+    for path in state.glob("model*"):
+        os.truncate(path, 10)
+    findings = json.loads(Daemon(folder, state).run("check", "--json").stdout)["findings"]
+    assert [each["level"] for each in findings if each["topic"] == "model"] == ["CRITICAL"]
+
+
+def test_weeks_without_learning_are_a_warning(state, monkeypatch):
+    status, now = Filter(Settings(state=str(state))).status(), time.time()
+    for days, level in [(20, "OK"), (22, "WARNING")]:
+        monkeypatch.setattr(time, "time", lambda days=days: now + days * 86400)
+        assert [finding.level for finding in learning.check_ledger(status, False)] == [level]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_root_serves_for_the_folders_owner_and_stray_files_are_found(folder, state):
+    for path in (state, *state.iterdir()):
+        shutil.chown(path, "nobody")
+    with Daemon(folder, state) as daemon:
+        daemon.deliver(SPAM[0])
+        assert daemon.run("check").returncode == 0
+        assert {path.owner() for path in state.iterdir() if path.is_file()} == {"nobody"}
+        shutil.chown(next(state.glob("model*")), "root")
+        done = daemon.run("check")
+    assert (done.returncode, "chown -R nobody:" in done.stdout) == (2, True)
+
+
+def test_sendmails_milter_and_quarantine_are_checked(tmp_path):
+    config = tmp_path / "sendmail.cf"
+    config.write_text(f"O QueueDirectory={tmp_path}\nXspamodds, S=unix:/run/m.sock, F=T\n")
+    assert [finding.level for finding in check_sendmail(config, "/run/m.sock")] == ["OK"]
+    (tmp_path / "hf502H1").touch()
+    assert [finding.level for finding in check_sendmail(config, "/run/m")] == ["CRITICAL", "WARNING"]
+
+
+def test_what_goes_wrong_with_postfix_is_found_and_the_mend_works(folder, state):
+    with mail_host("postfix") as host:
+        postfix = Postfix(host, {"non_smtpd_milters": "$smtpd_milters"})
+        settings = f"thresholds: {{quarantine: 2.2}}\nmilter: {{socket: {MILTER_SOCKET}, group: postfix}}"
+        with Daemon(folder, state, settings, command=[*host.enter, *SPAMODDS]) as daemon:
+
+            def check(status):
+                command = [*host.enter, *SPAMODDS, *daemon.common, "check"]
+                done = subprocess.run(command, capture_output=True, text=True)
+                assert done.returncode == status, done.stdout + done.stderr
+                return done.stdout
+
+            def mend(text):
+                host.run("sh", "-c", text.split("To mend: run `")[1].split("`")[0])
+
+            assert "postfix: uses the milter" in check(0)
+            for milters, complaint in [
+                ("", "smtpd_milters is unset"),
+                (f"unix:{MILTER_SOCKET}", "in a chroot"),
+            ]:
+                host.run("postconf", "-e", f"smtpd_milters={milters}")
+                text = check(2)
+                assert complaint in text
+                mend(text)
+                assert host.run("postconf", "-h", "smtpd_milters").stdout == b"unix:spamodds/milter.sock\n"
+            host.run("chgrp", "root", MILTER_SOCKET)
+            assert "give it the group postfix" in check(2)
+            host.run("chgrp", "postfix", MILTER_SOCKET)
+            host.run("chmod", "700", "/var/spool/postfix/spamodds")
+            assert "cannot enter" in check(2)
+            host.run("chmod", "755", "/var/spool/postfix/spamodds")
+            postfix.sendmail(SPAM[0], "user@example.test")
+            wait_for(postfix.held, "the quarantine", log=postfix.log)
+            assert "wait in the hold queue: 1" in check(1)

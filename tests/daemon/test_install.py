@@ -1,0 +1,102 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from spamodds.cli.main import COMMANDS, main
+from tests.servers.basics import CHECKOUT
+
+PROGRAM = Path(sys.executable).with_name("spamodds")
+UNITS = "usr/local/lib/systemd/system"
+
+
+def install(root):
+    command = [CHECKOUT / "scripts/install", "--root", root, "--program", PROGRAM]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.fixture(scope="module")
+def staged(tmp_path_factory):
+    if os.geteuid() != 0 or not shutil.which("systemd-analyze"):
+        pytest.skip("installing needs root and systemd")
+    root = tmp_path_factory.mktemp("root")
+    (root / "etc").mkdir()
+    (root / "etc/group").write_text("postfix:x:120:\n")
+    return root, install(root)
+
+
+def test_installing_makes_a_user_and_a_private_state_and_prints_the_postconf_lines(staged):
+    root, said = staged
+    (user,) = [line.split(":") for line in (root / "etc/passwd").read_text().splitlines()]
+    state, settings = (root / "var/lib/spamodds").stat(), (root / "etc/spamodds/spamodds.yaml").stat()
+    assert (user[0], state.st_uid, state.st_mode & 0o777) == ("spamodds", int(user[2]), 0o700)
+    assert (settings.st_uid, settings.st_gid, settings.st_mode & 0o777) == (0, int(user[3]), 0o640)
+    assert "postconf -e 'smtpd_milters = unix:spamodds/milter.sock'" in said
+    assert "postconf -e 'milter_default_action = tempfail'" in said
+
+
+def test_the_units_are_clean_and_confined(staged, tmp_path):
+    root, _ = staged
+    for unit in (root / UNITS).iterdir():
+        (tmp_path / unit.name).write_text(unit.read_text().replace("/usr/local/bin/spamodds", str(PROGRAM)))
+    environment = os.environ | {"MANPATH": str(root / "usr/local/share/man")}
+    command = ["systemd-analyze", "verify", f"--man={bool(shutil.which('man'))}".lower(), *tmp_path.iterdir()]
+    verified = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert (verified.returncode, verified.stdout + verified.stderr) == (0, "")
+    command = [
+        "systemd-analyze",
+        "security",
+        "--offline=true",
+        "--threshold=20",
+        tmp_path / "spamodds.service",
+    ]
+    assert subprocess.run(command, capture_output=True).returncode == 0
+
+
+def test_an_upgrade_keeps_the_settings_and_sendmail_gets_its_own_socket(staged, tmp_path):
+    root = shutil.copytree(staged[0], tmp_path / "root", symlinks=True)
+    (root / "etc/spamodds/spamodds.yaml").write_text("thresholds: {tag: 3}")
+    (root / "etc/group").write_text((root / "etc/group").read_text().replace("postfix", "smmsp"))
+    assert "INPUT_MAIL_FILTER" in install(root)
+    assert (root / "etc/spamodds/spamodds.yaml").read_text() == "thresholds: {tag: 3}"
+    assert "/run/spamodds/milter.sock" in next(root.glob("etc/systemd/system/*.d/*")).read_text()
+
+
+@pytest.fixture
+def show(capsys, tmp_path):
+    def show(*what):
+        (tmp_path / "broken.yaml").write_text("[")
+        assert main(["--config", str(tmp_path / "broken.yaml"), "show", *what]) == 0
+        return capsys.readouterr().out
+
+    return show
+
+
+def test_everything_that_show_lists_can_be_shown(show):
+    names = show().split()
+    assert {"config", "postfix/main.cf", "systemd/spamodds.service"} <= set(names)
+    assert all(show(name) for name in names)
+    assert show("spamodds.service") == (CHECKOUT / "systemd/spamodds.service").read_text()
+    assert "==> systemd/spamodds.socket <==" in show("units")
+
+
+def test_show_prints_nothing_but_its_own_files(capsys, tmp_path):
+    assert main(["--state", str(tmp_path), "show", "../__init__.py"]) == os.EX_USAGE
+    assert capsys.readouterr().out == ""
+
+
+def test_the_man_page_has_every_command(show):
+    page = show("man")
+    assert [command for command in COMMANDS if f"spamodds {command}" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"), [("spamodds ser", "serve"), ("spamodds serve --soc", "--socket")]
+)
+def test_bash_completes_commands_and_options(show, words, offered):
+    typed = f"COMP_WORDS=({words}); COMP_CWORD={words.count(' ')}"
+    script = f"{show('bash')}\n{typed}; _shtab_spamodds; echo $COMPREPLY"
+    assert subprocess.run(["bash"], input=script, capture_output=True, text=True).stdout.split() == [offered]
