@@ -10,7 +10,7 @@ from spamodds.cli import inputs
 from spamodds.field import Field
 
 ESTIMATORS = ("calibrated", "bernoulli", "presence", "multinomial")
-TOKENIZERS = ("mail", "whitespace", "unpunctuated", "words", "letters")
+TOKENIZERS = ("mail", "whitespace", "unpunctuated", "alphanumeric", "letters")
 FEATURES = ("numbers", "phones", "links", "addresses")
 MAX_FOLDS = 20
 

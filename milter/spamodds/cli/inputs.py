@@ -12,6 +12,7 @@ from spamodds.label import Label
 from spamodds.mail import sources
 from spamodds.mail.sources import Entry, Item, Problem, TableOptions
 from spamodds.mail.sources.labels import label_of_path
+from spamodds.mail.sources.table import is_table_name
 from spamodds.printable import printable
 
 PATH_HELP = "a message, folder tree, Maildir, mbox or table; - is standard input"
@@ -91,20 +92,24 @@ def read_source(source: Source, table: TableOptions, *, labelled: bool) -> Itera
         found = sources.read_table(path, table)
     else:
         found = sources.read(path, Label(option.removeprefix("--")) if option else None, table)
-    return with_labels(found, path) if labelled else found
+    return with_labels(found, path, tables_only=option == "--csv") if labelled else found
 
 
-def with_labels(found: Iterable[Entry], root: str) -> Iterator[Entry]:
+def with_labels(found: Iterable[Entry], root: str, *, tables_only: bool = False) -> Iterator[Entry]:
     unlabelled = 0
     for entry in found:
         if isinstance(entry, Item) and not entry.label:
-            entry.label = label_of_path(entry.name, root)
+            # A table called spam.csv holds ham too.
+            is_row = tables_only or is_table_name(entry.name.rpartition(":")[0])
+            entry.label = None if is_row else label_of_path(entry.name, root)
             if not entry.label:
                 unlabelled += 1
                 continue
         yield entry
     if unlabelled:
-        reason = f"no label for {unlabelled} of its messages; use --spam or --ham, or folders named so"
+        reason = (
+            f"no label for {unlabelled} of its messages; use --spam or --ham (in a table, --label-column)"
+        )
         yield Problem(root, reason, os.EX_USAGE)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from spamodds.field import FIELD_MASK, Field
 from spamodds.mail import mime
+from spamodds.mail.headers import first
 from spamodds.mail.message import Message
 from spamodds.mail.text import body_text
 from spamodds.settings.scoring import TokenSettings
@@ -24,7 +25,7 @@ NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 SPLITTERS: dict[str, Callable[[str], list[str]]] = {
     "whitespace": str.split,
     "unpunctuated": lambda text: re.split(r"\W+", text.translate(NO_PUNCTUATION).lower()),
-    "words": lambda text: re.findall(r"[a-z0-9']+", text.lower()),
+    "alphanumeric": lambda text: re.findall(r"[a-z0-9']+", text.lower()),
     "letters": lambda text: re.findall(r"[a-z]+", text.lower()),
 }
 FEATURES = {
@@ -83,12 +84,13 @@ class Analyzer:
         return [self.stem(word) for word in dict.fromkeys(self.split(text)) if self.key_of(word)]
 
     def text(self, message: Message, raw: bytes | None) -> str:
-        if self.options.part == "subject":
-            return message.header("subject")
+        """What is split into words. The textbook reads headers and whole files as they are written."""
         if self.options.part == "body":
             return body_text(message)
         if self.product:
-            return shown(message)
+            return shown(message) if self.options.part == "whole" else message.header("subject")
+        if self.options.part == "subject":
+            return first(message.headers, "subject").decode(self.options.encoding, "ignore")
         if raw is None:
             head = b"".join(b"%b: %b\n" % (name.encode(), value) for name, value in message.headers)
             return f"{head.decode(errors='ignore')}\n{body_text(message)}"

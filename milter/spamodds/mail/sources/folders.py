@@ -8,10 +8,10 @@ from spamodds.mail.sources.item import Problem
 
 MAILDIR_MESSAGES = ("cur", "new")
 MAILDIR_FILE = re.compile(r"(?:^|/)(?:cur|new)/\d+[._][^/]+$")
-# What mail servers, mail clients and version control keep beside the messages.
+# What mail servers, mail clients and version control keep beside the messages. MH deletes 7 to `,7`.
 BOOKKEEPING = re.compile(
     r"\.?dovecot[.-].*|courier.*|maildirfolder|maildirsize|\.?subscriptions|cyrus\.\w+|.*\.msf"
-    r"|\.(?:mh_sequences|uidvalidity|mbsyncstate|imap|notmuch|git|svn|hg|DS_Store)|\._.*"
+    r"|\.(?:mh_sequences|uidvalidity|mbsyncstate|imap|notmuch|git|svn|hg|DS_Store)|\._.*|[,#]\d+"
 )
 
 

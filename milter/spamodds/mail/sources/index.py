@@ -10,6 +10,7 @@ from spamodds.mail.sources.labels import WORDS
 
 LINE = re.compile(r"""["']?([A-Za-z]+)["']?(?:\s*[,;:|]\s*|\s+)(\S.*)""")
 HEADER = re.compile(r"\W*(?:label|class)\W+(?:path|file|filename|name)\W*", re.IGNORECASE)
+PATH_SHAPE = re.compile(r"[^\s:]*[/\\][^\s/]+|.*\.(?:eml|txt|mbox)\W?")
 SHAPE = "expected `ham PATH` or `spam PATH`"
 
 
@@ -31,12 +32,11 @@ def respell(typed: str, folder: str) -> str | None:
     """The file that a path names once a comment, quotes, `~` and backslashes are understood."""
     bare = re.sub(r"\s+#.*|[\s,;]+$", "", typed).strip("\"'")
     spellings = (bare, os.path.expanduser(bare), bare.replace("\\ ", " "), bare.replace("\\", "/"))
-    return next(
-        (path for spelt in spellings if spelt and os.path.exists(path := os.path.join(folder, spelt))), None
-    )
+    return next(filter(os.path.exists, (os.path.join(folder, spelt) for spelt in spellings if spelt)), None)
 
 
 def is_index(lines: Iterable[str], folder: str) -> bool:
     """Whether labels are followed by the names of files, where a table would have text."""
-    entries = [entry for entry in index_lines("", lines) if not isinstance(entry, Problem)][:10]
-    return 2 * sum(respell(path, folder) is not None for _, path in entries) >= max(len(entries), 1)
+    paths = [entry[1] for entry in index_lines("", lines) if not isinstance(entry, Problem)][:10]
+    files = sum(bool(PATH_SHAPE.fullmatch(path) or respell(path, folder)) for path in paths)
+    return 2 * files >= max(len(paths), 1)

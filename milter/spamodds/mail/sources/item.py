@@ -51,8 +51,15 @@ def gather(chunks: Iterable[bytes]) -> bytes | Message:
         held.append(chunk)
         size += len(chunk)
         if size > MAX_RAW_BYTES:
-            reader = mime.Reader()
-            for piece in chain(held, rest):
-                reader.feed(piece)
-            return reader.finish()
+            return parse_stream(chain(held, rest))
     return b"".join(held)
+
+
+def parse_stream(chunks: Iterable[bytes]) -> Message:
+    reader, size = mime.Reader(), 0
+    for chunk in chunks:
+        reader.feed(chunk)
+        size += len(chunk)
+        if size > mime.MAX_MESSAGE_BYTES:
+            break
+    return reader.finish()

@@ -2,17 +2,23 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 
 from spamodds.label import Label
 from spamodds.mail.sources.item import Item, gather
-from spamodds.mail.sources.stream import CHUNK_BYTES, peek
+from spamodds.mail.sources.kinds import KNOWN_HEADER
+from spamodds.mail.sources.stream import peek
 
-# Some writers leave "From " unquoted in bodies, so a separator also needs a date and a header after it.
-# Some Thunderbird releases write nothing after the word.
-FROM_LINE = rb"From (?:[^\n]{0,300}?\d:\d\d[^\n]{0,60}|[^\s]{0,300} ?\r?)\n(?:>From [^\n]{0,360}\n)?"
-SEPARATOR = re.compile(rb"\n" + FROM_LINE + rb"(?=[!-9;-~]{1,80}:)")
+FIRST_SEPARATOR = re.compile(rb"\s*From (?![ \t]*:)[^\r\n]*(?:\r\n?|\n)")
+# Some writers leave "From " unquoted in bodies, and some put no date after it. So a separator is a line
+# with a date before any header, or a line with no more than an address before what only a header can be.
+DATED = rb"[^\n]{0,300}?\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +(?:[A-Z]\w\w +\d|\d\d? [A-Z])[^\n]{0,60}\n"
+UNDATED = rb"\S{0,300} ?\r?\n|\S{1,300} [^\n]{0,20}\d:\d\d:\d\d[^\n]{0,20}\n"
+SEPARATOR = re.compile(
+    rb"\nFrom (?:%b(?:>From [^\n]{0,360}\n)?(?=[!-9;-~]{1,80}:)|(?:%b)(?=(?i:%b|x-[\w-]{1,60}:)))"
+    % (DATED, UNDATED, KNOWN_HEADER)
+)
 SEPARATOR_BYTES = 1024
 QUOTED = re.compile(rb"\n>(?=>{0,100}From )")
 HEADER_END = re.compile(rb"\n\r?\n")
@@ -34,16 +40,13 @@ def read_mbox(name: str, label: Label | None, chunks: Iterable[bytes]) -> Iterat
 
 def numbered_pieces(chunks: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
     """The file without separators and quoting, each piece with the number of its message."""
-    number, text, rest = 1, b"", iter(chunks)
-    first_line = True
-    while True:
-        chunk = next(rest, None)
-        text += chunk or b""
-        if chunk is not None and len(text) < CHUNK_BYTES:
-            continue
-        start = text.find(b"\n") + 1 if first_line else 0
-        first_line = False
-        for separator in SEPARATOR.finditer(text, start):
+    head, rest = peek(chunks)
+    if b"\n" not in head:
+        rest = (chunk.replace(b"\r", b"\n") for chunk in rest)
+    number, text = 1, FIRST_SEPARATOR.sub(b"", next(rest), 1)
+    for chunk in chain(rest, [None]):
+        text, start = text + (chunk or b""), 0
+        for separator in SEPARATOR.finditer(text):
             yield number, last_piece(text[start : separator.start() + 1])
             number, start = number + 1, separator.end()
         if chunk is None:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -16,16 +15,14 @@ from spamodds.mail.sources.columns import TableOptions
 from spamodds.mail.sources.folders import is_in_maildir, walk
 from spamodds.mail.sources.index import SHAPE, index_lines, is_index, respell
 from spamodds.mail.sources.item import Entry, Item, Problem, gather
-from spamodds.mail.sources.mbox import read_mbox
+from spamodds.mail.sources.mbox import FIRST_SEPARATOR, read_mbox
 from spamodds.mail.sources.stream import CHUNK_BYTES, as_utf8, decompressed, peek, text_lines
-from spamodds.mail.sources.table import has_labels, read_rows
+from spamodds.mail.sources.table import has_labels, is_table_name, read_rows
 
 STANDARD_INPUT = "-"
 ANY_TABLE = TableOptions()
 MAIL_SUFFIX = re.compile(r"\.eml(?:\.\w+)?$", re.IGNORECASE)
-TABLE_SUFFIX = re.compile(r"\.(?:csv|tsv)(?:\.\w+)?$", re.IGNORECASE)
 BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
-MBOX_START = re.compile(rb"\s*From (?![ \t]*:)")
 
 
 class Reading(msgspec.Struct, frozen=True):
@@ -43,7 +40,7 @@ def read(path: str, label: Label | None = None, table: TableOptions = ANY_TABLE)
 
 
 def read_index(path: str, table: TableOptions = ANY_TABLE) -> Iterator[Entry]:
-    return guarded(path, index_entries(path, plain_chunks(path), Reading(table=table)))
+    return guarded(path, listed_entries(path, Reading(table=table)))
 
 
 def read_table(path: str, table: TableOptions = ANY_TABLE) -> Iterator[Entry]:
@@ -59,17 +56,19 @@ def guarded(name: str, entries: Iterator[Entry]) -> Iterator[Entry]:
         yield Problem(name, str(error))
 
 
+def descriptor(path: str) -> int:
+    return os.dup(0) if path == STANDARD_INPUT else os.open(path, os.O_RDONLY)
+
+
 def plain_chunks(path: str) -> Iterator[bytes]:
-    with open(
-        sys.stdin.fileno() if path == STANDARD_INPUT else path, "rb", closefd=path != STANDARD_INPUT
-    ) as file:
+    with open(descriptor(path), "rb") as file:
         yield from decompressed(iter(partial(file.read, CHUNK_BYTES), b""))
 
 
 def read_path(path: str, reading: Reading) -> Iterator[Entry]:
     # Every message of a bulk run passes here, so the usual small file costs one open and no stat.
     try:
-        file = os.dup(sys.stdin.fileno()) if path == STANDARD_INPUT else os.open(path, os.O_RDONLY)
+        file = descriptor(path)
     except OSError as error:
         yield Problem.unreadable(path, error)
         return
@@ -79,7 +78,7 @@ def read_path(path: str, reading: Reading) -> Iterator[Entry]:
     try:
         head = os.read(file, CHUNK_BYTES)
         more = head and os.read(file, CHUNK_BYTES)
-        if not more and kinds.OPENS_AS_MAIL.match(head):
+        if not more and kinds.OPENS_AS_MAIL.match(head) and not is_table_name(path):
             yield Item(path, reading.label, head)
         else:
             rest = iter(partial(os.read, file, CHUNK_BYTES), b"") if more else iter(())
@@ -105,36 +104,53 @@ def read_content(path: str, chunks: Iterable[bytes], reading: Reading) -> Iterat
     head, chunks = peek(decompressed(chunks))
     if head.startswith(BYTE_ORDER_MARKS):
         head, chunks = peek(as_utf8(chunks))
-    is_mail = kinds.is_mail(head)
-    if is_mail and MBOX_START.match(head) and not is_in_maildir(path):
-        return read_mbox(path, reading.label, chunks)
-    if is_mail:
-        return iter([Item(path, reading.label, gather(chunks))])
-    return read_other(path, head, chunks, reading)
-
-
-def read_other(path: str, head: bytes, chunks: Iterator[bytes], reading: Reading) -> Iterator[Entry]:
-    """A file without mail headers."""
-    declared = MAIL_SUFFIX.search(path) or is_in_maildir(path)
-    kind = kinds.not_text(head)
-    lines = head.decode(errors="replace").splitlines(keepends=True)
-    if reading.named and TABLE_SUFFIX.search(path) and head.strip() and not kinds.signature(head):
-        kind = None
-    if kind is None and not declared:
-        if is_index(lines, os.path.dirname(path)):
-            if reading.follows_index:
-                yield from index_entries(path, chunks, reading)
-                return
-            kind = "an index; give it with --index"
-        elif (reading.named and TABLE_SUFFIX.search(path)) or has_labels(lines, reading.table):
-            yield from table_entries(path, chunks, reading)
-            return
-        elif path != STANDARD_INPUT and not (reading.named and len(lines) == 1):
-            kind = "text without mail headers"
-    if kind is None:
-        yield Item(path, reading.label, gather(chunks))
+    if not kinds.is_mail(head) or is_table_name(path):
+        yield from read_without_headers(path, head, chunks, reading)
+    elif FIRST_SEPARATOR.match(head) and not is_in_maildir(path):
+        yield from read_mbox(path, reading.label, chunks)
     else:
-        yield Problem(path, f"not mail: {kind}", os.EX_DATAERR if reading.named or declared else os.EX_OK)
+        yield Item(path, reading.label, gather(chunks))
+
+
+def read_without_headers(
+    path: str, head: bytes, chunks: Iterator[bytes], reading: Reading
+) -> Iterator[Entry]:
+    """A list of mail, a bare body that someone gave as mail, or something else."""
+    called_mail = MAIL_SUFFIX.search(path) or is_in_maildir(path)
+    called_table = reading.named and is_table_name(path) and head.strip() and not kinds.signature(head)
+    lines = first_lines(head)
+
+    def not_mail(kind: str) -> Iterator[Entry]:
+        yield Problem(path, f"not mail: {kind}", os.EX_DATAERR if reading.named or called_mail else os.EX_OK)
+
+    if not called_table and (kind := kinds.not_text(head)):
+        return not_mail(kind)
+    if not called_mail and is_index(lines, os.path.dirname(path)):
+        followed = reading.follows_index
+        return (
+            index_entries(path, chunks, reading) if followed else not_mail("an index; give it with --index")
+        )
+    if called_table or (not called_mail and has_labels(lines, reading.table)):
+        return table_entries(path, chunks, reading)
+    if called_mail or path == STANDARD_INPUT or (reading.named and len(lines) == 1):
+        return iter([Item(path, reading.label, gather(chunks))])
+    return not_mail("text without mail headers")
+
+
+def first_lines(head: bytes) -> list[str]:
+    return [line.decode(errors="surrogateescape") + "\n" for line in head.splitlines()]
+
+
+def listed_entries(name: str, reading: Reading) -> Iterator[Entry]:
+    """What is given as an index. Its labels may turn out to stand before texts rather than paths."""
+    head, chunks = peek(as_utf8(plain_chunks(name)))
+    lines = first_lines(head)
+    if has_labels(lines, reading.table) and not is_index(lines, os.path.dirname(name)):
+        yield from table_entries(name, chunks, reading)
+    elif all(isinstance(line, Problem) for line in index_lines(name, lines)):
+        yield Problem(name, f"not an index: {SHAPE} on each line")
+    else:
+        yield from index_entries(name, chunks, reading)
 
 
 def table_entries(name: str, chunks: Iterable[bytes], reading: Reading) -> Iterator[Entry]:
@@ -145,9 +161,6 @@ def index_entries(name: str, chunks: Iterable[bytes], reading: Reading) -> Itera
     folder = os.path.dirname(name)
     prefix = os.path.join(folder, "")
     readings = {label: Reading(label, reading.table, follows_index=False) for label in Label}
-    head, chunks = peek(chunks)
-    if kinds.is_mail(head) or kinds.signature(head):
-        raise DataError(f"not an index: {SHAPE} on each line")
     for line in index_lines(name, text_lines(chunks)):
         if isinstance(line, Problem):
             yield line

@@ -6,13 +6,19 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import webencodings
 
 from spamodds.errors import DataError
 
+if TYPE_CHECKING:
+    from zstandard import ZstdDecompressor
+
 CHUNK_BYTES = 64 * 1024
+# These few bytes can unpack to 8 MB.
+ZSTD_STEP_BYTES = 256
+MAX_LINE_CHARACTERS = 16_000_000
 COMPRESSED = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh\d1AY)|(?P<xz>\xfd7zXZ\0)|(?P<zstd>\x28\xb5\x2f\xfd)"
 )
@@ -61,12 +67,26 @@ def decompress(method: str, file: io.BufferedReader) -> Iterator[bytes]:
 
     import zstandard
 
-    openers: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open, "zstd": zstandard.open}
+    openers: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
     try:
+        if method == "zstd":
+            yield from zstd_chunks(file, zstandard.ZstdDecompressor())
+            return
         with openers[method](file, "rb") as plain:
             yield from iter(partial(plain.read1, CHUNK_BYTES), b"")
     except (EOFError, OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError) as error:
         raise DataError(f"damaged {method} data: {error}") from error
+
+
+def zstd_chunks(file: io.BufferedReader, decompressor: "ZstdDecompressor") -> Iterator[bytes]:
+    """The library's own file reader takes a truncated file for a whole one."""
+    frame = decompressor.decompressobj()
+    while data := (frame.unused_data or file.read(ZSTD_STEP_BYTES)):
+        if frame.eof:
+            frame = decompressor.decompressobj()
+        yield frame.decompress(data)
+    if not frame.eof:
+        raise EOFError("the file ends too soon")
 
 
 def as_utf8(chunks: Iterable[bytes], encoding: str | None = None) -> Iterator[bytes]:
@@ -83,4 +103,8 @@ def as_utf8(chunks: Iterable[bytes], encoding: str | None = None) -> Iterator[by
 
 
 def text_lines(chunks: Iterable[bytes], encoding: str | None = None) -> Iterator[str]:
-    return io.TextIOWrapper(as_file(as_utf8(chunks, encoding)), "utf-8", "surrogateescape")
+    file = io.TextIOWrapper(as_file(as_utf8(chunks, encoding)), "utf-8", "surrogateescape")
+    while line := file.readline(MAX_LINE_CHARACTERS):
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise DataError(f"a line has {MAX_LINE_CHARACTERS:,} characters or more")
+        yield line

@@ -9,14 +9,19 @@ from spamodds.label import Label
 from spamodds.mail.sources.columns import Layout, Row, TableOptions, find_layout, label_in
 from spamodds.mail.sources.item import Entry, Item, Problem, gather
 from spamodds.mail.sources.kinds import OPENS_AS_MAIL
+from spamodds.mail.sources.labels import label_of_word
+from spamodds.mail.sources.stream import MAX_LINE_CHARACTERS
 
 SAMPLE_LINES = 200
-MAX_CELL_CHARACTERS = 16_000_000
+
+
+def is_table_name(path: str) -> bool:
+    return path.lower().endswith((".csv", ".tsv", ".csv.gz", ".tsv.gz"))
 
 
 def read_rows(name: str, label: Label | None, lines: Iterator[str], options: TableOptions) -> Iterator[Entry]:
     """The rows, named NAME:LINE. `label` is for a table without labels, and never overrides a row's own."""
-    csv.field_size_limit(MAX_CELL_CHARACTERS)
+    csv.field_size_limit(MAX_LINE_CHARACTERS)
     sample = list(islice(lines, SAMPLE_LINES))
     layout = find_layout(sample, options)
     left_out = 0
@@ -45,8 +50,14 @@ def has_labels(lines: Iterable[str], options: TableOptions) -> bool:
 def numbered_rows(lines: Iterable[str], layout: Layout) -> Iterator[tuple[int, Row]]:
     """The rows that are not empty, each with the line that it starts on."""
     lines = with_stray_quotes_escaped(islice(lines, layout.first_line - 1, None), layout)
-    reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True)
     number = layout.first_line
+
+    def end() -> Iterator[str]:
+        if number < layout.first_line + reader.line_num:
+            raise csv.Error("a quote is opened and never closed, so the rest cannot be read")
+        yield from ()
+
+    reader = csv.reader(chain(lines, end()), delimiter=layout.separator, skipinitialspace=True)
     try:
         for row in reader:
             if any(cell.strip() for cell in row):
@@ -61,10 +72,8 @@ def with_stray_quotes_escaped(lines: Iterable[str], layout: Layout) -> Iterator[
     separator = layout.separator
 
     def starts_row(line: str) -> bool:
-        return (
-            layout.label is not None
-            and label_in(line.split(separator), layout.label, flags=False) is not None
-        )
+        cells = line.split(separator)[layout.label :] if layout.label is not None else []
+        return bool(cells and label_of_word(cells[0]))
 
     def is_misquoted(line: str) -> bool:
         try:

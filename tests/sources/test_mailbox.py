@@ -1,0 +1,332 @@
+"""`learn --mailbox`, on a Maildir++ tree and on the same tree served by Dovecot."""
+
+import contextlib
+import json
+import os
+import shutil
+import time
+from datetime import UTC, datetime
+from uuid import uuid4
+
+import pytest
+from imapclient import IMAPClient, imap_utf7
+
+from spamodds.cli.main import main
+from spamodds.filter import Filter
+from spamodds.mail.sources.account import imap
+from spamodds.mail.sources.account.roles import Role, role_of
+from spamodds.settings.schema import Settings
+from tests.servers.dovecot import SPECIAL_USE, dovecot
+from tests.sources.support import MONTH_AGO, deliver, mail, spamodds, write
+
+TAGGED = "X-Spam-Status: Yes, score=9.0 required=2.2 filter=spamodds hops=0\n"
+FLAGGED_FOLDERS = """
+namespace inbox {
+  mailbox Rubbish {
+    special_use = \\Junk
+  }
+  mailbox Mine {
+    special_use = \\Sent
+  }
+}
+"""
+
+
+class Account:
+    def __init__(self, folder, capsys):
+        self.folder, self.state, self.capsys = folder, folder / "state", capsys
+
+    def run(self, *arguments, status=0):
+        assert main(["--state", str(self.state), *map(str, arguments)]) == status
+        return self.capsys.readouterr()
+
+    def learn(self, *options):
+        return json.loads(self.run("learn", *self.options, "--json", *options).out)
+
+    def learned(self):
+        with contextlib.closing(Filter(Settings(state=str(self.state)))) as door:
+            return {message.header("subject"): label for _, message, label in door.examples()}
+
+
+class InMaildir(Account):
+    def __init__(self, folder, capsys):
+        super().__init__(folder, capsys)
+        self.root, self.files = folder / "Maildir", {}
+        self.options = ["--mailbox", self.root]
+        (self.root / "cur").mkdir(parents=True)
+
+    def place(self, folder):
+        return self.root if folder == "INBOX" else self.root / f".{imap_utf7.encode(folder).decode()}"
+
+    def add(self, folder, subject, flags=("\\Seen",), arrived=MONTH_AGO, **parts):
+        letters = {"\\Seen": "S", "\\Deleted": "T", "$Junk": "a", "$NotJunk": "b"}
+        marks = "".join(letters[flag] for flag in flags)
+        self.files[subject] = deliver(self.place(folder), mail(subject, **parts), marks, arrived)
+        write(self.place(folder) / "dovecot-keywords", "0 $Junk\n1 $NotJunk\n")
+
+    def move(self, subject, _, target):
+        (self.place(target) / "cur").mkdir(parents=True, exist_ok=True)
+        self.files[subject] = self.files[subject].rename(
+            self.place(target) / "cur" / self.files[subject].name
+        )
+
+    def snapshot(self):
+        return sorted(self.root.rglob("*"))
+
+
+class OverImap(Account):
+    def __init__(self, folder, capsys, server):
+        super().__init__(folder, capsys)
+        self.user = uuid4().hex
+        self.client = IMAPClient("127.0.0.1", server.port, ssl=False)
+        self.client.login(self.user, server.password)
+        self.url = f"imaps://{self.user}@127.0.0.1:{server.tls_port}"
+        self.password = ["--password-file", write(folder / "password", f"{server.password}\r\n")]
+        self.trust = ["--ca-file", server.certificate]
+        self.options = ["--mailbox", self.url, *self.password, *self.trust]
+
+    def place(self, folder):
+        if not self.client.folder_exists(folder):
+            self.client.create_folder(folder)
+        return folder
+
+    def add(self, folder, subject, flags=("\\Seen",), arrived=MONTH_AGO, **parts):
+        self.client.append(
+            self.place(folder), mail(subject, **parts), flags, datetime.fromtimestamp(arrived, UTC)
+        )
+
+    def move(self, subject, source, target):
+        self.client.select_folder(source)
+        self.client.move(self.client.search(["SUBJECT", subject]), self.place(target))
+
+    def snapshot(self):
+        return [
+            self.client.folder_status(name, ["UNSEEN", "MESSAGES", "RECENT"]) for name in ("INBOX", "Junk")
+        ]
+
+
+@pytest.fixture(scope="module")
+def server():
+    with dovecot(SPECIAL_USE + FLAGGED_FOLDERS) as running:
+        yield running
+
+
+@pytest.fixture
+def remote(tmp_path, capsys, server):
+    account = OverImap(tmp_path, capsys, server)
+    with account.client:
+        yield account
+
+
+@pytest.fixture(params=["maildir", "imap"])
+def account(request, tmp_path, capsys):
+    return InMaildir(tmp_path, capsys) if request.param == "maildir" else request.getfixturevalue("remote")
+
+
+def test_folders_label_only_the_mail_that_someone_has_judged(account):
+    account.add("INBOX", "read")
+    account.add("INBOX", "unread", flags=())
+    account.add("INBOX", "recent", arrived=time.time() - 3600)
+    account.add("INBOX", "deleted", flags=("\\Seen", "\\Deleted"))
+    account.add("INBOX", "marked junk", flags=("\\Seen", "$Junk"))
+    account.add("Lists.Python", "filed", flags=(), arrived=time.time())
+    account.add("Junk", "junk", flags=())
+    account.add("Junk", "marked good", flags=("$NotJunk",))
+    account.add("Junk", "our verdict", headers=TAGGED)
+    account.add("Junk", "confirmed", flags=("$Junk",), headers=TAGGED)
+    account.add("Junk", "another filter's", headers="X-Spam-Status: Yes, score=9\n")
+    account.add("Courrier indésirable", "pourriel")
+    for folder in ("Trash", "Trash.Old", "Drafts", "Sent", "Gelöschte Elemente", "Projects.Spam"):
+        account.add(folder, f"in {folder}")
+    before = account.snapshot()
+    account.learn()
+    spam = dict.fromkeys(("junk", "confirmed", "another filter's", "pourriel"), "spam")
+    assert account.learned() == {"read": "ham", "filed": "ham", **spam}
+    assert account.snapshot() == before
+
+
+def test_a_dry_run_shows_the_plan_and_writes_nothing(account):
+    account.add("INBOX", "read")
+    account.add("INBOX", "unread", flags=())
+    account.add("Junk", "our verdict", headers=TAGGED)
+    account.add("Trash", "old")
+    plan = " ".join(account.run("learn", *account.options, "--dry-run").out.split())
+    assert "INBOX 1 ham (left out: 1 unread)" in plan
+    assert "Junk 0 spam (left out: 1 tagged by spamodds and not confirmed)" in plan
+    assert "Trash nothing (trash)" in plan
+    assert "will store each message's headers and text" in plan
+    assert not account.state.exists()
+
+
+def test_a_rerun_learns_only_what_is_new_or_moved(account):
+    account.add("INBOX", "stays")
+    account.add("INBOX", "moves")
+    account.learn()
+    account.add("INBOX", "new")
+    account.move("moves", "INBOX", "Junk")
+    totals = account.learn()
+    assert (totals["learned"], totals["relabelled"], totals["already_known"]) == (1, 1, 1)
+    assert account.learned()["moves"] == "spam"
+    account.move("moves", "Junk", "INBOX")
+    account.learn()
+    assert account.learned() == dict.fromkeys(("stays", "moves", "new"), "ham")
+
+
+@pytest.mark.parametrize("progress_lost", [False, True])
+def test_a_rerun_never_overrides_a_correction_a_forget_or_an_undo(account, progress_lost):
+    account.add("INBOX", "corrected")
+    account.add("INBOX", "forgotten")
+    account.learn()
+    account.add("Junk", "undone")
+    account.learn()
+    account.run("undo", "--last")
+    account.run("learn", "--spam", write(account.folder / "1.eml", mail("corrected")))
+    account.run("forget", write(account.folder / "2.eml", mail("forgotten")))
+    account.move("forgotten", "INBOX", "Archive")
+    if progress_lost:
+        next(account.state.glob("*.progress")).unlink()
+    account.learn()
+    assert account.learned() == {"corrected": "spam"}
+
+
+def test_a_new_ledger_learns_the_mailbox_afresh(account):
+    account.add("INBOX", "read")
+    account.learn()
+    for path in account.state.iterdir():
+        if path.suffix != ".progress":
+            path.unlink()
+    assert account.learn()["learned"] == 1
+
+
+def test_folders_can_be_given_another_role(account):
+    for folder in ("INBOX", "Projects.Spam", "Nasty", "Private", "Private.Letters"):
+        account.add(folder, folder)
+    account.learn("--ham-folder", "Projects/Spam", "--spam-folder", "nasty", "--skip-folder", "Private")
+    assert account.learned() == {"INBOX": "ham", "Projects.Spam": "ham", "Nasty": "spam"}
+    assert (
+        "no folder 'Privat'" in account.run("learn", *account.options, "--skip-folder=Privat", status=64).err
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "role"),
+    [
+        ("[Gmail]/Spam", Role.JUNK),
+        ("INBOX/Junk-E-Mail", Role.JUNK),
+        ("Spamverdacht", Role.JUNK),
+        ("迷惑メール", Role.JUNK),
+        ("Junk/2025", Role.JUNK),
+        ("Junk/Not spam", Role.KEPT),
+        ("Trash/Junk", Role.TRASH),
+        ("Корзина", Role.TRASH),
+        ("Archive/2025/Éléments envoyés", Role.SENT),
+        ("Probably spam", Role.UNCLEAR),
+        ("INBOX/Sentinel", Role.KEPT),
+        ("2025", Role.KEPT),
+    ],
+)
+def test_common_names_give_a_folder_its_role(path, role):
+    assert role_of(path.split("/")) == role
+
+
+def test_one_folder_of_a_maildir_is_not_taken_for_an_inbox(tmp_path, capsys):
+    account = InMaildir(tmp_path, capsys)
+    account.add("Junk", "junk")
+    account.run("learn", "--mailbox", account.root / ".Junk")
+    assert account.learned() == {"junk": "spam"}
+
+
+def test_a_copied_maildir_keeps_its_ages(tmp_path, capsys):
+    account = InMaildir(tmp_path, capsys)
+    account.add("INBOX", "read")
+    shutil.copytree(account.root, tmp_path / "home/Maildir", copy_function=shutil.copy)
+    account.run("learn", "--mailbox", tmp_path / "home")
+    assert account.learned() == {"read": "ham"}
+
+
+def test_a_folder_of_many_peoples_maildirs_is_refused(tmp_path, capsys):
+    deliver(tmp_path / "ann/Maildir/.Junk", mail("junk"))
+    assert (
+        "not one person's Maildir"
+        in Account(tmp_path, capsys).run("learn", "--mailbox", tmp_path, status=66).err
+    )
+
+
+def test_dovecots_own_maildir_agrees_with_imap(remote, server):
+    remote.add("INBOX", "read")
+    remote.add("Indésirables", "confirmed", flags=("$Junk",), headers=TAGGED)
+    remote.learn()
+    totals = json.loads(remote.run("learn", "--mailbox", server.maildir(remote.user), "--json").out)
+    assert (totals["learned"], totals["already_known"]) == (0, 2)
+
+
+def test_special_use_flags_count_whatever_the_name(remote):
+    remote.add("Rubbish", "junk")
+    remote.add("Mine", "sent")
+    remote.learn()
+    assert remote.learned() == {"junk": "spam"}
+
+
+def test_a_large_message_is_fetched_in_pieces(remote, monkeypatch):
+    monkeypatch.setattr(imap, "FETCH_BYTES", 1000)
+    remote.add("INBOX", "large", body="many words\n" * 500)
+    remote.learn()
+    copy = write(remote.folder / "copy.eml", mail("large", "many words\n" * 500))
+    assert "1 already known" in remote.run("learn", "--ham", copy).out
+
+
+def test_a_cut_connection_keeps_what_was_read_and_the_next_run_fetches_the_rest(remote, server, monkeypatch):
+    for number in range(10):
+        remote.add("INBOX", f"message {number}")
+    fetched, sections = [], imap.Imap.sections
+
+    def fetch_and_lose_the_line(store, messages, section):
+        yield from sections(store, messages, section)
+        fetched.extend(message.place for message in messages)
+        if len(fetched) == 4 and messages:
+            store.client.socket().shutdown(2)
+
+    monkeypatch.setattr(imap, "FETCH_MESSAGES", 2)
+    monkeypatch.setattr(imap.Imap, "sections", fetch_and_lose_the_line)
+    assert "run the command again" in remote.run("learn", *remote.options, status=os.EX_TEMPFAIL).err
+    assert len(remote.learned()) == 4
+    assert remote.learn()["learned"] == 6
+    assert len(fetched) == 10
+
+
+def test_starttls_works_with_the_password_in_the_environment(remote, server):
+    remote.add("INBOX", "read")
+    arguments = ["learn", "--mailbox", f"imap://{remote.user}@127.0.0.1:{server.port}", *remote.trust]
+    done = spamodds(remote.state, *arguments, environment={"SPAMODDS_IMAP_PASSWORD": server.password})
+    assert "1 learned" in done.stdout
+    assert server.password not in done.stdout + remote.run("history").out
+
+
+@pytest.mark.parametrize("scheme", ["imaps", "imap"])
+def test_no_password_goes_to_a_server_whose_certificate_is_not_trusted(remote, server, scheme):
+    url = f"{scheme}://untrusting@127.0.0.1:{server.tls_port if scheme == 'imaps' else server.port}"
+    assert "not trusted" in remote.run("learn", "--mailbox", url, *remote.password, status=69).err
+    assert "untrusting" not in server.log()
+
+
+def test_no_password_goes_to_a_server_without_tls(tmp_path, capsys):
+    with dovecot("ssl = no\n") as plain:
+        password = write(tmp_path / "password", plain.password)
+        arguments = ["--mailbox", f"imap://careful@127.0.0.1:{plain.port}", "--password-file", password]
+        assert "offers no TLS" in Account(tmp_path, capsys).run("learn", *arguments, status=69).err
+        assert "careful" not in plain.log()
+
+
+def test_a_wrong_password_is_reported(remote):
+    write(remote.folder / "password", "wrøng")
+    assert "refused the login" in remote.run("learn", *remote.options, status=os.EX_NOPERM).err
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["imaps://ann:hunter2@127.0.0.1", "imaps://ann:hunter2/x@127.0.0.1", "Maildir --password hunter2"],
+)
+def test_a_password_on_the_command_line_is_refused_and_not_repeated(tmp_path, typed):
+    done = spamodds(tmp_path, "learn", "--mailbox", *typed.split())
+    assert done.returncode == os.EX_USAGE
+    assert "hunter2" not in done.stdout + done.stderr
