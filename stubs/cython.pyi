@@ -10,6 +10,7 @@ int: TypeAlias = builtins.int
 uint: TypeAlias = builtins.int
 ushort: TypeAlias = builtins.int
 uchar: TypeAlias = builtins.int
+long: TypeAlias = builtins.int
 longlong: TypeAlias = builtins.int
 ulonglong: TypeAlias = builtins.int
 size_t: TypeAlias = builtins.int

@@ -9,15 +9,16 @@ class Field(IntEnum):
     WORD = 0
     PAIR = 1
     GRAM = 2
-    SUBJECT = 3
-    HEADER = 4
-    RECEIVED = 5
-    LINK = 6
-    STRUCTURE = 7
-    SHAPE = 8
-    HIDDEN = 9
-    ALTERNATIVE = 10
-    COPY = 11
+    OPENING = 3
+    SUBJECT = 4
+    SHAPE = 5
+    HEADER = 6
+    RECEIVED = 7
+    LINK = 8
+    STRUCTURE = 9
+    HIDDEN = 10
+    ALTERNATIVE = 11
+    COPY = 12
 
     def __str__(self) -> str:
         return self.name.lower()

@@ -1,45 +1,56 @@
-"""The default estimator."""
+"""The default estimator: each field's measures, weighed as the calibration says."""
 
-import math
+from math import copysign
 
 from spamodds.field import Field
-from spamodds.model.calibration import Calibration
-from spamodds.model.evidence import features
+from spamodds.model.calibration import DAMPED_FROM, UNSEEN, Calibration
+from spamodds.model.evidence import Scales, Tally
 from spamodds.model.learned import Learned
 from spamodds.settings.scoring import ModelSettings
 
-NAMES = [str(field) for field in Field]
+NAMES = tuple(map(str, Field))
+UNSEEN_NAMES = tuple(map(str, UNSEEN))
+
+# With fewer of its words known than this, as in a new language, a message is strange more than spammy.
+FAMILIAR_SHARE = 0.3
+
+# A copy of a learned message scores at least, or at most, this. About one label in fifty is wrong,
+# so one label justifies no more, and cannot by itself get mail refused.
+SPAM_COPY = 3.9
+HAM_COPY = -2.0
+# One matching fingerprint may be chance.
+COPY_STRENGTH = (0.0, 0.0, 0.5)
 
 
 class Calibrated:
     def __init__(self, learned: Learned, calibration: Calibration, settings: ModelSettings) -> None:
-        self._learned, self._calibration, self._settings = learned, calibration, settings
+        self._learned, self._calibration = learned, calibration
+        self._scales = Scales(learned.spam, learned.ham, settings.min_token_count)
+        self._prior = settings.prior_log_odds or 0.0
 
     def contributions(self, keys: bytes) -> dict[str, float]:
-        learned, w = self._learned, self._calibration.weights
-        x = features(
-            keys,
-            learned.totals(keys),
-            max(1, learned.spam),
-            max(1, learned.ham),
-            0,
-            0,
-            self._settings.min_token_count,
-        )
-        fields = {
-            name: x[2 * at] * w[2 * at] + x[2 * at + 1] * w[2 * at + 1] for at, name in enumerate(NAMES)
-        }
-        for name in ("hidden", "alternative"):
-            fields[name] = max(0.0, fields[name])
-        return {"prior": self._calibration.bias + (self._settings.prior_log_odds or 0.0), **fields}
+        calibration = self._calibration
+        tally = Tally(self._scales, keys, self._learned.totals(keys))
+        fields = dict(zip(NAMES, tally.weighed(calibration.weights)))  # noqa: B905
+        for name in UNSEEN_NAMES:
+            if fields[name] < 0:
+                fields[name] = 0.0
+        raw = tempered = calibration.bias + sum(fields.values())
+        if raw > 0:
+            tempered *= min(1, tally.known_share(Field.WORD) / FAMILIAR_SHARE)
+        if abs(tempered) > DAMPED_FROM:
+            tempered = copysign(DAMPED_FROM * (abs(tempered) / DAMPED_FROM) ** calibration.damping, raw)
+        if tally.ham_copies:
+            fields["copy"] = _strength(tally.ham_copies) * min(0.0, HAM_COPY - tempered)
+        if tally.spam_copies > tally.ham_copies:
+            fields["copy"] = _strength(tally.spam_copies - tally.ham_copies) * max(0.0, SPAM_COPY - tempered)
+        fields["prior"] = calibration.bias + self._prior
+        fields["caution"] = tempered - raw
+        return fields
 
     def token_weight(self, spam: int, ham: int) -> float:
-        n = spam + ham
-        if not n:
-            return 0.0
-        p = (
-            spam
-            * max(1, self._learned.ham)
-            / (spam * max(1, self._learned.ham) + ham * max(1, self._learned.spam))
-        )
-        return math.log((0.05 + n * p) / (0.05 + n * (1 - p)))
+        return self._scales.weight(spam, ham)
+
+
+def _strength(matches: int) -> float:
+    return COPY_STRENGTH[matches] if matches < len(COPY_STRENGTH) else 1.0

@@ -1,38 +1,79 @@
-"""Fit the weights that turn each field's evidence into honest log-odds."""
+"""The weights that turn each field's measures into honest log-odds."""
 
 from collections.abc import Sequence
 
 import msgspec
 
+from spamodds.field import Field
 from spamodds.label import Label
 from spamodds.model.counts import Counts
-from spamodds.model.evidence import features
+from spamodds.model.evidence import Scales, Tally
+from spamodds.model.learned import Learned
 
 SAMPLE_PER_CLASS = 1500
+
+# For spam mass, ham mass and unknown tokens. They were chosen to hold on later mail and in other
+# mailboxes, which a site's own mail cannot show, so a fit moves away from them only with reluctance.
+STARTING_WEIGHTS = {
+    Field.WORD: (1.7, -1.8, 1.2),
+    Field.PAIR: (1.4, -0.9, -1.4),
+    Field.GRAM: (1.1, -0.8, 0.6),
+    Field.OPENING: (1.2, -1.6, 0.2),
+    Field.SUBJECT: (1.0, -0.9, -0.5),
+    Field.SHAPE: (0.8, -0.4, -0.5),
+    Field.HEADER: (0.9, -0.7, 0.0),
+    Field.RECEIVED: (1.3, -0.8, 0.0),
+    Field.LINK: (0.4, -0.3, 0.0),
+    Field.STRUCTURE: (0.4, -0.3, 0.0),
+    Field.HIDDEN: (0.3, -0.3, 0.0),
+    Field.ALTERNATIVE: (0.2, -0.2, 0.0),
+    Field.COPY: (0.0, 0.0, 0.0),
+}
+# What a reader does not see can only count against a message, so its weights are not fitted.
+UNSEEN = (Field.HIDDEN, Field.ALTERNATIVE)
+FITTED = [field for field in Field if field not in (*UNSEEN, Field.COPY)]
+
+# A message with this share of its word pairs known has a near twin among the learned, and flatters the fit.
+TWIN_SHARE = 0.9
+TWIN_WEIGHT = 0.2
+
+CLEAR_SPAM = 6.9
+# Log-odds beyond this are damped until CLEAR_SHARE of the sample's spam is left at CLEAR_SPAM or more.
+DAMPED_FROM = 3.0
+CLEAR_SHARE = 0.8
 
 
 class Calibration(msgspec.Struct, frozen=True):
     bias: float = 0.0
-    weights: tuple[float, ...] = (0.1, 1.0) * 12
+    weights: tuple[float, ...] = tuple(weight for field in Field for weight in STARTING_WEIGHTS[field])
+    # The power to which log-odds are raised, in units of DAMPED_FROM.
+    damping: float = 1.0
 
 
 def calibrate(base: Counts, delta: Counts, sample: Sequence[tuple[bytes, Label]]) -> Calibration:
+    """Fit to learned messages, each measured as if it alone had not been learned."""
+    if len({label for _, label in sample}) < 2:
+        return Calibration()
+
+    # Scoring does without NumPy, which takes longer to import than all the rest.
     import numpy as np
 
-    spam, ham = base.spam + delta.spam, base.ham + delta.ham
-    if min(spam, ham) < 2 or len({label for _, label in sample}) < 2:
-        return Calibration()
-    rows = []
-    for keys, label in sample:
-        totals = bytearray(len(keys))
-        base.gather(keys, totals)
-        delta.gather(keys, totals)
-        own = label == Label.SPAM
-        rows.append([1.0, *features(keys, totals, spam - own, ham - (not own), own, not own, 1)])
-    x, y = np.array(rows), np.array([label == Label.SPAM for _, label in sample])
-    share = np.where(y, 0.5 / y.mean(), 0.5 / (1 - y.mean()))
-    w = np.zeros(x.shape[1])
-    for _ in range(20):
-        p = 0.5 + 0.5 * np.tanh(x @ w / 2)
-        w -= np.linalg.solve((x.T * (share * p * (1 - p))) @ x + np.eye(len(w)), x.T @ (share * (p - y)) + w)
-    return Calibration(float(w[0]), tuple(w[1:].tolist()))
+    from spamodds.model.regression import fit
+
+    learned = Learned(base, delta)
+    scales = Scales(learned.spam, learned.ham)
+    tallies = [
+        Tally(scales, keys, learned.totals(keys), label == Label.SPAM, label == Label.HAM)
+        for keys, label in sample
+    ]
+    is_spam = np.array([label == Label.SPAM for _, label in sample])
+    importance = np.array(
+        [TWIN_WEIGHT if tally.known_share(Field.PAIR) > TWIN_SHARE else 1 for tally in tallies]
+    )
+    fitted = np.repeat(np.isin(list(Field), FITTED), 3)
+    measures = np.array([tally.measures() for tally in tallies])[:, fitted]
+    weights = np.array(Calibration().weights)
+    bias, weights[fitted] = fit(measures, is_spam, importance, weights[fitted])
+    clear = max(CLEAR_SPAM, np.quantile(bias + measures[is_spam] @ weights[fitted], 1 - CLEAR_SHARE))
+    damping = np.log(CLEAR_SPAM / DAMPED_FROM) / np.log(clear / DAMPED_FROM)
+    return Calibration(bias, tuple(weights.tolist()), float(damping))

@@ -71,12 +71,11 @@ def train(examples: Sequence[Example], settings: ModelSettings) -> Estimator:
         counts.add(example.keys, example.label)
     if counts.tokens > settings.max_tokens:
         counts = counts.compacted(settings.max_tokens)
+    return Estimator(counts, delta, calibrate(counts, delta, calibration_sample(examples)), settings)
+
+
+def calibration_sample(examples: Sequence[Example]) -> list[tuple[bytes, Label]]:
+    """Chosen by identity, so that the same messages give the same sample in whatever order they came."""
     ordered = sorted(examples, key=lambda example: example.identity)
-    sample = [
-        pair
-        for label in Label
-        for pair in [(example.keys, label) for example in ordered if example.label == label][
-            :SAMPLE_PER_CLASS
-        ]
-    ]
-    return Estimator(counts, delta, calibrate(counts, delta, sample), settings)
+    classes = [[(each.keys, label) for each in ordered if each.label == label] for label in Label]
+    return [pair for members in classes for pair in members[:SAMPLE_PER_CLASS]]

@@ -1,37 +1,125 @@
 # cython: infer_types=True, wraparound=False, cdivision=True
-"""Sum a message's evidence, field by field."""
+"""Sum a message's tokens into a few measures for each field.
+
+A token that s of S spam and h of H ham messages had weighs r = ln((s/k + 0.1) / (h*k + 0.1)), with k = sqrt(S/H).
+A field's spam mass is the sum of (r/2)^2 over its spammy tokens, and its ham mass likewise.
+"""
 
 import cython
-from cython.cimports.libc.math import fabs, log, sqrt
+from cython.cimports.libc.math import log, log1p, sqrt
 
-FIELDS = cython.declare(cython.int, 16)
+from spamodds.field import Field
+
+SMOOTHING = cython.declare(cython.double, 0.1)
+# A mass counts in proportion up to about this size, and then ever less, so that padding buys little.
+KNEE = cython.declare(cython.double, 3.0)
+FIELDS = cython.declare(cython.int, len(Field))
+COPY = cython.declare(cython.uint, Field.COPY)
+
+# A field's measures, in the order in which they are listed and weighed.
+MEASURES = ("spam mass", "ham mass", "unknown tokens")
 
 
-def features(
-    keys: bytes,
-    totals: bytearray,
-    spam: cython.double,
-    ham: cython.double,
-    own_spam: cython.int,
-    own_ham: cython.int,
-    least: cython.int,
-) -> list[float]:
-    numbers = cython.cast(cython.p_ulonglong, cython.cast(cython.p_char, keys))
-    sums = cython.cast(cython.p_int, cython.cast(cython.p_char, totals))
-    acc = cython.declare(cython.double[48], [0] * 48)
-    for at in range(len(keys) // 8):
-        s: cython.double = max(0, sums[2 * at] - own_spam)
-        h: cython.double = max(0, sums[2 * at + 1] - own_ham)
-        n = s + h
-        if n >= least:
-            p = s * ham / (s * ham + h * spam)
-            r = log((0.05 + n * p) / (0.05 + n * (1 - p)))
-            f: cython.int = numbers[at] & 15
-            acc[3 * f] += r
-            acc[3 * f + 1] += r * r
-            acc[3 * f + 2] += fabs(r)
-    out = []
-    for f in range(12):
-        out.append(acc[3 * f] / sqrt(acc[3 * f + 1] + 1))
-        out.append(acc[3 * f] / (acc[3 * f + 2] + 1))
-    return out
+@cython.final
+@cython.cclass
+class Scales:
+    """Gives tokens their weights, for one pair of class sizes."""
+
+    _balance: cython.double
+    _least: cython.int
+    # Half the logarithms of the small counts, which nearly all tokens have.
+    _spam_terms = cython.declare(cython.double[512])
+    _ham_terms = cython.declare(cython.double[512])
+
+    def __init__(self, spam: int, ham: int, min_token_count: int = 1) -> None:
+        self._balance, self._least = (
+            sqrt(max(1, spam) / cython.cast(cython.double, max(1, ham))),
+            min_token_count,
+        )
+        for count in range(512):
+            self._spam_terms[count] = _term(count / self._balance)
+            self._ham_terms[count] = _term(count * self._balance)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _half_weight(self, spam: cython.int, ham: cython.int) -> cython.double:
+        for_spam: cython.double = self._spam_terms[spam] if spam < 512 else _term(spam / self._balance)
+        return for_spam - (self._ham_terms[ham] if ham < 512 else _term(ham * self._balance))
+
+    def weight(self, spam: cython.int, ham: cython.int) -> float:
+        return 2 * self._half_weight(max(0, spam), max(0, ham)) if spam + ham >= self._least else 0.0
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _term(count: cython.double) -> cython.double:
+    return float(log(count + SMOOTHING) / 2)
+
+
+@cython.final
+@cython.cclass
+class Tally:
+    """One message's measures. For a learned message, `own_spam` or `own_ham` takes its own counts out."""
+
+    # How many of its fingerprints were seen only in spam, and how many at least as often in ham.
+    spam_copies = cython.declare(cython.int, visibility="readonly")
+    ham_copies = cython.declare(cython.int, visibility="readonly")
+    _sums = cython.declare(cython.double[48])
+    _tokens = cython.declare(cython.int[16])
+
+    def __init__(
+        self,
+        scales: Scales,
+        keys: bytes,
+        totals: bytearray,
+        own_spam: cython.int = 0,
+        own_ham: cython.int = 0,
+    ) -> None:
+        if len(totals) != len(keys):
+            raise ValueError("totals must be as long as keys")
+        numbers = cython.cast(cython.p_ulonglong, cython.cast(cython.p_char, keys))
+        counts = cython.cast(cython.p_int, cython.cast(cython.p_char, totals))
+        at: cython.Py_ssize_t = 0
+        end = len(keys) // 8
+        while at < end:
+            # A field's keys come in runs, whose sums can stay in registers.
+            field: cython.uint = numbers[at] & 15
+            start = at
+            mass = lean = 0.0
+            unknown: cython.int = 0
+            while at < end and numbers[at] & 15 == field:
+                spam: cython.int = max(0, counts[2 * at] - own_spam)
+                ham: cython.int = max(0, counts[2 * at + 1] - own_ham)
+                known: cython.int = spam + ham >= scales._least
+                half = scales._half_weight(spam * known, ham * known)
+                mass += half * half
+                lean += half * abs(half)
+                unknown += 1 - known
+                if field == COPY:
+                    self.spam_copies += spam > 0 and ham == 0
+                    self.ham_copies += ham > 0 and ham >= spam
+                at += 1
+            self._sums[3 * field] += (mass + lean) / 2
+            self._sums[3 * field + 1] += (mass - lean) / 2
+            self._sums[3 * field + 2] += unknown
+            self._tokens[field] += at - start
+
+    def measures(self) -> list[float]:
+        return [log1p(self._sums[at] / KNEE) for at in range(3 * FIELDS)]
+
+    def weighed(self, weights: tuple[float, ...]) -> list[float]:
+        """For each field, its measures times their weights."""
+        fields = []
+        for field in range(FIELDS):
+            total = 0.0
+            for at in range(3 * field, 3 * field + 3):
+                if self._sums[at]:
+                    total += cython.cast(cython.double, weights[at]) * log1p(self._sums[at] / KNEE)
+            fields.append(total)
+        return fields
+
+    def known_share(self, field: cython.int) -> float:
+        """The share of a field's tokens that were seen before; near 1 if there are too few to tell."""
+        return float(1 - self._sums[3 * (field & 15) + 2] / (self._tokens[field & 15] + 2))

@@ -120,7 +120,7 @@ class Bag:
             if at - start <= MAX_WORD_BYTES and self._add(_key(field, state)):
                 self.texts.append(prefix + text[start:at])
 
-    def pairs(self, text: bytes, most: cython.Py_ssize_t, field: cython.int = 1) -> None:
+    def pairs(self, field: cython.int, text: bytes, most: cython.Py_ssize_t) -> None:
         """Each two neighbours among the first words."""
         at: cython.Py_ssize_t = 0
         before: cython.ulonglong = 0
@@ -142,23 +142,37 @@ class Bag:
             if self._readable:
                 before_text = text[start:at]
 
-    def grams(
-        self, text: bytes, most: cython.Py_ssize_t, size: cython.int = 4, field: cython.int = 2
-    ) -> None:
-        """Each run of four among the first bytes."""
-        at: cython.Py_ssize_t
+    def grams(self, field: cython.int, size: cython.int, text: bytes, most: cython.Py_ssize_t) -> None:
+        """Each run of `size` among the first bytes."""
         window: cython.ulonglong = 0
-        mask: cython.ulonglong = (cython.cast(cython.ulonglong, 1) << 8 * size) - 1
+        mask = (cython.cast(cython.ulonglong, 1) << 8 * size) - 1
         for at in range(min(len(text), most)):
             window = (window << 8 | text[at]) & mask
             if at >= size - 1 and self._add(_key(field, window)):
                 self.texts.append(text[at - size + 1 : at + 1])
 
-    def shapes(self, field: cython.int, prefix: bytes, text: bytes, most: cython.Py_ssize_t) -> None:
+    def fingerprints(self, field: cython.int, salt: bytes) -> None:
+        """Six tokens, most of which a near copy of all the tokens so far would share (banded MinHash)."""
+        winners = cython.declare(cython.ulonglong[36], [0] * 36)
+        for at in range(self._count):
+            # Each key competes in one of 36 bins, which is as good as hashing it 36 times.
+            place: cython.long = (self._keys[at] >> 5 & 0xFFFF) * 36 >> 16
+            winners[place] = max(winners[place], self._keys[at])
+        for band in range(6 if self._count else 0):
+            state = _hashed(salt) + band
+            for place in range(6 * band, 6 * band + 6):
+                # An empty bin borrows from the next, or all short texts would look alike.
+                while not winners[place % 36]:
+                    place += 1
+                state = (state ^ winners[place % 36]) * SPREAD
+            if self._add(_key(field, state)):
+                self.texts.append(b"%016x" % state)
+
+    def shapes(self, field: cython.int, text: bytes, most: cython.Py_ssize_t) -> None:
         """What has digits or an @, with 9 for each digit and `a` for each run of letters."""
         at: cython.Py_ssize_t = 0
         byte: cython.uchar
-        end, seed = len(text), _hashed(prefix)
+        end = len(text)
         shape = bytearray(MAX_SHAPE_BYTES)
         while at < end and most > 0:
             if not (48 <= text[at] <= 57 or text[at] == 64):
@@ -167,7 +181,7 @@ class Bag:
             while at > 0 and text[at - 1] != 32:
                 at -= 1
             size: cython.Py_ssize_t = 0
-            state = seed
+            state: cython.ulonglong = BASIS
             while at < end and text[at] != 32:
                 byte = text[at]
                 byte = 57 if 48 <= byte <= 57 else 97 if _in_word(byte) else byte
@@ -178,4 +192,4 @@ class Bag:
                 at += 1
             most -= 1
             if self._add(_key(field, state)):
-                self.texts.append(prefix + bytes(shape[:size]))
+                self.texts.append(bytes(shape[:size]))

@@ -3,7 +3,7 @@
 import re
 
 from spamodds.field import Field
-from spamodds.mail.headers import Header, first
+from spamodds.mail.headers import first
 from spamodds.mail.message import Part
 from spamodds.mail.values import header_text, mailbox, parameter
 from spamodds.tokens.bag import Bag
@@ -14,15 +14,14 @@ EXTENSIONS = re.compile(rb"(?:\.([a-z][a-z0-9]{1,3}) ?)?\.([a-z0-9]{1,8})[ .]*$"
 MAX_ATTACHMENTS_READ = 50
 
 
-def add_sender(bag: Bag, headers: list[Header], disguises: set[str]) -> None:
-    name, address = mailbox(first(headers, "from"))
+def add_sender(bag: Bag, name: bytes, address: bytes, reply_to: bytes, disguises: set[str]) -> None:
     host = address.partition(b"@")[2][-253:]
     if not host:
         return
     bag.token(Field.HEADER, b"from:" + address)
     if names_another_domain(fold(name, disguises).replace(b"@", b" "), host):
         bag.token(Field.STRUCTURE, b"display-name-names-another-domain")
-    if (reply := first(headers, "reply-to")) and (reply := mailbox(reply)[1]) != address:
+    if reply_to and (reply := mailbox(reply_to)[1]) != address:
         same = domain_of(reply.partition(b"@")[2][-253:]) == domain_of(host)
         bag.token(Field.STRUCTURE, b"reply-to:another-" + (b"address" if same else b"domain"))
 

@@ -9,7 +9,7 @@ from spamodds.mail.limits import KIB
 from spamodds.mail.message import Message
 from spamodds.mail.page import Page
 from spamodds.mail.text import display
-from spamodds.mail.values import header_text
+from spamodds.mail.values import header_text, mailbox
 from spamodds.settings.scoring import TokenSettings
 from spamodds.tokens.bag import Bag
 from spamodds.tokens.fold import fold
@@ -19,11 +19,12 @@ from spamodds.tokens.prose import prose
 from spamodds.tokens.structure import add_attachments, add_sender
 
 # Raise this with any change to the tokens of any message; models are then rebuilt from their ledgers.
-REVISION = 1
+REVISION = 2
 
 MAX_WORDS = 10_000
 MAX_PAIRS = 400
 MAX_GRAM_BYTES = 1500
+OPENING_BYTES = 300
 MAX_SHAPES = 100
 MAX_TAGS = 64
 MAX_UNSEEN_WORDS = 400
@@ -69,16 +70,20 @@ class Tokenizer:
             message.note_limit("text")
         body = fold(body[:MAX_PROSE_BYTES], disguises)
         text = subject + b" " + body if subject else body
-        bag.words(Field.SUBJECT, b"", subject, MAX_WORDS)
         bag.words(Field.WORD, b"", text, MAX_WORDS)
-        bag.pairs(text, MAX_PAIRS)
-        bag.grams(text, MAX_GRAM_BYTES)
-        bag.shapes(Field.SHAPE, b"", text, MAX_SHAPES)
-        add_headers(bag, headers, self._trusted, disguises)
-        add_sender(bag, headers, disguises)
-        add_links(bag, page.links, disguises)
+        bag.pairs(Field.PAIR, text, MAX_PAIRS)
         if len(message.parts) > 1 or message.parts[0].digest:
             add_attachments(bag, message.parts, disguises)
+        name, address = mailbox(first(headers, "from"))
+        # A forgery of a learned message is not its copy.
+        bag.fingerprints(Field.COPY, address.partition(b"@")[2])
+        bag.grams(Field.GRAM, 3, text, MAX_GRAM_BYTES)
+        bag.grams(Field.OPENING, 5, text, OPENING_BYTES)
+        bag.words(Field.SUBJECT, b"", subject, MAX_WORDS)
+        bag.shapes(Field.SHAPE, text, MAX_SHAPES)
+        add_headers(bag, headers, self._trusted, disguises)
+        add_sender(bag, name, address, first(headers, "reply-to"), disguises)
+        add_links(bag, page.links, disguises)
         _add_unseen(bag, Field.HIDDEN, page.hidden)
         _add_unseen(bag, Field.ALTERNATIVE, page.unchosen)
         _add_layout(bag, message, page, len(body))
