@@ -26,3 +26,11 @@ refresh_package_lists() {
     [ -n "${PACKAGE_LISTS_FRESH:-}" ] || as_root apt-get update --quiet=2
     export PACKAGE_LISTS_FRESH=1
 }
+
+# Given pytest's JUnit file.
+fail_on_skips() {
+    if grep -q '<skipped' "$1"; then
+        echo "A test was skipped, which is a failure here." >&2
+        exit 1
+    fi
+}

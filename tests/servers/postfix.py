@@ -36,6 +36,8 @@ virtual_minimum_uid = 1
 virtual_mailbox_limit = 0
 message_size_limit = 0
 in_flow_delay = 0
+# Loopback stands for the Internet here, so its headers are not completed.
+local_header_rewrite_clients =
 # Or Postfix itself refuses 8-bit envelopes that are not UTF-8, and the milter never sees one.
 smtputf8_enable = no
 """

@@ -1,0 +1,225 @@
+"""Measure spamodds behind a real, private Postfix. It needs root, and scripts/unpack-servers.
+
+    python -m bench.postfix refusals CORPORA    how much of the test mail gets a 550, with reject: 4.6
+    python -m bench.postfix speed CORPORA       added latency and rate, beside rspamd and spamass-milter
+
+The speed needs Debian's rspamd, redis-server and spamd, which run their Bayes classifier alone, offline.
+"""
+
+import argparse
+import contextlib
+import random
+import re
+import shutil
+import socket
+import statistics
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from bench import peers
+from tests.servers.basics import connect, free_port, listening, wait_for
+from tests.servers.host import Host, mail_host
+from tests.servers.postfix import Postfix
+from tests.servers.sites import postfix_site
+from tests.servers.spamodds import Spamodds
+
+SPLIT = "splits/spamassassin"
+REJECT_FROM = 4.6
+CONNECTIONS = 8
+ROUNDS = 3
+NO_MILTER = "no milter"
+
+
+class Row(NamedTuple):
+    mail: str
+    milter: str
+    median_ms: float
+    added_ms: float
+    per_second: float
+
+
+def data_of(message: bytes) -> bytes:
+    lines = re.sub(rb"\r*\n", b"\r\n", message.rstrip(b"\r\n") + b"\n")
+    return re.sub(rb"(?m)^\.", b"..", lines) + b".\r\n"
+
+
+def submit(port: int, data: bytes, recipient: bytes = b"user@discard.test") -> tuple[int, float]:
+    """The last reply's code and the seconds to it, on a new connection. Leaner than smtplib."""
+    start = time.perf_counter()
+    with connect(port, timeout=120) as link, link.makefile("rb") as replies:
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        replies.readline()
+        link.sendall(b"EHLO client.example.org\r\n")
+        while replies.readline()[3:4] == b"-":
+            pass
+        link.sendall(b"MAIL FROM:<sender@example.org>\r\nRCPT TO:<%b>\r\nDATA\r\n" % recipient)
+        *_, reply = (replies.readline() for _ in range(3))
+        if reply.startswith(b"354"):
+            link.sendall(data)
+            reply = replies.readline()
+        seconds = time.perf_counter() - start
+        link.sendall(b"QUIT\r\n")
+        replies.readline()
+    return int(reply[:3]), seconds
+
+
+def learn_split(corpora: Path, spamodds: Spamodds) -> None:
+    spamodds.run("learn", "--index", corpora / SPLIT / "train")
+
+
+def refusals(corpora: Path) -> Counter[tuple[str, int]]:
+    """How many test messages of each label got each SMTP reply code."""
+    test = peers.read_index(corpora / SPLIT / "test")
+    with (
+        postfix_site({"thresholds": {"reject": REJECT_FROM}}, train=partial(learn_split, corpora)) as site,
+        ThreadPoolExecutor(CONNECTIONS) as pool,
+    ):
+        codes = pool.map(lambda row: submit(site.mta.port, data_of(row[1].read_bytes()))[0], test)
+        return Counter(zip((label for label, _ in test), codes, strict=True))
+
+
+@contextlib.contextmanager
+def our_milter(host: Host, corpora: Path, place: str) -> Iterator[None]:
+    settings = {"milter": {"socket": place, "mode": "0666"}}
+    spamodds = Spamodds(host.folder / place.partition(":")[0], settings)
+    learn_split(corpora, spamodds)
+    with spamodds.serving():
+        yield
+
+
+@contextlib.contextmanager
+def rspamd_milter(host: Host, train: peers.Corpus, place: Path) -> Iterator[None]:
+    (home := host.folder / "rspamd").mkdir()
+    with peers.rspamd_server(home, f"{place} mode=0666") as port:
+        for label, path in train:
+            peers.rspamd_post(port, f"learn{label}", path)
+        yield
+
+
+def start_spamass_milter(host: Host, train: peers.Corpus, place: Path) -> None:
+    (home := host.folder / "spamassassin").mkdir()
+    peers.spamassassin(train, [], home)
+    rules, spamd = home / "rules", home / "spamd.sock"
+    (rules / "headers.cf").write_text(
+        "required_score 0.5\nreport_safe 0\nadd_header spam Flag _YESNOCAPS_\nadd_header all Status _YESNO_\n"
+    )
+    host.run("chown", "-R", "nobody:", home)
+    options = "--local --nouser-config --username=nobody --min-children=2 --max-children=2 --syslog=stderr"
+    paths = [f"--configpath={rules}", f"--siteconfigpath={rules}", f"--socketpath={spamd}"]
+    host.spawn("unshare", "--net", "spamd", *options.split(), *paths, log="/var/log/spamd.log")
+    host.spawn("spamass-milter", "-p", place, "-m", "--", "-U", spamd, log="/var/log/spamd.log")
+    wait_for(
+        lambda: listening(spamd) and place.exists(), "spamd", log=host.path("/var/log/spamd.log").read_text
+    )
+    place.chmod(0o666)
+
+
+@contextlib.contextmanager
+def contestants(corpora: Path, with_peers: bool) -> Iterator[Postfix]:
+    """One Postfix, with a port for each milter."""
+    train = peers.read_index(corpora / SPLIT / "train")
+    with mail_host("postfix", "spamc", "spamass-milter") as host, contextlib.ExitStack() as stack:
+        (sockets := host.path("/var/spool/postfix/milters")).mkdir(parents=True)
+        port = free_port()
+        stack.enter_context(our_milter(host, corpora, f"unix:{sockets}/ours"))
+        stack.enter_context(our_milter(host, corpora, f"inet:{port}@127.0.0.1"))
+        milters = {
+            NO_MILTER: "",
+            "spamodds, unix": "unix:milters/ours",
+            "spamodds, TCP": f"inet:127.0.0.1:{port}",
+        }
+        if with_peers:
+            stack.enter_context(rspamd_milter(host, train, sockets / "rspamd"))
+            start_spamass_milter(host, train, sockets / "spamass")
+            milters |= {"rspamd": "unix:milters/rspamd", "spamass-milter": "unix:milters/spamass"}
+        postfix = Postfix(host, services={name: {"smtpd_milters": place} for name, place in milters.items()})
+        require_tagging(postfix, [path for label, path in train if label == "spam"][:10])
+        yield postfix
+
+
+def require_tagging(postfix: Postfix, spam: list[Path]) -> None:
+    """A milter that fails open would look fast."""
+    for name, port in postfix.ports.items():
+        for path in spam:
+            submit(port, data_of(path.read_bytes()), b"user@example.test")
+        postfix.drain()
+        copies = postfix.host.delivered("all")
+        tagged = sum(bool(re.search(rb"(?im)^X-Spam(-Flag)?: yes", path.read_bytes())) for path in copies)
+        if (tagged > len(spam) / 2) == (name == NO_MILTER):
+            raise SystemExit(f"{name}: {tagged} of {len(spam)} learned spam messages were tagged")
+        shutil.rmtree(postfix.host.path("/var/mail/all"))
+
+
+def accepted(port: int, data: bytes) -> float:
+    code, seconds = submit(port, data)
+    if code != 250:
+        raise SystemExit(f"Postfix answered {code}")
+    return seconds
+
+
+def median_latencies(postfix: Postfix, mail: list[bytes]) -> dict[str, float]:
+    """One message at a time, through every port in a shuffled order, so that all meet the same noise."""
+    seconds: dict[str, list[float]] = {name: [] for name in postfix.ports}
+    shuffle = random.Random(1)
+    for data in mail:
+        for name in shuffle.sample(list(seconds), len(seconds)):
+            seconds[name].append(accepted(postfix.ports[name], data))
+    return {name: statistics.median(times) * 1000 for name, times in seconds.items()}
+
+
+def rate(postfix: Postfix, name: str, mail: list[bytes]) -> float:
+    start = time.perf_counter()
+    with ThreadPoolExecutor(CONNECTIONS) as pool:
+        list(pool.map(partial(accepted, postfix.ports[name]), mail))
+    postfix.drain()
+    return len(mail) / (time.perf_counter() - start)
+
+
+def measure(corpora: Path, messages: int = 500, with_peers: bool = True) -> list[Row]:
+    sets = {
+        "5 KB": [path for _, path in peers.read_index(corpora / SPLIT / "test")],
+        "34 KB": sorted((corpora / "spam-2026").rglob("*.eml")),
+    }
+    rows = []
+    with contestants(corpora, with_peers) as postfix:
+        for size, paths in sets.items():
+            chosen = random.Random(1).sample(paths, min(messages, len(paths)))
+            mail = [data_of(path.read_bytes()) for path in chosen]
+            medians = median_latencies(postfix, mail)
+            rounds = [{name: rate(postfix, name, mail) for name in medians} for _ in range(ROUNDS)]
+            for name, median in medians.items():
+                per_second = statistics.median(rates[name] for rates in rounds)
+                rows.append(Row(size, name, median, median - medians[NO_MILTER], per_second))
+    return rows
+
+
+def table(rows: list[Row]) -> str:
+    lines = ["| Mail | Milter | Median, ms | Added, ms | Messages a second |", "|---|---|--:|--:|--:|"]
+    return "\n".join(lines + ["| {} | {} | {:.2f} | {:.2f} | {:.0f} |".format(*row) for row in rows])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("what", choices=["refusals", "speed"])
+    parser.add_argument("corpora", type=lambda text: Path(text).resolve())
+    parser.add_argument("--messages", type=int, default=500, help="of each size, for the speed")
+    parser.add_argument("--no-peers", action="store_true")
+    args = parser.parse_args()
+    if args.what == "speed":
+        print(table(measure(args.corpora, args.messages, not args.no_peers)))
+        return
+    replies = refusals(args.corpora)
+    for (label, code), count in sorted(replies.items()):
+        total = sum(count for (other, _), count in replies.items() if other == label)
+        print(f"{label}: {count} of {total} got {code} ({count / total:.1%})")
+
+
+if __name__ == "__main__":
+    main()
