@@ -168,6 +168,13 @@ def test_a_huge_message_is_scored_on_what_fits_in_a_few_megabytes(folder, state)
     assert re.search(r"BIG: .* limits=", daemon.log())
 
 
+def test_a_connection_that_is_reused_for_another_session_is_still_filtered(daemon):
+    with daemon.connect() as session:
+        session.deliver(HAM[0])
+        session.link.sendall(packet(b"K") + packet(b"C", b"host\x004\x00\x19192.0.2.9\0"))
+        assert session.deliver(SPAM[0], recipients=["u@refuse.test"]).refusal
+
+
 def packet(command, data=b""):
     return struct.pack("!I", len(data) + 1) + command + data
 

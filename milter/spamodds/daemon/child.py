@@ -1,6 +1,5 @@
 """A forked process of the daemon, and its ties to the master: a heartbeat, and the word to stop."""
 
-import contextlib
 import ctypes
 import os
 import signal
@@ -68,14 +67,10 @@ def fork(name: str, work: Callable[[Child], None], counters: tally.Row) -> int:
 
 def die_with(master: int) -> None:
     """Have the kernel kill this process when the master dies, even if it hangs by then."""
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != master:
         os._exit(os.EX_OK)
 
 
-def pin(index: int) -> None:
-    """Stay on one CPU: threads that pass the interpreter lock between cores cost more than scoring."""
-    cpus = sorted(os.sched_getaffinity(0))
-    with contextlib.suppress(OSError):
-        # The offset spreads daemons that have fewer workers than the machine has CPUs.
-        os.sched_setaffinity(0, {cpus[(os.getppid() + index) % len(cpus)]})
+def prctl(option: int, value: int) -> None:
+    ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value))

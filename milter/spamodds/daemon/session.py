@@ -36,6 +36,7 @@ MACROS = {
 HEADER_POSITION = 1
 MAX_RECIPIENTS = 5000
 MAX_ADDRESS_BYTES = 320
+HEAD_BUFFER_BYTES = 65536
 NOREPLY = milter.NOREPLY
 
 
@@ -45,6 +46,7 @@ class Transaction:
     def __init__(self, envelope: Envelope) -> None:
         self.envelope = envelope
         self.foreign = ForeignHeaders()
+        self.head = bytearray()
         self._reader = Reader(in_transit=True)
         self._failure: Exception | None = None
 
@@ -53,6 +55,10 @@ class Transaction:
             self._reader.feed(chunk)
         except Exception as error:
             self._failure = error
+
+    def feed_head(self, ending: bytes = b"") -> None:
+        self.feed(bytes(self.head) + ending)
+        self.head.clear()
 
     def read(self) -> Message:
         if self._failure:
@@ -68,7 +74,6 @@ class Session:
     # Until the mail server names an SMTP client, there is none who could be refused.
     local = True
     service = ""
-    can_quarantine = False
 
     def __init__(self) -> None:
         self.transaction: Transaction | None = None
@@ -90,19 +95,28 @@ class Sessions:
     def any_in_message(self) -> bool:
         return any(session.transaction for session in self.open.copy())
 
+    def _session(self, context: milter.Context) -> Session:
+        # A connection may be reused for another SMTP session, with no new negotiation.
+        session: Session | None = context.getpriv()
+        if session is None:
+            context.setpriv(session := Session())
+            self.open.add(session)
+        return session
+
+    def _transaction(self, context: milter.Context) -> Transaction:
+        session = self._session(context)
+        return session.transaction or session.begin()
+
     def negotiate(self, context: milter.Context, options: list[int]) -> int:
-        session = Session()
-        self.open.discard(context.setpriv(session))
-        self.open.add(session)
+        self._session(context)
         options[:] = options[0] & ACTIONS, options[1] & STEPS, 0, 0
-        session.can_quarantine = bool(options[0] & milter.QUARANTINE)
         if options[0] & milter.SETSYMLIST:
             for stage, names in MACROS.items():
                 context.setsymlist(stage, names)
         return milter.CONTINUE
 
     def connect(self, context: milter.Context, _name: str, family: int, address: Any) -> int:
-        session: Session = context.getpriv()
+        session = self._session(context)
         session.service = macro(context, "{daemon_name}")
         if family in (socket.AF_INET, socket.AF_INET6):
             session.client = address[0]
@@ -114,11 +128,11 @@ class Sessions:
 
     def mail(self, context: milter.Context, sender: bytes, *_parameters: bytes) -> int:
         authenticated = macro(context, "{auth_authen}") or macro(context, "{auth_type}")
-        context.getpriv().begin(address_text(sender), bool(authenticated))
+        self._session(context).begin(address_text(sender), bool(authenticated))
         return NOREPLY
 
     def recipient(self, context: milter.Context, recipient: bytes, *_parameters: bytes) -> int:
-        envelope = transaction_of(context).envelope
+        envelope = self._transaction(context).envelope
         if len(envelope.recipients) < MAX_RECIPIENTS:
             envelope.recipients.append(address_text(recipient))
         else:
@@ -126,24 +140,28 @@ class Sessions:
         return NOREPLY
 
     def header(self, context: milter.Context, name: str, value: bytes) -> int:
-        transaction = transaction_of(context)
+        # Most callbacks are this one, so it avoids further calls.
+        session: Session | None = context.getpriv()
+        transaction = (session and session.transaction) or self._transaction(context)
         if name.startswith(("X-", "x-")):
             transaction.foreign.note(name, value)
-        transaction.feed(b"%b: %b\n" % (name.encode(), value))
+        transaction.head += b"%b: %b\n" % (name.encode(), value)
+        if len(transaction.head) > HEAD_BUFFER_BYTES:
+            transaction.feed_head()
         return NOREPLY
 
     def end_of_headers(self, context: milter.Context) -> int:
         # Were this step waived, libmilter would never answer a message that has no headers.
-        transaction_of(context).feed(b"\n")
+        self._transaction(context).feed_head(b"\n")
         return NOREPLY
 
     def body(self, context: milter.Context, chunk: bytes) -> int:
-        transaction_of(context).feed(chunk)
+        self._transaction(context).feed(chunk)
         return NOREPLY
 
     def end_of_message(self, context: milter.Context) -> int:
-        session: Session = context.getpriv()
-        transaction = transaction_of(context)
+        session = self._session(context)
+        transaction = self._transaction(context)
         try:
             judgement = self._judge.judge(
                 transaction.read,
@@ -153,7 +171,7 @@ class Sessions:
                 flagged_by_other=self._shadow and transaction.foreign.flagged,
                 is_probe=session.service == PROBE_SERVICE,
             )
-            return self._answer(context, session, transaction.foreign, judgement)
+            return self._answer(context, transaction.foreign, judgement)
         except milter.error as error:
             # Most likely the mail server has gone. If not, it must not deliver a half-marked message.
             warn(f"{macro(context, 'i') or 'NOQUEUE'}: the mail server did not take the verdict: {error}")
@@ -161,9 +179,7 @@ class Sessions:
         finally:
             session.transaction = None
 
-    def _answer(
-        self, context: milter.Context, session: Session, foreign: ForeignHeaders, judgement: Judgement
-    ) -> int:
+    def _answer(self, context: milter.Context, foreign: ForeignHeaders, judgement: Judgement) -> int:
         action = Action.ACCEPT if self._shadow else judgement.record.decision.action
         reference = f"reference {judgement.record.queue_id}"
         if action is Action.REJECT:
@@ -176,7 +192,7 @@ class Sessions:
             context.chgheader(name, index, None)
         for name, value in judgement.headers:
             context.addheader(name, value, HEADER_POSITION)
-        if action is Action.QUARANTINE and session.can_quarantine:
+        if action is Action.QUARANTINE:
             context.quarantine(f"spamodds: held as spam; {reference}")
         return milter.CONTINUE
 
@@ -188,11 +204,6 @@ class Sessions:
     def close(self, context: milter.Context) -> int:
         self.open.discard(context.getpriv())
         return milter.CONTINUE
-
-
-def transaction_of(context: milter.Context) -> Transaction:
-    session: Session = context.getpriv()
-    return session.transaction or session.begin()
 
 
 def macro(context: milter.Context, name: str) -> str:

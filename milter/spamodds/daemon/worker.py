@@ -1,9 +1,11 @@
 """A milter worker's life: serve until told to stop, then finish what is open."""
 
+import contextlib
+import os
 import threading
 import time
 
-from spamodds.daemon.child import BEAT_SECONDS, Child, pin
+from spamodds.daemon.child import BEAT_SECONDS, Child, prctl
 from spamodds.daemon.judge import Judge
 from spamodds.daemon.libmilter import Libmilter
 from spamodds.daemon.session import Sessions
@@ -15,11 +17,13 @@ from spamodds.settings.schema import Settings
 # client's mail if we hang up. So even a stop waits this long for connections that look idle.
 QUIET_SECONDS = 5.0
 POLL_SECONDS = 0.05
+PR_SET_TIMERSLACK = 29
+TIMER_SLACK_NANOSECONDS = 10_000_000
 WARM_UP = b"From: a@example.org\nContent-Type: text/html\n\n<a href='http://example.org/'>example</a>\n"
 
 
 def work(settings: Settings, libmilter: Libmilter, index: int, child: Child) -> None:
-    pin(index)
+    settle(index)
     judge = Judge(settings, child.counters)
     # Map the model and load what is loaded on first use, before any mail has to wait for it.
     judge.judge(lambda: parse(WARM_UP), Envelope(), "startup", is_probe=True)
@@ -36,6 +40,17 @@ def work(settings: Settings, libmilter: Libmilter, index: int, child: Child) -> 
     if listener.is_alive():
         libmilter.stop_accepting()
         drain(sessions, judge, child)
+
+
+def settle(index: int) -> None:
+    """Stay on one CPU: threads that pass the interpreter lock between cores cost more than scoring."""
+    cpus = sorted(os.sched_getaffinity(0))
+    with contextlib.suppress(OSError):
+        # The offset spreads daemons that have fewer workers than the machine has CPUs.
+        os.sched_setaffinity(0, {cpus[(os.getppid() + index) % len(cpus)]})
+    # libmilter waits for each command with a 1 ms timeout. Unless that may run late, each wait
+    # reprograms the CPU's timer, which is dear in a virtual machine. Arriving data is not delayed.
+    prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NANOSECONDS)
 
 
 def drain(sessions: Sessions, judge: Judge, child: Child) -> None:
