@@ -73,7 +73,7 @@ class StateFolder:
         """A new file that is to become `name`. It is removed unless the block has renamed it."""
         path = self.path / f"{name}.{os.urandom(6).hex()}{SCRATCH_SUFFIX}"
         try:
-            with os.fdopen(self.open(path.name, os.O_WRONLY | os.O_CREAT | os.O_EXCL), "wb") as file:
+            with os.fdopen(self.open(path.name, os.O_RDWR | os.O_CREAT | os.O_EXCL), "wb") as file:
                 yield path, file
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

@@ -24,7 +24,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     yield_to_mail()
     with closing(Filter(settings)) as spam_filter:
         database = spam_filter.ledger.database
-        if not database.exists():
+        if not spam_filter.has_ledger():
             raise NoInputError(f"nothing to back up: {database.location} does not exist")
         spam_filter.apply_spool()
         head = back_up(spam_filter.ledger, args.file, spam_filter.folder)

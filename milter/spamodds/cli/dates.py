@@ -1,14 +1,13 @@
 """A moment in the past, as people type it."""
 
-import argparse
 import re
 import warnings
+from argparse import ArgumentTypeError
 from datetime import datetime, timedelta
 
-SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
-SPAN = re.compile(
-    r"(\d{1,6}|an?|last) ?(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)( ago)?"
-)
+UNITS = ("seconds", "minutes", "hours", "days", "weeks", "months", "years")
+SPAN = re.compile(r"(\d{1,6}|an? |last ) ?([a-z]+)( ago)?")
+SHORT_UNITS = {"secs": "seconds", "mins": "minutes", "hr": "hours", "hrs": "hours"}
 NAMED_DAYS = {"today": 0, "yesterday": 1}
 EXAMPLES = "write it like 2026-03-14, '2026-03-14 09:30', '14 March', monday, yesterday or '3 days ago'"
 
@@ -16,48 +15,63 @@ EXAMPLES = "write it like 2026-03-14, '2026-03-14 09:30', '14 March', monday, ye
 def past_moment(text: str, now: datetime | None = None) -> float:
     """Seconds since the epoch. A date alone means its start, in local time."""
     now = now or datetime.now()
-    words = " ".join(text.lower().split())
-    if span := SPAN.fullmatch(words):
-        unit = next(seconds for name, seconds in SECONDS.items() if name[0] == span[2][0])
-        return now.timestamp() - unit * (int(span[1]) if span[1].isdigit() else 1)
-    if re.fullmatch(r"@?\d{9,10}(\.\d+)?", words):
-        moment = float(words.lstrip("@"))
-    else:
-        try:
-            moment = _calendar_moment(text, now).timestamp()
-        except (ValueError, OverflowError, Warning):
-            raise argparse.ArgumentTypeError(f"cannot read the date {text!r}; {EXAMPLES}") from None
-    if moment > now.timestamp():
-        raise argparse.ArgumentTypeError(f"{text!r} is in the future")
-    return moment
+    try:
+        moment = _span_ago(" ".join(text.lower().split()), now) or _calendar_moment(text.strip(), now)
+        seconds = moment.timestamp()
+    except (ValueError, OverflowError, Warning):
+        raise ArgumentTypeError(f"cannot read the date {text!r}; {EXAMPLES}") from None
+    if seconds > now.timestamp():
+        raise ArgumentTypeError(f"{text!r} is in the future")
+    return seconds
+
+
+def _span_ago(words: str, now: datetime) -> datetime | None:
+    from dateutil.relativedelta import relativedelta
+
+    # "last mon" is a weekday, and "3m" could be minutes or months.
+    if not (span := SPAN.fullmatch(words)) or span[2] == "mon":
+        return None
+    units = [unit for unit in UNITS if unit.startswith(SHORT_UNITS.get(span[2], span[2]))]
+    if len(units) > 1:
+        raise ArgumentTypeError(f"{words!r} could be {' or '.join(units)}; write the unit out")
+    count = int(span[1]) if span[1].isdigit() else 1
+    return now - relativedelta(**{units[0]: count}) if units else None  # type: ignore[arg-type]
 
 
 def _calendar_moment(text: str, now: datetime) -> datetime:
-    from dateutil import parser
-
     midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
-    first, _, rest = text.strip().partition(" ")
+    first, _, rest = text.partition(" ")
     if (days := NAMED_DAYS.get(first.lower())) is not None:
-        day = midnight - timedelta(days)
-        return parser.parse(rest, default=day) if rest else day
-    if parser.parserinfo().weekday(rest.partition(" ")[0]) is not None and first.lower() == "last":
-        text, midnight = rest, midnight - timedelta(1)
-    if text.strip().isdigit() and len(text.strip()) not in (4, 8):
+        return _read(rest or "00:00", midnight - timedelta(days))
+    if re.fullmatch(r"@?\d{9,10}(\.\d+)?", text):
+        return datetime.fromtimestamp(float(text.lstrip("@")))
+    if text.isdigit() and len(text) not in (4, 8):
         raise ValueError("a bare number could be a day or a span")
-
-    def read(default: datetime, *, day_first: bool = False) -> datetime:
-        # A time zone that it does not know is only a warning to dateutil.
-        with warnings.catch_warnings(action="error"):
-            return parser.parse(text, default=default, dayfirst=day_first)
+    latest = now.timestamp()
+    if first.lower() == "last":
+        text, latest = rest, midnight.timestamp() - 1
 
     # What is left out is filled in so as to give the start of the latest such day, month or year.
     january = midnight.replace(month=1, day=1)
-    if read(january).date() - read(january - timedelta(7)).date() == timedelta(7):
-        week = [read(midnight - timedelta(back)) for back in range(8)]
-        return next(moment for moment in week if moment.timestamp() <= now.timestamp())
-    moment = read(january)
-    if not re.match(r"\s*\d{4}", text) and (other := read(january, day_first=True)) != moment:
-        raise argparse.ArgumentTypeError(
-            f"{text!r} could be {moment:%Y-%m-%d} or {other:%Y-%m-%d}; write the one that you mean"
-        )
-    return moment if moment.timestamp() <= now.timestamp() else read(january.replace(year=now.year - 1))
+    if _read(text, january) - _read(text, january - timedelta(7)) == timedelta(7):
+        defaults = [midnight - timedelta(back) for back in range(8)]
+    else:
+        defaults = [january, january.replace(year=now.year - 1)]
+    moments = [_read(text, default) for default in defaults]
+    return next((moment for moment in moments if moment.timestamp() <= latest), moments[0])
+
+
+def _read(text: str, default: datetime) -> datetime:
+    from dateutil import parser
+
+    # A time zone that it does not know is only a warning to dateutil.
+    with warnings.catch_warnings(action="error"):
+        month_first, day_first = (parser.parse(text, default=default, dayfirst=way) for way in (False, True))
+    if month_first == day_first or re.match(r"\d{4}", text):
+        return month_first
+    # Those who write dots put the day first.
+    if re.match(r"\d+\.\d+\.", text):
+        return day_first
+    raise ArgumentTypeError(
+        f"{text!r} could be {month_first:%Y-%m-%d} or {day_first:%Y-%m-%d}; write the one that you mean"
+    )

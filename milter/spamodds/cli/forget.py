@@ -46,7 +46,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
             spam_filter.apply_spool()
         stored: list[bytes] = []
         batch = new_batch(Kind.FORGET, "one person's mail" if person else inputs.describe(args))
-        if ledger.database.exists():
+        if spam_filter.has_ledger():
             with ledger.reading() as view:
                 copies = view.newest_copies(person.identities(view) if person else identities)
             stored = [known for known in copies if known]

@@ -28,7 +28,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         condition, values = f"{condition} AND reporter = ?", [*values, args.reporter]
     batches: list[Batch] = []
     with closing(Filter(settings)) as spam_filter:
-        if spam_filter.ledger.database.exists():
+        if spam_filter.has_ledger():
             with spam_filter.ledger.reading() as view:
                 batches = view.batches(condition, *values, limit=args.limit + 1 if args.limit else None)
     shown = batches[: args.limit or None]

@@ -6,7 +6,6 @@ import time
 from contextlib import closing
 
 from spamodds.cli.batches import print_json, yield_to_mail
-from spamodds.errors import NoInputError
 from spamodds.filter import Filter
 from spamodds.settings.schema import Settings
 
@@ -19,10 +18,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     started = time.monotonic()
     yield_to_mail()
     with closing(Filter(settings)) as spam_filter:
-        if not spam_filter.ledger.database.exists():
-            if problem := spam_filter.status().ledger_problem:
-                raise NoInputError(problem)
-        else:
+        if spam_filter.has_ledger():
             with spam_filter.ledger.reading() as view:
                 view.database.verify()
             spam_filter.apply_spool()

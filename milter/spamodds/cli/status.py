@@ -9,7 +9,6 @@ from contextlib import closing
 import msgspec
 
 from spamodds.cli.batches import counted, local_time, print_json, readiness
-from spamodds.cli.dates import SECONDS
 from spamodds.daemon import summary
 from spamodds.filter import Filter
 from spamodds.filter.status import Status
@@ -17,6 +16,7 @@ from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 
 LOPSIDED = 10
+SECONDS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -77,5 +77,5 @@ def balance(spam: int, ham: int) -> str:
 
 def moment(seconds: float) -> str:
     age = max(0, time.time() - seconds)
-    unit = next((unit for unit in ("day", "hour", "minute") if age >= SECONDS[unit]), "second")
+    unit = next((unit for unit in SECONDS if age >= SECONDS[unit]), "second")
     return f"{local_time(seconds)} ({counted(int(age // SECONDS[unit]), unit)} ago)"

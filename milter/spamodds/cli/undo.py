@@ -35,7 +35,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     if args.since is not None and not args.reporter:
         raise UsageError("--since goes with --reporter NAME")
     with closing(Filter(settings)) as spam_filter:
-        if not spam_filter.ledger.database.exists():
+        if not spam_filter.has_ledger():
             raise DataError("nothing to undo: nothing has been learned")
         if not args.dry_run:
             spam_filter.apply_spool()

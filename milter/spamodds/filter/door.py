@@ -8,7 +8,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from spamodds.errors import SpamoddsError, UnavailableError
-from spamodds.filter.keeper import Keeper, Pace
+from spamodds.filter.keeper import Keeper, Pace, refuse_blank
 from spamodds.filter.learning import Learning, Result, claim_of
 from spamodds.filter.serving import Serving
 from spamodds.filter.status import Status, survey
@@ -92,7 +92,7 @@ class Filter:
         """Erase messages and publish the model. Returns the identities that the ledger had."""
         self.apply_spool()
         found: set[bytes] = set()
-        if self.ledger.database.exists():
+        if self.has_ledger():
             for start in range(0, len(identities), FORGOTTEN_AT_ONCE):
                 some = identities[start : start + FORGOTTEN_AT_ONCE]
                 with self.ledger.writing() as edit:
@@ -122,6 +122,7 @@ class Filter:
 
     def _apply(self, report: Report, daily_limit: int | None = None) -> Outcome:
         with self.ledger.writing() as edit:
+            refuse_blank(self.ledger, edit.head, self._files)
             return teaching.report(
                 edit, report.claim, report.reporter, daily_limit=daily_limit, keep_seconds=self.redo_seconds
             )
@@ -144,7 +145,7 @@ class Filter:
             raise self._failure[1].with_traceback(None)
         try:
             self.apply_spool()
-            rebuilt = self._has_ledger() and self._keeper.poll()
+            rebuilt = self.has_ledger() and self._keeper.poll()
         except (SpamoddsError, OSError) as error:
             # An outage costs only the wait for an answer, so the ledger is asked again soon.
             effort = 0 if isinstance(error, UnavailableError) else monotonic() - started
@@ -153,16 +154,18 @@ class Filter:
         self._serving.look_again()
         return f"rebuilt the model from the ledger in {monotonic() - started:.1f} s" if rebuilt else None
 
-    def _has_ledger(self) -> bool:
-        return self.ledger.database.exists()
+    def has_ledger(self) -> bool:
+        if not (exists := self.ledger.database.exists()):
+            refuse_blank(self.ledger, None, self._files)
+        return exists
 
     def ensure_model(self) -> None:
         """Rebuild a missing, damaged or outdated model, or warn that it cannot be done."""
         usable = self._files.published() is not None
         try:
-            if not usable and self._has_ledger():
+            if not usable and self.has_ledger():
                 self._keeper.update(Pace.COMMAND)
-            elif self._settings.ledger is None and self._has_ledger() and self._keeper.is_behind():
+            elif self._settings.ledger is None and self.has_ledger() and self._keeper.is_behind():
                 # A learner may have been killed. A shared ledger is left to the daemon, as it may be down.
                 self._keeper.update(Pace.COMMAND, wait=False)
         except (SpamoddsError, OSError) as error:
@@ -172,7 +175,7 @@ class Filter:
 
     def examples(self) -> Iterator[tuple[bytes, Message, Label]]:
         """Every learned message with its identity, in the order learned."""
-        if self._has_ledger():
+        if self.has_ledger():
             with self.ledger.reading() as view:
                 for known_as, label, packed in view.everything():
                     if label:
@@ -180,7 +183,7 @@ class Filter:
 
     def sample(self) -> Iterator[tuple[bytes, Message, Label]]:
         """The messages that the calibration is fitted on."""
-        if self._has_ledger():
+        if self.has_ledger():
             with self.ledger.reading() as view:
                 labels = view.sample(SAMPLE_PER_CLASS)
                 for number, packed in view.extracts([*labels]):

@@ -17,12 +17,13 @@ from spamodds.tokens.tokenizer import Tokenizer
 T = TypeVar("T")
 
 # A delta is folded into the base when it gets this large, which bounds the memory of a long run.
-MAX_DELTA_TOKENS = 3_000_000
+MAX_DELTA_TOKENS = 2_000_000
 REFIT_SHARE = 0.01
 
 
 class Draft:
-    def __init__(self, model: Model | None, tokenizer: Tokenizer, max_tokens: int) -> None:
+    def __init__(self, files: ModelFiles, model: Model | None, tokenizer: Tokenizer, max_tokens: int) -> None:
+        self._files = files
         self._tokenizer = tokenizer
         self._max_tokens = max_tokens
         self._base, self.delta = (model.base, model.delta) if model else (Counts(), Counts())
@@ -81,6 +82,7 @@ class Draft:
         self.changes += 1
         if self.delta.tokens > MAX_DELTA_TOKENS:
             self.fold()
+            self._base = self._files.spill(self._base)
 
     def _totals(self) -> tuple[int, int]:
         return self._base.spam + self.delta.spam, self._base.ham + self.delta.ham
@@ -111,16 +113,16 @@ class Draft:
         self._base = self._base.compacted(self._max_tokens, plus=self.delta)
         self.delta, self._base_name, self.unpublished = Counts(), None, True
 
-    def publish(self, files: ModelFiles) -> None:
+    def publish(self) -> None:
         if not self.unpublished:
             return
         assert self._stamp
         if self._base_name:
-            files.write_delta(self._base_name, self.delta, self._stamp, self.fit)
+            self._files.write_delta(self._base_name, self.delta, self._stamp, self.fit)
         else:
             if self.delta.tokens or self.delta.spam or self.delta.ham:
                 self.fold()
-            self._base_name = files.write_base(self._base, self._stamp, self.fit)
+            self._base_name = self._files.write_base(self._base, self._stamp, self.fit)
         self.unpublished = False
 
 

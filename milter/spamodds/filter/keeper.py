@@ -5,10 +5,12 @@ from contextlib import contextmanager
 from enum import Enum, auto
 from time import monotonic
 
+from spamodds.errors import DataError
 from spamodds.filter.draft import REFIT_SHARE, Draft, stamp_of
 from spamodds.ledger import retention
 from spamodds.ledger.ledger import Ledger
-from spamodds.model.files import ModelFiles
+from spamodds.ledger.records import Head
+from spamodds.model.files import BASE, ModelFiles
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
 from spamodds.tokens.tokenizer import Tokenizer
@@ -33,6 +35,18 @@ class Pace(Enum):
     THOROUGH = auto()
 
 
+def refuse_blank(ledger: Ledger, head: Head | None, files: ModelFiles) -> None:
+    """A ledger that was lost, or that waits for a restore, must not take the model with it.
+
+    `head` is None if the ledger does not exist.
+    """
+    if not (head and head.last_batch) and (model := files.published()) and model.stamp.position:
+        raise DataError(
+            f"{ledger.database.location} is missing or empty, but this host has a model; "
+            f"`spamodds restore` a backup or, to start from nothing, remove {BASE} from the state folder"
+        )
+
+
 class Keeper:
     def __init__(self, ledger: Ledger, files: ModelFiles, tokenizer: Tokenizer, settings: Settings) -> None:
         self._ledger = ledger
@@ -47,6 +61,7 @@ class Keeper:
     def is_behind(self) -> bool:
         with self._ledger.reading() as view:
             head = view.head
+        refuse_blank(self._ledger, head, self._files)
         model = self._files.published()
         current = model and model.paired and model.stamp == stamp_of(head, self._tokenizer)
         return not current or head.spam + head.ham > self._settings.learning.max_messages
@@ -83,9 +98,8 @@ class Keeper:
             yield self._start(afresh) if held else None
 
     def _start(self, afresh: bool) -> Draft:
-        draft = Draft(
-            None if afresh else self._files.published(), self._tokenizer, self._settings.model.max_tokens
-        )
+        model = None if afresh else self._files.published()
+        draft = Draft(self._files, model, self._tokenizer, self._settings.model.max_tokens)
         # The draft alone holds the old base now, and frees it with the first fold.
         self._files.release()
         return draft
@@ -99,17 +113,18 @@ class Keeper:
         self._expire()
         with self._ledger.reading() as view:
             head = view.head
+            refuse_blank(self._ledger, head, self._files)
             rebuilt = draft.follow(view, {})
             patient = pace is Pace.THOROUGH or draft.changes > FEW_CHANGES
             if draft.delta.tokens > self._fold_tokens * (1 if patient else 3):
                 draft.fold()
             if draft.drift(head) > FAR_DRIFT:
                 draft.refit(view)
-            draft.publish(self._files)
+            draft.publish()
             matters = draft.drift(head) >= REFIT_SHARE or min(head.spam, head.ham) < LARGE_CLASS
             if draft.fit.due and (pace is Pace.THOROUGH or (pace is Pace.COMMAND and matters)):
                 draft.refit(view)
-                draft.publish(self._files)
+                draft.publish()
         self._tidy(head.position, changed=True)
         return rebuilt
 

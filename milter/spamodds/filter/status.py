@@ -5,6 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from spamodds.errors import SpamoddsError
+from spamodds.filter.keeper import refuse_blank
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.spool import Spool
 from spamodds.model.files import Model, ModelError, ModelFiles
@@ -37,17 +38,15 @@ class Status(Struct):
 
 def survey(files: ModelFiles, ledger: Callable[[], Ledger], spool: Spool, settings: ModelSettings) -> Status:
     status = Status(settings.min_messages_per_class)
-    model = None
     try:
-        model = files.load()
-        _describe_model(status, model)
+        _describe_model(status, files.load())
     except (SpamoddsError, OSError) as error:
         never_built = isinstance(error, ModelError) and not files.exist()
         status.model_problem = None if never_built else str(error)
     try:
         status.ledger = ledger().database.location
         status.spooled = len(spool)
-        _describe_ledger(status, ledger(), model)
+        _describe_ledger(status, ledger(), files)
     except (SpamoddsError, OSError) as error:
         status.ledger_problem = str(error)
     return status
@@ -60,13 +59,14 @@ def _describe_model(status: Status, model: Model) -> None:
     status.model_bytes, status.model_time = model.size, model.time
 
 
-def _describe_ledger(status: Status, ledger: Ledger, model: Model | None) -> None:
+def _describe_ledger(status: Status, ledger: Ledger, files: ModelFiles) -> None:
     if not ledger.database.exists():
-        if status.spam or status.ham:
-            status.ledger_problem = f"{status.ledger} is missing; `spamodds restore` a backup"
+        refuse_blank(ledger, None, files)
         return
     with ledger.reading() as view:
         head, status.ledger_bytes = view.head, ledger.database.size()
+    refuse_blank(ledger, head, files)
+    model = files.published()
     follows = model and model.stamp.ledger == head.id and model.stamp.position <= head.position
     status.behind = head.position - model.stamp.position if model and follows else head.spam + head.ham
     if status.behind and not model:

@@ -5,6 +5,7 @@ import time
 
 from msgspec.structs import astuple
 
+from spamodds.errors import DataError
 from spamodds.label import Label
 from spamodds.ledger.database import Database, Row
 from spamodds.ledger.records import Batch, Claim, Stored
@@ -37,6 +38,8 @@ class Edit(View):
         if not batch.id:
             self.head.last_batch += 1
             batch.id, batch.started = self.head.last_batch, self.now
+        elif batch.id not in self._batches and self.batches("id = ?", batch.id) != [batch]:
+            raise DataError(f"batch {batch.id} was undone or replaced while it ran, so it stops here")
         batch.ended = self.now
         self._batches[batch.id] = batch
 

@@ -151,6 +151,9 @@ def _parse(address: str) -> dict[str, Any]:
     if not re.fullmatch(r"postgres(ql)?://([^@/?]*@)?[^@]*", address):
         raise unreadable
     try:
-        return conninfo_to_dict(address)
+        parameters = conninfo_to_dict(address)
     except (psycopg.Error, UnicodeError):
         raise unreadable from None
+    if not re.fullmatch(r"[\d,]*", str(parameters.get("port", ""))):
+        raise unreadable
+    return parameters

@@ -36,8 +36,8 @@ MIGRATIONS = [
         id {key}, identity {bytes}, label TEXT, position BIGINT NOT NULL,
         discard_after DOUBLE PRECISION
     );
-    CREATE INDEX messages_by_identity ON messages (identity, label, id);
-    CREATE INDEX messages_by_label ON messages (label, identity, id);
+    CREATE INDEX messages_by_identity ON messages (identity);
+    CREATE INDEX messages_by_label ON messages (label, identity);
     CREATE INDEX messages_by_age ON messages (label, position);
     CREATE INDEX messages_to_discard ON messages (discard_after) WHERE discard_after IS NOT NULL;
 

@@ -66,6 +66,7 @@ class Layer(NamedTuple):
     header: Header
     counts: Counts
     file: "OpenFile"
+    mapping: mmap.mmap
 
 
 class OpenFile:
@@ -138,8 +139,19 @@ class ModelFiles:
         return seen[1]
 
     def release(self) -> None:
-        """Let go of the mappings."""
+        """Let go of the files, and of the pages that verifying them brought into this process."""
+        for _, layer in self._seen.values():
+            if isinstance(layer, Layer):
+                layer.mapping.madvise(mmap.MADV_DONTNEED)
         self._seen, self._model = {}, None
+
+    def spill(self, counts: Counts) -> Counts:
+        """The same counts in a nameless file, where they take memory only while they are read."""
+        with self._folder.scratch(BASE) as (_, file):
+            file.write(counts.slots)
+            file.flush()
+            mapping = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+        return Counts.over(mapping, spam=counts.spam, ham=counts.ham, tokens=counts.tokens)
 
     def write_base(self, counts: Counts, stamp: Stamp, fit: Fit) -> bytes:
         """Publish a base with an empty delta, and return the name that later deltas refer to."""
@@ -165,8 +177,8 @@ def _read(file: OpenFile) -> Layer | str:
     """The layer, or what is wrong with it."""
     if file.size <= PREAMBLE.size:
         return "is truncated"
-    flags = mmap.MAP_SHARED | getattr(mmap, "MAP_POPULATE", 0)
-    data = memoryview(mmap.mmap(file.descriptor, 0, flags=flags, prot=mmap.PROT_READ))
+    mapping = mmap.mmap(file.descriptor, 0, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE, prot=mmap.PROT_READ)
+    data = memoryview(mapping)
     magic, checksum, length = PREAMBLE.unpack_from(data)
     if magic != MAGIC:
         return "is not a model of this release"
@@ -179,7 +191,7 @@ def _read(file: OpenFile) -> Layer | str:
     counts = Counts.over(
         data[_slots_offset(length) :], spam=header.spam, ham=header.ham, tokens=header.tokens
     )
-    return Layer(header, counts, file)
+    return Layer(header, counts, file, mapping)
 
 
 def _slots_offset(header_length: int) -> int:

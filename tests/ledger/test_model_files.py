@@ -1,0 +1,151 @@
+"""The model follows the ledger, and a bad one is never scored from."""
+
+import os
+import time
+
+import pytest
+
+from spamodds.filter import keeper, serving
+from spamodds.label import Verdict
+from spamodds.ledger import retention
+from spamodds.mail.mime import parse
+from tests.ledger.support import HAM, SPAM, mail
+from tests.servers import sample
+from tests.servers.basics import wait_for
+
+A, B, C = map(mail, range(3))
+PROBE = parse(sample.SPAM[0])
+
+
+def flip_a_bit(path):
+    with path.open("r+b") as file:
+        file.seek(-9, os.SEEK_END)
+        byte = file.read(1)[0]
+        file.seek(-9, os.SEEK_END)
+        file.write(bytes([byte ^ 1]))
+
+
+DAMAGE = {
+    "missing": lambda path: path.unlink(),
+    "empty": lambda path: os.truncate(path, 0),
+    "truncated": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "one bit": flip_a_bit,
+    "another file": lambda path: path.write_bytes(b"nonsense" * 1000),
+}
+
+
+@pytest.fixture
+def trained(local):
+    local.learn(HAM, *sample.HAM)
+    local.learn(SPAM, *sample.SPAM)
+    return local
+
+
+@pytest.mark.parametrize("name", ["model.base", "model.delta"])
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_bad_model_file_is_not_scored_from_and_is_rebuilt(hosts, trained, name, damage):
+    before = trained.filter.score(PROBE)
+    DAMAGE[damage](trained.state / name)
+    # A process that has the file mapped goes on with it only if it was unlinked whole.
+    assert trained.filter.score(PROBE).verdict is (Verdict.SPAM if damage == "missing" else Verdict.UNTRAINED)
+    fresh = hosts(folder=trained.folder).filter
+    assert fresh.score(PROBE).verdict is Verdict.UNTRAINED
+    assert name in fresh.status().model_problem
+    assert "rebuilt" in fresh.catch_up()
+    assert fresh.score(PROBE).log_odds == pytest.approx(before.log_odds)
+    assert wait_for(lambda: trained.filter.score(PROBE).verdict is Verdict.SPAM, "the new model", 1)
+
+
+def test_a_command_rebuilds_the_model_that_it_needs(trained, capsys):
+    flip_a_bit(trained.state / "model.base")
+    assert "\tham\t" not in trained.run(capsys, "score", sample.FOLDER / "spam").out
+    assert trained.holds(sample.SPAM, sample.HAM)
+
+
+def test_a_changed_tokenizer_rebuilds_the_model(hosts, trained, monkeypatch):
+    monkeypatch.setattr("spamodds.tokens.tokenizer.REVISION", 1 << 20)
+    monkeypatch.setattr("spamodds.tokens.tokenizer.MAX_WORDS", 3)
+    upgraded = hosts(folder=trained.folder)
+    assert upgraded.filter.score(PROBE).verdict is Verdict.UNTRAINED
+    assert "rebuilt" in upgraded.filter.catch_up()
+    assert upgraded.holds(sample.SPAM, sample.HAM)
+
+
+def test_learning_one_message_leaves_the_base_alone(trained):
+    base = (trained.state / "model.base").stat()
+    trained.learn(SPAM, A)
+    trained.forget(sample.HAM[0])
+    assert os.path.samestat(base, (trained.state / "model.base").stat())
+    assert trained.holds([*sample.SPAM, A], sample.HAM[1:])
+
+
+def test_the_follower_folds_a_large_delta_and_refits_once_learning_pauses(trained, monkeypatch):
+    monkeypatch.setattr(keeper, "FOLD_TOKENS", 10)
+    monkeypatch.setattr(keeper, "QUIET_SECONDS", 0.05)
+    trained.filter.update_model(afresh=True)
+    trained.filter.report(A, SPAM, "alice")
+    trained.filter.catch_up()
+    assert trained.filter.estimator.spam == len(sample.SPAM) + 1
+    assert trained.model().fit.due
+    wait_for(lambda: trained.filter.catch_up() or not trained.model().fit.due, "a new calibration")
+    assert trained.model().delta.tokens == 0
+    assert trained.holds([*sample.SPAM, A], sample.HAM)
+
+
+def test_an_idle_follower_writes_nothing(trained):
+    trained.filter.catch_up()
+    before = {path.name: path.stat().st_mtime_ns for path in trained.state.iterdir()}
+    assert [trained.filter.catch_up() for _ in range(20)] == [None] * 20
+    assert {path.name: path.stat().st_mtime_ns for path in trained.state.iterdir()} == before
+
+
+def test_a_scorer_notices_new_learning_by_itself_and_opens_no_database(hosts, trained):
+    scorer = hosts("postgresql://127.0.0.1:1/never-opened", trained.folder).filter
+    assert scorer.score(PROBE).verdict is Verdict.SPAM
+    trained.learn(SPAM, A)
+    time.sleep(serving.LOOK_EVERY_SECONDS)
+    assert scorer.estimator.spam == len(sample.SPAM) + 1
+    assert "ledger" not in vars(scorer)
+
+
+def test_a_crash_between_publishing_the_base_and_the_delta_loses_nothing(local):
+    local.learn(SPAM, A)
+    local.learn(SPAM, B)
+    old_delta = (local.state / "model.delta").read_bytes()
+    local.filter.update_model(afresh=True)
+    (local.state / "model.delta").write_bytes(old_delta)
+    assert local.holds(spam=[A, B])
+    local.learn(HAM, C)
+    assert local.holds(spam=[A, B], ham=[C])
+
+
+def test_a_model_from_another_history_at_the_same_position_is_rebuilt(hosts, local):
+    local.learn(SPAM, A)
+    local.filter.close()
+    earlier = (local.state / "ledger.sqlite").read_bytes()
+    local.learn(SPAM, B)
+    local.filter.close()
+    (local.state / "ledger.sqlite").write_bytes(earlier)
+    local.filter.report(C, SPAM, "alice")
+    assert "rebuilt" in local.filter.catch_up()
+    assert local.holds(spam=[A, C])
+
+
+def test_a_model_further_behind_than_the_ledger_remembers_is_rebuilt(hosts, address, monkeypatch):
+    monkeypatch.setattr(retention, "CHANGES_KEPT", 1)
+    host = hosts(address)
+    host.learn(SPAM, A)
+    old = {name: (host.state / name).read_bytes() for name in ("model.base", "model.delta")}
+    host.learn(SPAM, B, C)
+    for name, content in old.items():
+        (host.state / name).write_bytes(content)
+    assert "rebuilt" in host.filter.catch_up()
+    assert host.holds(spam=[A, B, C])
+
+
+def test_a_flood_of_random_tokens_cannot_swell_the_model(hosts):
+    host = hosts(model={"max_tokens": 2000})
+    for wave in range(5):
+        host.learn(SPAM, *(mail(wave * 20 + number, os.urandom(300).hex(" ", 3)) for number in range(20)))
+        assert host.model().size < 100_000
+    assert host.filter.estimator.spam == 100
