@@ -7,15 +7,18 @@ and a file is opened only if it is a plain one.
 import errno
 import fcntl
 import os
+import re
 import stat
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from spamodds.errors import AccessError, StorageError
 
-SCRATCH_SUFFIX = ".partial"
+SCRATCH_NAME = re.compile(r".+\.[0-9a-f]{12}\.partial(-wal|-shm|-journal)?")
+ABANDONED_SECONDS = 24 * 3600
 
 
 class StateFolder:
@@ -71,7 +74,7 @@ class StateFolder:
     @contextmanager
     def scratch(self, name: str) -> Iterator[tuple[Path, BinaryIO]]:
         """A new file that is to become `name`. It is removed unless the block has renamed it."""
-        path = self.path / f"{name}.{os.urandom(6).hex()}{SCRATCH_SUFFIX}"
+        path = self.path / f"{name}.{os.urandom(6).hex()}.partial"
         try:
             with os.fdopen(self.open(path.name, os.O_RDWR | os.O_CREAT | os.O_EXCL), "wb") as file:
                 yield path, file
@@ -93,10 +96,15 @@ class StateFolder:
         sync_folder(self.path)
 
     def sweep(self, prefix: str) -> None:
-        """Remove the scratch files of writers that were killed. No such writer may be at work."""
-        for name in self.names(SCRATCH_SUFFIX):
-            if name.startswith(prefix):
-                (self.path / name).unlink(missing_ok=True)
+        """Remove what killed writers left: scratch files with this prefix, and any that are a day old.
+
+        No writer of files with the prefix may be at work.
+        """
+        for name in filter(SCRATCH_NAME.fullmatch, self.names()):
+            with suppress(FileNotFoundError):
+                path = self.path / name
+                if name.startswith(prefix) or time.time() - path.lstat().st_mtime > ABANDONED_SECONDS:
+                    path.unlink()
 
     @contextmanager
     def locked(self, name: str, *, wait: bool = True) -> Iterator[bool]:

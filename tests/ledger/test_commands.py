@@ -66,7 +66,9 @@ def test_a_mailbox_is_planned_learned_and_learned_again(local, run, tmp_path):
     assert not local.state.exists()
     assert run("learn", "--mailbox", maildir, "--json").json()["learned"] == 3
     (maildir / "cur/2.a:2,S").rename(maildir / ".Junk/cur/2.a:2,S")
-    assert "0 learned, 2 already known, 1 relabelled" in run("learn", "--mailbox", maildir).out
+    again = run("learn", "--mailbox", maildir).out
+    assert "1 relabelled" in again
+    assert "2 not read again" in again
     run("undo", "--last")
     for progress in local.state.glob("*.progress"):
         progress.unlink()

@@ -7,7 +7,6 @@ import pytest
 
 from spamodds.filter import keeper, serving
 from spamodds.label import Verdict
-from spamodds.ledger import retention
 from spamodds.mail.mime import parse
 from tests.ledger.support import HAM, SPAM, mail
 from tests.servers import sample
@@ -79,8 +78,9 @@ def test_learning_one_message_leaves_the_base_alone(trained):
     assert trained.holds([*sample.SPAM, A], sample.HAM[1:])
 
 
-def test_the_follower_folds_a_large_delta_and_refits_once_learning_pauses(trained, monkeypatch):
+def test_the_follower_folds_a_large_delta_and_refits_once_learning_pauses(hosts, trained, monkeypatch):
     monkeypatch.setattr(keeper, "FOLD_TOKENS", 10)
+    trained = hosts(folder=trained.folder)
     monkeypatch.setattr(keeper, "QUIET_SECONDS", 0.05)
     trained.filter.update_model(afresh=True)
     trained.filter.report(A, SPAM, "alice")
@@ -131,11 +131,11 @@ def test_a_model_from_another_history_at_the_same_position_is_rebuilt(hosts, loc
     assert local.holds(spam=[A, C])
 
 
-def test_a_model_further_behind_than_the_ledger_remembers_is_rebuilt(hosts, address, monkeypatch):
-    monkeypatch.setattr(retention, "CHANGES_KEPT", 1)
-    host = hosts(address)
+def test_a_model_further_behind_than_the_ledger_remembers_is_rebuilt(hosts, address):
+    host = hosts(address, learning={"max_messages": 3})
     host.learn(SPAM, A)
     old = {name: (host.state / name).read_bytes() for name in ("model.base", "model.delta")}
+    host.learn(HAM, B, C)
     host.learn(SPAM, B, C)
     for name, content in old.items():
         (host.state / name).write_bytes(content)

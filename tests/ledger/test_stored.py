@@ -160,15 +160,14 @@ def test_expiry_takes_just_the_excess_and_leaves_each_class_its_half(spam, ham, 
     )
 
 
-def test_a_full_ledger_stops_growing(hosts, monkeypatch):
-    monkeypatch.setattr(retention, "CHANGES_KEPT", 50)
-    monkeypatch.setattr(retention, "HISTORY_SECONDS", -1)
+def test_a_full_ledger_stops_growing(hosts):
     host, sizes = hosts(learning={"max_messages": 50}), []
     for wave in range(10):
         host.learn(SPAM, *(mail(wave * 100 + number, os.urandom(500).hex()) for number in range(100)))
         sizes.append(host.filter.status().ledger_bytes)
-    assert sizes[-1] <= 1.1 * sizes[2]
-    assert host.sql("SELECT COUNT(*) FROM extracts") == host.sql("SELECT COUNT(*) FROM lessons") == [(50,)]
+    assert sizes[-1] <= 1.1 * sizes[4]
+    for table, most in (("extracts", 50), ("messages", 50), ("changes", 55), ("lessons", 8 * 50)):
+        assert 0 < host.sql(f"SELECT COUNT(*) FROM {table}")[0][0] <= most
 
 
 def stored_bytes(host):

@@ -10,7 +10,7 @@ import msgspec
 from spamodds.ledger.records import Batch, Kind
 from spamodds.printable import printable
 
-BACKGROUND_NICENESS = 19
+BACKGROUND_NICENESS = 10
 
 
 def new_batch(kind: Kind, source: str, reporter: str | None = None) -> Batch:

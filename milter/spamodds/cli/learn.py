@@ -39,6 +39,8 @@ class Totals(Struct):
     already_known: int = 0
     relabelled: int = 0
     skipped: int = 0
+    # Those of the already known that a mailbox's last run dealt with.
+    unchanged: int = 0
     learned_spam: int = 0
     learned_ham: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
@@ -69,6 +71,8 @@ class Totals(Struct):
             f"{self.relabelled:,} relabelled, {self.skipped:,} skipped"
         )
         yield from (f"  {count:,} skipped: {reason}" for reason, count in self.reasons.most_common(10))
+        if self.unchanged:
+            yield f"  {self.unchanged:,} not read again, being where the last run saw them"
         if self.batch:
             yield f"This is batch {self.batch}; `spamodds undo {self.batch}` reverts it."
 
@@ -88,7 +92,8 @@ class Run:
         with self._filter.ledger.reading() as view:
             ledger_id = view.head.id
         planned, entries = box.total, box.items(ledger_id)
-        self.totals.already_known, self.totals.mailbox = planned - box.total, box.as_json()
+        self.totals.already_known = self.totals.unchanged = planned - box.total
+        self.totals.mailbox = box.as_json()
         self.learn(entries, batch, box)
 
     def learn(self, entries: Iterable[Entry], batch: Batch, box: mailbox.Mailbox | None = None) -> None:

@@ -5,7 +5,7 @@ import os
 from contextlib import closing
 from pathlib import Path
 
-from spamodds.cli.batches import counted, print_json, yield_to_mail
+from spamodds.cli.batches import counted, print_json
 from spamodds.filter import Filter
 from spamodds.ledger.backup import restore
 from spamodds.printable import printable
@@ -18,7 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
-    yield_to_mail()
     with closing(Filter(settings)) as spam_filter:
         done = restore(spam_filter.ledger, args.file, spam_filter.folder)
         if args.json:

@@ -51,7 +51,7 @@ def describe(status: Status) -> Iterator[tuple[str, str]]:
         yield "State", readiness(status.spam, status.ham, status.min_messages_per_class)
         yield "Learned", f"{status.spam:,} spam, {status.ham:,} ham{balance(status.spam, status.ham)}"
     if status.model_time:
-        size = f"{status.tokens:,} tokens, {status.model_bytes / 1e6:,.1f} MB"
+        size = f"about {status.tokens:,} tokens, {status.model_bytes / 1e6:,.1f} MB"
         lag = f", {counted(status.behind, 'change')} behind the ledger" if status.behind else ""
         yield "Model", f"{size}, written {moment(status.model_time)}{lag}"
     if status.ledger_problem:

@@ -171,6 +171,7 @@ class Filter:
         except (SpamoddsError, OSError) as error:
             what = "the model may be out of date" if usable else "there is no usable model"
             print(f"spamodds: {what}: {printable(str(error))}", file=sys.stderr)
+        self.close()
         self._serving.look_again()
 
     def examples(self) -> Iterator[tuple[bytes, Message, Label]]:

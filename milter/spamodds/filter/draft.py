@@ -42,6 +42,7 @@ class Draft:
         if stamp == stamp_of(head, self._tokenizer):
             return False
         if stamp is None and head.position == len(known_keys):
+            # The ledger holds nothing but what was just learned, so there is no need to read it back.
             stamp = Stamp(head.id, 0, 0, self._tokenizer.version)
         moves = view.moves_since(stamp.position, stamp.mark) if stamp and stamp.ledger == head.id else None
         followed = moves is not None and self._apply(view, moves, known_keys)
@@ -112,6 +113,7 @@ class Draft:
     def fold(self) -> None:
         self._base = self._base.compacted(self._max_tokens, plus=self.delta)
         self.delta, self._base_name, self.unpublished = Counts(), None, True
+        self._files.release_pages()
 
     def publish(self) -> None:
         if not self.unpublished:

@@ -52,11 +52,12 @@ class Keeper:
         self._ledger = ledger
         self._files = files
         self._tokenizer = tokenizer
-        self._settings = settings
+        self._max_messages = settings.learning.max_messages
+        self._max_tokens = settings.model.max_tokens
+        self._fold_tokens = min(FOLD_TOKENS, self._max_tokens // 20)
         self._folder = StateFolder(settings.state)
         self._changed_at = self._settled_at = monotonic()
         self._tidy_at = 0.0
-        self._unscrubbed = False
 
     def is_behind(self) -> bool:
         with self._ledger.reading() as view:
@@ -64,7 +65,7 @@ class Keeper:
         refuse_blank(self._ledger, head, self._files)
         model = self._files.published()
         current = model and model.paired and model.stamp == stamp_of(head, self._tokenizer)
-        return not current or head.spam + head.ham > self._settings.learning.max_messages
+        return not current or head.spam + head.ham > self._max_messages
 
     def poll(self) -> bool:
         """One round of a follower's work, nearly free if nothing changed. True if it rebuilt the model."""
@@ -73,7 +74,11 @@ class Keeper:
             self._changed_at = now
         elif model and not model.fit.due and model.delta.tokens <= self._fold_tokens:
             self._settled_at = now
-            self._tidy(model.stamp.position, changed=False)
+            if now >= self._tidy_at:
+                self._tidy_at = now + TIDY_EVERY_SECONDS
+                self._tidy(model.stamp.position)
+                # Also for a command whose own scrub a reader was in the way of.
+                self._ledger.database.scrub()
             return False
         # Counts go out at once. The slow work waits for a pause in the learning.
         paused = now - self._changed_at > QUIET_SECONDS or now - self._settled_at > MAX_REFIT_DELAY_SECONDS
@@ -99,10 +104,8 @@ class Keeper:
 
     def _start(self, afresh: bool) -> Draft:
         model = None if afresh else self._files.published()
-        draft = Draft(self._files, model, self._tokenizer, self._settings.model.max_tokens)
-        # The draft alone holds the old base now, and frees it with the first fold.
-        self._files.release()
-        return draft
+        self._files.release_pages()
+        return Draft(self._files, model, self._tokenizer, self._max_tokens)
 
     def advance(self, draft: Draft, known_keys: Mapping[int, bytes]) -> None:
         self._expire()
@@ -125,31 +128,22 @@ class Keeper:
             if draft.fit.due and (pace is Pace.THOROUGH or (pace is Pace.COMMAND and matters)):
                 draft.refit(view)
                 draft.publish()
-        self._tidy(head.position, changed=True)
+        if self._tidy(head.position):
+            self._ledger.database.scrub()
         return rebuilt
 
-    @property
-    def _fold_tokens(self) -> int:
-        return min(FOLD_TOKENS, self._settings.model.max_tokens // 20)
-
     def _expire(self) -> None:
-        limit = self._settings.learning.max_messages
         with self._ledger.reading() as view:
             head = view.head
-        while head.spam + head.ham > limit:
+        while head.spam + head.ham > self._max_messages:
             with self._ledger.writing() as edit:
-                retention.expire(edit, limit)
+                retention.expire(edit, self._max_messages)
             head = edit.head
 
-    def _tidy(self, applied: int, *, changed: bool) -> None:
-        now = monotonic()
-        if changed or now >= self._tidy_at:
-            self._tidy_at = now + TIDY_EVERY_SECONDS
-            with self._ledger.reading() as view:
-                untidy = retention.is_untidy(view, applied)
-            if untidy:
-                with self._ledger.writing() as edit:
-                    retention.tidy(edit, applied)
-                self._unscrubbed = True
-        if self._unscrubbed:
-            self._unscrubbed = not self._ledger.database.scrub()
+    def _tidy(self, applied: int) -> bool:
+        with self._ledger.reading() as view:
+            untidy = retention.is_untidy(view, applied, self._max_messages)
+        if untidy:
+            with self._ledger.writing() as edit:
+                retention.tidy(edit, applied, self._max_messages)
+        return untidy

@@ -20,6 +20,7 @@ class Status(Struct):
     trained: bool = False
     spam: int = 0
     ham: int = 0
+    # Exact after a rebuild; tokens that only the delta has are not counted.
     tokens: int = 0
     model_bytes: int = 0
     model_time: float | None = None

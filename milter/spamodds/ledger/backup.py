@@ -37,6 +37,7 @@ def back_up(ledger: Ledger, target: Path, state: StateFolder) -> Head:
     target = target.parent.resolve() / target.name
     _require_replaceable(target, state)
     folder = StateFolder(target.parent, shared=True)
+    folder.sweep(f"{target.name}.")
     with (
         folder.scratch(target.name) as (path, _),
         closing(Sqlite(folder, path.name, location=str(target))) as copy,

@@ -8,9 +8,10 @@ from spamodds.ledger.records import DAY, Batch, Head, Kind
 from spamodds.ledger.view import View
 
 EXPIRED_AT_ONCE = 5000
-# A model that is further behind than this is rebuilt, which by then costs about the same.
-CHANGES_KEPT = 100_000
-# How long an expired message stays out of reach of `learn --mailbox`, and an empty batch stays listed.
+# An expired message stays out of reach of `learn --mailbox` while the ledger turns over five times.
+# On its way through, a message takes three serial numbers.
+EXPIRED_SERIALS_PER_MESSAGE = 5 * 3
+# How long a batch stays listed when none of its lessons is left.
 HISTORY_SECONDS = 365 * DAY
 DUE = "FROM messages WHERE discard_after <= ? AND position <= ?"
 
@@ -35,27 +36,34 @@ def expire(edit: Edit, limit: int) -> None:
             edit.relabel(batch, message, None)
 
 
-def is_untidy(view: View, applied: int) -> bool:
+def is_untidy(view: View, applied: int, limit: int) -> bool:
     """Whether `tidy` is worth a turn at writing."""
     run = view.database.run
     return bool(
         run(f"SELECT 1 {DUE} LIMIT 1", time.time(), applied)
-        or run("SELECT 1 FROM changes WHERE position = ?", applied - CHANGES_KEPT * 11 // 10)
+        or run("SELECT 1 FROM changes WHERE position = ?", applied - limit * 11 // 10)
     )
 
 
-def tidy(edit: Edit, applied: int) -> None:
+def tidy(edit: Edit, applied: int, limit: int) -> None:
     """Delete what has been kept long enough. This host's model has the changes up to `applied`."""
-    run, cutoff = edit.database.run, edit.now - HISTORY_SECONDS
+    run = edit.database.run
     for table in ("extracts", "remains", "messages"):
         run(f"DELETE FROM {table} WHERE id IN (SELECT id {DUE})", edit.now, applied)
-    run("DELETE FROM changes WHERE position <= ?", applied - CHANGES_KEPT)
-    old_expiries = "SELECT id FROM batches WHERE reporter = '' AND ended < ? AND kind = ?"
-    run(f"DELETE FROM lessons WHERE batch IN ({old_expiries})", cutoff, Kind.EXPIRE)
+    # A model that is more changes behind than there are messages is quicker to rebuild.
+    run("DELETE FROM changes WHERE position <= ?", applied - limit)
+    run(
+        """
+        DELETE FROM lessons WHERE id < ?
+        AND batch IN (SELECT id FROM batches WHERE reporter = '' AND kind = ?)
+        """,
+        edit.head.last_serial - EXPIRED_SERIALS_PER_MESSAGE * limit,
+        Kind.EXPIRE,
+    )
     run(
         """
         DELETE FROM batches WHERE ended < ? AND NOT EXISTS (SELECT 1 FROM lessons WHERE batch = batches.id)
         AND id NOT IN (SELECT undone_by FROM batches WHERE undone_by IS NOT NULL)
         """,
-        cutoff,
+        edit.now - HISTORY_SECONDS,
     )

@@ -5,7 +5,7 @@ import os
 from msgspec.structs import astuple
 
 from spamodds.errors import DataError
-from spamodds.ledger.database import Database
+from spamodds.ledger.database import DamagedLedgerError, Database
 from spamodds.ledger.records import Head
 
 # Step n turns format n - 1 into format n. A released step never changes.
@@ -59,7 +59,11 @@ def new_ledger_id() -> str:
 
 def stored_format(database: Database) -> int:
     """The format of the ledger, 0 if there is none. A newer one than ours is refused."""
-    found: int = database.run("SELECT format FROM spamodds")[0][0] if database.has_table("spamodds") else 0
+    if not database.has_table("spamodds"):
+        return 0
+    found = database.run("SELECT MAX(format) FROM spamodds")[0][0]
+    if not isinstance(found, int):
+        raise DamagedLedgerError(database.location, "it has no format number")
     if found > len(MIGRATIONS):
         raise DataError(
             f"{database.location} has format {found}, from a newer spamodds; "

@@ -138,12 +138,11 @@ class ModelFiles:
             raise ModelError(f"{path} {seen[1]}")
         return seen[1]
 
-    def release(self) -> None:
-        """Let go of the files, and of the pages that verifying them brought into this process."""
+    def release_pages(self) -> None:
+        """Take the files out of this process's memory until they are next read."""
         for _, layer in self._seen.values():
             if isinstance(layer, Layer):
                 layer.mapping.madvise(mmap.MADV_DONTNEED)
-        self._seen, self._model = {}, None
 
     def spill(self, counts: Counts) -> Counts:
         """The same counts in a nameless file, where they take memory only while they are read."""
