@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 import pytest
 
 from spamodds.cli import evaluate as evaluate_command
+from spamodds.field import Field
 from tests.servers.sample import FOLDER as SAMPLE
 from tests.sources.support import mail, write
 
@@ -25,7 +26,7 @@ def test_the_ledger_is_the_default_and_nothing_changes(command, evaluate, tmp_pa
     command("learn", *MAIL)
 
     def files():
-        return {path: path.read_bytes() for path in (tmp_path / "state").iterdir() if "-shm" not in path.name}
+        return {path: path.read_bytes() for path in (tmp_path / "state").iterdir()}
 
     before = files()
     assert evaluate()["figures"] == evaluate(*MAIL)["figures"]
@@ -134,7 +135,8 @@ def test_each_improvement_changes_what_counts(evaluate, tmp_path, tokenizer, opt
     arguments = ["--train", table(tmp_path / "train.tsv", [("ham", "lunch"), ("spam", spam)]), "--list"]
     arguments += ["--test", table(tmp_path / "test.tsv", [("spam", text)]), "--estimator", "presence"]
     arguments += ["--tokenizer", tokenizer, "--part", "body"]
-    arguments += ["--without", "pair,gram,shape,link,header,copy"] if tokenizer == "mail" else []
+    others = ",".join(str(field) for field in Field if field not in (Field.WORD, Field.STRUCTURE))
+    arguments += ["--without", others] if tokenizer == "mail" else []
     for options, counts in (([], before), (option, after)):
         [score] = scores_of(evaluate(*arguments, *options)).values()
         assert score == pytest.approx(math.log(2) * counts) or (counts and score > math.log(2))

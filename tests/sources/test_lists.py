@@ -95,6 +95,12 @@ def test_an_unquoted_separator_stays_in_the_text(tmp_path):
     assert rows(read(write(tmp_path / "t.csv", "label,text\nham,yes,please\n"))) == [("ham", "yes please")]
 
 
+def test_a_column_without_a_name_is_not_taken_for_text(tmp_path):
+    table = "ham,1,good morning\nSpam.,2,cheap pills\nham,3,yes,please\n"
+    texts = [text for _, text in rows(read(write(tmp_path / "t.csv", table)))]
+    assert texts == ["good morning", "cheap pills", "yes please"]
+
+
 def test_a_stray_quote_swallows_no_rows_and_a_quoted_line_break_stays(tmp_path):
     table = 'ham\t"so she said\nspam\t"Win" now\nham\t"two\nlines"\nspam\t"end'
     texts = [text for _, text in rows(read(write(tmp_path / "t.tsv", table)))]

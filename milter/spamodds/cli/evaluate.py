@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -71,8 +72,9 @@ def given(**options: Any) -> dict[str, Any]:
 def ledger_items(settings: Settings) -> Iterator[Item]:
     from spamodds.filter import Filter
 
-    for identity, message, label in Filter(settings).examples():
-        yield Item(message.header("message-id")[:200] or identity.hex(), label, message)
+    with closing(Filter(settings)) as learned:
+        for identity, message, label in learned.examples():
+            yield Item(message.header("message-id")[:200] or identity.hex(), label, message)
 
 
 def chosen_split(args: argparse.Namespace) -> "Split":

@@ -37,7 +37,9 @@ class Method(msgspec.Struct):
     def train(self, cases: Sequence[Case]) -> Model:
         if self.estimator == "multinomial":
             return Multinomial(cases, self.settings)
-        estimator = train([Example(case.identity, case.keys, case.label) for case in cases], self.settings)
+        return self.model(train(examples(cases), self.settings))
+
+    def model(self, estimator: Estimator) -> Model:
         if self.estimator == "calibrated":
             return Product(estimator, self.settings.prior_log_odds or 0.0)
         kind = Presence if self.estimator == "presence" else Product
@@ -45,6 +47,10 @@ class Method(msgspec.Struct):
 
     def evidence(self, case: Case) -> bytes:
         return case.occurrences if self.repeats else case.keys
+
+
+def examples(cases: Sequence[Case]) -> list[Example]:
+    return [Example(case.identity, case.keys, case.label) for case in cases]
 
 
 class Product:

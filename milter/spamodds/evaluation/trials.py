@@ -1,8 +1,6 @@
 """Learn some messages and score others."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +8,13 @@ import numpy as np
 from spamodds.errors import DataError
 from spamodds.evaluation import splits
 from spamodds.evaluation.cases import Case
-from spamodds.evaluation.estimators import Method, Model, Product
+from spamodds.evaluation.estimators import Method, Model, examples
 from spamodds.evaluation.figures import Mask, Scores, fewest_errors, ranking_error_percent
 from spamodds.evaluation.splits import Round
 from spamodds.label import Label
-from spamodds.model.calibration import SAMPLE_PER_CLASS, Calibration, calibrate
+from spamodds.model.calibration import calibrate
 from spamodds.model.counts import Counts
-from spamodds.model.estimator import Estimator
+from spamodds.model.estimator import Estimator, calibration_sample
 
 # Refitting at a steady rate of growth keeps a replay linear.
 REFIT_GROWTH = 1.2
@@ -54,41 +52,38 @@ def run_rounds(rounds: Iterable[Round], method: Method) -> Trial:
     return Trial(tested, np.array(scores), model, train)
 
 
-def replay(cases: Sequence[Case], method: Method) -> Trial:
+def replay(cases: list[Case], method: Method) -> Trial:
     """Score each message and then learn it, from the point where there is enough of both classes."""
-    enough = min(
-        method.settings.min_messages_per_class, *(len(group) // 2 for group in splits.by_class(cases))
-    )
-    seen: Counter[Label] = Counter()
-    while min(seen[label] for label in Label) < max(enough, 1):
-        seen[cases[seen.total()].label] += 1
-    start = seen.total()
+    start = warm_up(cases, method.settings.min_messages_per_class)
     if method.estimator != "calibrated":
         # These take as long to update as to train, so they learn in steps.
-        cuts = [start]
-        while cuts[-1] < len(cases):
-            cuts.append(int(cuts[-1] * REFIT_GROWTH) + 1)
-        steps = (Round(list(cases[:cut]), list(cases[cut:end])) for cut, end in pairwise(cuts))
-        return run_rounds(steps, method)
-    counts, empty, calibration, fitted_at = Counts(), Counts(), Calibration(), 0
-    scores = []
-    for at, case in enumerate(cases):
-        if at >= start:
-            if at > fitted_at * REFIT_GROWTH:
-                calibration, fitted_at = calibrate(counts, empty, calibration_sample(cases[:at])), at
-            scores.append(
-                Estimator(counts, empty, calibration, method.settings).log_odds(method.evidence(case))
-            )
+        return run_rounds(
+            (Round(cases[:cut], cases[cut:end]) for cut, end in steps(start, len(cases))), method
+        )
+    counts, empty, scores = Counts(), Counts(), []
+    for case in cases[:start]:
         counts.add(case.keys, case.label)
-    model = Product(
-        Estimator(counts, empty, calibration, method.settings), method.settings.prior_log_odds or 0.0
-    )
-    return Trial(list(cases[start:]), np.array(scores), model, cases)
+    for cut, end in steps(start, len(cases)):
+        calibration = calibrate(counts, empty, calibration_sample(examples(cases[:cut])))
+        for case in cases[cut:end]:
+            scores.append(Estimator(counts, empty, calibration, method.settings).log_odds(case.keys))
+            counts.add(case.keys, case.label)
+    model = method.model(Estimator(counts, empty, calibration, method.settings))
+    return Trial(cases[start:], np.array(scores), model, cases)
 
 
-def calibration_sample(cases: Sequence[Case]) -> list[tuple[bytes, Label]]:
-    groups = splits.by_class(sorted(cases, key=lambda case: case.identity))
-    return [(case.keys, case.label) for group in groups for case in group[:SAMPLE_PER_CLASS]]
+def warm_up(cases: Sequence[Case], per_class: int) -> int:
+    """How many messages it takes to learn that many of each class, or half of a smaller class."""
+    places = [[at for at, case in enumerate(cases) if case.label == label] for label in Label]
+    enough = min(per_class, *(len(found) // 2 for found in places))
+    return max(found[enough - 1] for found in places) + 1
+
+
+def steps(start: int, total: int) -> Iterator[tuple[int, int]]:
+    while start < total:
+        end = int(start * REFIT_GROWTH) + 1
+        yield start, end
+        start = end
 
 
 def learning_curve(split: Round, method: Method) -> list[CurvePoint]:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 import msgspec
 
@@ -72,6 +73,7 @@ def layout_with(separator: str, lines: Sequence[str], options: TableOptions) -> 
     if max([label or 0, *texts]) >= max(map(len, rows), default=0):
         raise DataError("the table does not have that many columns")
     named = max((at + 1 for at, name in enumerate(names) if name and "unnamed" not in name), default=0)
+    named = named or columns_always_filled(data)
     spills = texts and not options.text_columns and texts[-1] + 1 >= max(named, (label or 0) + 1)
     headers = {header: at for header, at in headers.items() if at not in texts}
     first_line = ends[start - 1] + 1 if start else 1
@@ -119,12 +121,19 @@ def text_column(names: list[str], rows: list[Row], label: int | None, headers: l
         return [max(named, key=lambda at: length(rows, at))]
     if "subject" in names:
         return []
-    others = [at for at in range(max(map(len, rows), default=0)) if at != label and at not in headers]
+    others: Sequence[int] = [
+        at for at in range(max(map(len, rows), default=0)) if at != label and at not in headers
+    ]
     if label is None or not others:
         raise DataError("found no columns of ham/spam and of text; give --label-column and --text-column")
     if not names and label == 0:
-        return [1]
+        others = range(1, max(2, columns_always_filled(rows)))
     return [max(others, key=lambda at: length(rows, at))]
+
+
+def columns_always_filled(rows: list[Row]) -> int:
+    """Without a header, this tells columns from text that spills over. A row or two cannot show it."""
+    return min(len(list(takewhile(str.strip, row))) for row in rows) if len(rows) > 2 else 0
 
 
 def length(rows: list[Row], at: int) -> int:

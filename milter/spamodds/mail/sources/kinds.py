@@ -7,6 +7,7 @@ KNOWN_HEADER = (
     rb"|content-type|content-transfer-encoding|dkim-signature|authentication-results)[ \t]*:"
 )
 OPENS_AS_MAIL = re.compile(KNOWN_HEADER, re.IGNORECASE)
+ENVELOPE_LINE = re.compile(rb"From [^\s@]++@[^\n]*+\n(?=(?i:%b))" % KNOWN_HEADER)
 # Any headers may come first, as long as one that only mail has follows: `key: value` files are common.
 HAS_MAIL_HEADER = re.compile(
     rb"\s*+(?:>?From [^\r\n]*+(?:\r\n?|\n))?(?:(?:[!-9;-~]++[ \t]*+:|[ \t])[^\r\n]*+(?:\r\n?|\n))*?"
@@ -21,6 +22,14 @@ SIGNATURES = {
     rb"\xd0\xcf\x11\xe0|!BDN": "an Outlook or Office file; export its mail as .eml or mbox",
     rb"Dovecot-LZ4": "LZ4 data from Dovecot; read it over IMAP with --mailbox",
 }
+
+
+def plain_message(whole: bytes) -> bytes | None:
+    """The message in a file that plainly holds just one, which spares the usual file all other checks."""
+    if OPENS_AS_MAIL.match(whole):
+        return whole
+    line = ENVELOPE_LINE.match(whole)
+    return whole[line.end() :] if line and whole.find(b"From ", 1) < 0 else None
 
 
 def is_mail(head: bytes) -> bool:

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import unicodedata
 
 from spamodds.label import Label
 
@@ -19,7 +20,7 @@ FILLERS = re.compile(r"\b(?:easy|hard|train|training|test|testing|inbox|e mail|e
 
 
 def label_of_word(word: str) -> Label | None:
-    return WORDS.get(word) or WORDS.get(re.sub(r"[\s_-]", "", word.lower()))
+    return WORDS.get(word) or WORDS.get(re.sub(r"[\s_.-]", "", unicodedata.normalize("NFKC", word).lower()))
 
 
 @functools.lru_cache(maxsize=64)

@@ -78,8 +78,8 @@ def read_path(path: str, reading: Reading) -> Iterator[Entry]:
     try:
         head = os.read(file, CHUNK_BYTES)
         more = head and os.read(file, CHUNK_BYTES)
-        if not more and kinds.OPENS_AS_MAIL.match(head) and not is_table_name(path):
-            yield Item(path, reading.label, head)
+        if not more and (raw := kinds.plain_message(head)) and not is_table_name(path):
+            yield Item(path, reading.label, raw)
         else:
             rest = iter(partial(os.read, file, CHUNK_BYTES), b"") if more else iter(())
             yield from guarded(path, read_content(path, chain([head, more], rest), reading))
