@@ -1,5 +1,6 @@
 """Compile the kernels: the typed Python modules that touch every byte or token of a message."""
 
+import os
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -7,9 +8,16 @@ from setuptools import Extension, setup
 
 ROOT = Path("milter")
 KERNELS = [
-    Extension(".".join(path.relative_to(ROOT).with_suffix("").parts), [str(path)], extra_compile_args=["-O3"])
+    Extension(
+        ".".join(path.relative_to(ROOT).with_suffix("").parts), [str(path)], extra_compile_args=["-O2", "-g0"]
+    )
     for path in sorted(ROOT.rglob("*.py"))
     if path.read_text(encoding="utf-8").startswith("# cython:")
 ]
 
-setup(ext_modules=cythonize(KERNELS, build_dir="build"))
+setup(
+    ext_modules=cythonize(
+        KERNELS, build_dir="build", include_path=[str(ROOT)], compiler_directives={"auto_pickle": False}
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

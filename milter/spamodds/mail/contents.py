@@ -1,8 +1,10 @@
+# cython: infer_types=True
 """Keep what is needed of a part's contents as they stream past.
 
 What is kept depends neither on line ends nor on how the stream was cut into chunks.
 """
 
+import cython
 import xxhash
 
 from spamodds.mail.limits import MIB, TAIL_BYTES
@@ -11,24 +13,30 @@ WHITE_SPACE = b" \t\r\n"
 
 
 def with_line_feeds(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n") if b"\r" in data else data
+    return data.replace(b"\r\n", b"\n") if ord("\r") in data else data
 
 
+@cython.cclass
 class Text:
     """The start of a text part and, if that is not all of it, its end."""
 
-    def __init__(self, room: int) -> None:
-        self.room = room
-        self._tail_size = min(room, TAIL_BYTES)
-        self._head: list[bytes] = []
-        self._tail = b""
+    _room: cython.Py_ssize_t
+    _tail_size: cython.Py_ssize_t
+    _head: list[bytes]
+    _tail: bytes
 
-    def write(self, data: bytes, start: int, end: int) -> None:
-        while start < end and self.room > 0:
-            stop = min(end, start + self.room)
-            stop += stop < end and data[stop - 1 : stop + 1] == b"\r\n"
-            self._head.append(with_line_feeds(data[start:stop]))
-            self.room -= len(self._head[-1])
+    def __init__(self, room: int) -> None:
+        self._room, self._tail_size = room, min(room, TAIL_BYTES)
+        self._head, self._tail = [], b""
+
+    def write(self, data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> None:
+        while start < end and self._room > 0:
+            stop = min(end, start + self._room)
+            if stop < end and data[stop - 1 : stop + 1] == b"\r\n":
+                stop += 1
+            piece = with_line_feeds(data[start:stop])
+            self._head.append(piece)
+            self._room -= len(piece)
             start = stop
         if start < end:
             # Enough to be left with a whole tail once the carriage returns are gone.

@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """Recover the headers that the milter saw from a copy that was delivered and stored since.
 
 The milter writes a stamp into its own header that says how many Received lines
@@ -49,18 +50,19 @@ def stamp(message: Message) -> str:
 
 def as_received(headers: list[Header], believe_stamp: bool) -> tuple[list[Header], str]:
     """The headers without what came later, and the verdict that we stamped on them."""
+    name: str
     kept = []
     found = None
     for header in headers:
         name = header[0]
-        if name not in ADDED and not (name[0] == "x" and name.startswith(ADDED_PREFIXES)):
+        if name not in ADDED and not name.startswith(ADDED_PREFIXES):
             kept.append(header)
         elif believe_stamp and not found and name in OWN_HEADERS:
             found = STAMP.search(header[1])
     if not found:
         return kept, ""
     absent = set((found[2] or b"").decode().split(",")).intersection(FILLED_IN)
-    hops = [at for at, (name, _) in enumerate(kept) if name == "received"]
+    hops = [at for at, header in enumerate(kept) if header[0] == "received"]
     later = set(hops[: max(0, len(hops) - int(found[1]))])
     kept = [header for at, header in enumerate(kept) if at not in later and header[0] not in absent]
     return kept, " ".join(found.string.decode("ascii", "replace").split())

@@ -1,5 +1,7 @@
 """The form in which the ledger stores a message: MessagePack, compressed with Zstandard."""
 
+import threading
+
 import msgspec
 import zstandard
 
@@ -9,13 +11,23 @@ from spamodds.mail.message import Message
 DECODER = msgspec.msgpack.Decoder(Message)
 
 
+class _Codec(threading.local):
+    """Costly to make, and not to be shared between threads."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+CODEC = _Codec()
+
+
 def pack(message: Message) -> bytes:
-    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
-    return compressor.compress(msgspec.msgpack.encode(message))
+    return CODEC.compress(msgspec.msgpack.encode(message))
 
 
 def unpack(extract: bytes) -> Message:
     try:
-        return DECODER.decode(zstandard.decompress(extract))
+        return DECODER.decode(CODEC.decompress(extract))
     except (zstandard.ZstdError, msgspec.DecodeError) as error:
         raise DataError(f"a stored message is damaged: {error}") from error

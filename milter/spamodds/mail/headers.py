@@ -2,19 +2,25 @@
 """Split a header block into its headers, a chunk at a time."""
 
 import cython
+from cython.cimports.spamodds.mail.scan import find
 
-from spamodds.mail.limits import MAX_ALL_HEADER_BYTES, MAX_HEADER_BYTES, MAX_HEADERS, MAX_HEADERS_SEARCHED
+from spamodds.mail import limits
 
 # A lower-case name, and the raw value without white space around it.
 Header = tuple[str, bytes]
 
+MAX_HEADERS = cython.declare(cython.Py_ssize_t, limits.MAX_HEADERS)
+MAX_HEADER_BYTES = cython.declare(cython.Py_ssize_t, limits.MAX_HEADER_BYTES)
+MAX_ALL_HEADER_BYTES = cython.declare(cython.Py_ssize_t, limits.MAX_ALL_HEADER_BYTES)
+MAX_HEADERS_SEARCHED = cython.declare(cython.Py_ssize_t, limits.MAX_HEADERS_SEARCHED)
 ESSENTIAL = frozenset({"content-type", "content-transfer-encoding", "content-disposition", "subject", "from"})
 
 
 def first(headers: list[Header], name: str) -> bytes:
-    for header in headers:
-        if header[0] == name:
-            return header[1]
+    known_as: str
+    for known_as, value in headers:
+        if known_as == name:
+            return value
     return b""
 
 
@@ -39,11 +45,22 @@ def _colon(data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cyt
 @cython.exceptval(-1)
 def _folded_end(data: bytes, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.Py_ssize_t:
     """Where the next line starts that does not continue this one."""
-    while at < end:
-        if data[at] == 10 and (at + 1 == end or (data[at + 1] != 32 and data[at + 1] != 9)):
-            return at + 1
-        at += 1
-    return end
+    at = find(data, 10, at, end) + 1
+    while at < end and (data[at] == 32 or data[at] == 9):
+        at = find(data, 10, at, end) + 1
+    return min(at, end)
+
+
+@cython.cfunc
+def _name(data: bytes, start: cython.Py_ssize_t, colon: cython.Py_ssize_t) -> str:
+    letters = cython.declare(cython.char[1000])
+    size: cython.Py_ssize_t = 0
+    while start + size < colon and size < 1000 and data[start + size] > 32:
+        byte: cython.uchar = data[start + size]
+        letters[size] = byte + 32 * (65 <= byte <= 90)
+        size += 1
+    name: str = letters[:size].decode("ascii")
+    return name
 
 
 @cython.cfunc
@@ -72,19 +89,19 @@ class HeaderSplitter:
     def read(self, data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> int:
         """Take header lines from `start` on, and return where the first other line starts."""
         stop: cython.Py_ssize_t
-        most: cython.Py_ssize_t = MAX_HEADER_BYTES
         while start < end and self._searched < MAX_HEADERS_SEARCHED:
             if (self._headers or self._searched) and (data[start] == 32 or data[start] == 9):
                 stop = _folded_end(data, start, end)
-                self._continue(_trimmed(data, start, min(stop, start + most)))
+                self._continue(_trimmed(data, start, min(stop, start + MAX_HEADER_BYTES)))
             else:
                 colon = _colon(data, start, end)
                 if colon < 0 or (data[start] == 45 and data[start + 1] == 45):
                     break
                 stop = _folded_end(data, colon, end)
-                self.overflowed |= stop - colon > most
-                name = _trimmed(data, start, colon).lower().decode("ascii")
-                self._add(name, _trimmed(data, colon + 1, min(stop, colon + most)))
+                self.overflowed |= stop - colon > MAX_HEADER_BYTES
+                self._add(
+                    _name(data, start, colon), _trimmed(data, colon + 1, min(stop, colon + MAX_HEADER_BYTES))
+                )
             start = stop
         return start
 

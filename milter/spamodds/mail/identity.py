@@ -18,7 +18,7 @@ def identity(message: Message) -> bytes:
     pieces = [first(message.headers, name) for name in NAMING_HEADERS]
     pieces.append(mailbox(first(message.headers, "from"))[1])
     for part in message.parts:
-        text = MBOX_QUOTING.sub(b"", part.text) if b">From " in part.text else part.text
+        text = MBOX_QUOTING.sub(b"", part.text) if part.text.find(b">From ") >= 0 else part.text
         pieces.append(part.digest.hex().encode() or text)
     digest = hashlib.sha256()
     for piece in pieces:

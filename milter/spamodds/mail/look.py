@@ -4,14 +4,18 @@
 from __future__ import annotations
 
 import cython
+from cython.cimports.spamodds.mail.scan import Names, find
 
-from spamodds.mail.style import TRANSPARENT, UNKNOWN, WHITE, colour, keyword, pixels
+from spamodds.mail import style
+from spamodds.mail.style import colour, keyword, pixels
 
+UNKNOWN = cython.declare(cython.int, style.UNKNOWN)
+TRANSPARENT = cython.declare(cython.int, style.TRANSPARENT)
 SIZES = frozenset({b"height", b"max-height", b"width", b"max-width"})
 OFFSETS = frozenset({b"text-indent", b"left", b"top", b"margin-left", b"margin-top"})
 BACKGROUNDS = frozenset({b"background", b"background-color", b"background-image"})
 OTHERS = frozenset({b"color", b"display", b"font", b"font-size", b"opacity", b"overflow", b"visibility"})
-PROPERTIES = SIZES | OFFSETS | BACKGROUNDS | OTHERS
+PROPERTIES = cython.declare(Names, Names(SIZES | OFFSETS | BACKGROUNDS | OTHERS))
 
 
 @cython.final
@@ -28,7 +32,7 @@ class Look:
     _clipped: cython.bint
 
     def __init__(self) -> None:
-        self._ink, self._paper = UNKNOWN, WHITE
+        self._ink, self._paper = UNKNOWN, style.WHITE
 
     def inside(self, tag: bytes, attributes: dict[bytes, bytes], has_style_sheet: cython.bint) -> Look:
         """The look of a child element."""
@@ -45,8 +49,8 @@ class Look:
             look._declare(b"background", paper[:64])
         if b"background" in attributes:
             look._paper = UNKNOWN
-        if style := attributes.get(b"style"):
-            look._apply(style)
+        if declarations := attributes.get(b"style"):
+            look._apply(declarations)
         look._removed |= look._flat and look._clipped
         look.hides = look._removed or look._invisible or look._tiny or look._blends_in()
         return look
@@ -62,30 +66,26 @@ class Look:
         return distance < 32
 
     @cython.cfunc
-    def _apply(self, style: bytes) -> None:
-        at: cython.Py_ssize_t = 0
-        end = len(style)
-        while at < end:
-            while at < end and (style[at] <= 32 or style[at] == 59):
-                at += 1
-            start = at
-            while at < end and style[at] > 32 and style[at] != 58 and style[at] != 59:
-                at += 1
-            name = style[start:at].lower()
-            while at < end and style[at] != 58 and style[at] != 59:
-                at += 1
-            start = at + 1
-            while at < end and style[at] != 59:
-                at += 1
-            if start < at and name in PROPERTIES:
-                self._declare(name, style[start : min(at, start + 64)])
+    def _apply(self, text: bytes) -> None:
+        start: cython.Py_ssize_t = 0
+        while start < len(text):
+            end = find(text, 59, start, len(text))
+            stop = colon = find(text, 58, start, end)
+            while start < stop and text[start] <= 32:
+                start += 1
+            while start < stop and text[stop - 1] <= 32:
+                stop -= 1
+            if colon < end and (which := PROPERTIES.index(text, start, stop)) >= 0:
+                self._declare(PROPERTIES.names[which], text[colon + 1 : min(end, colon + 64)])
+            start = end + 1
 
     @cython.cfunc
     def _declare(self, name: bytes, value: bytes) -> None:
         if name == b"color":
             self._ink = colour(value)
         elif name in BACKGROUNDS:
-            if (paper := colour(value)) != TRANSPARENT:
+            paper: cython.int = colour(value)
+            if paper != TRANSPARENT:
                 self._paper = paper
         elif name == b"font-size" or name == b"font":
             self._tiny = 0 <= pixels(value) <= 2

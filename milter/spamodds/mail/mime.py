@@ -1,7 +1,11 @@
+# cython: infer_types=True
 """Read a message's MIME structure (RFC 2045, 2046) as a stream, in bounded time and memory."""
 
 import codecs
 import re
+from typing import Any
+
+import cython
 
 from spamodds.mail import limits
 from spamodds.mail.contents import Digest, Text
@@ -31,28 +35,44 @@ def parse(raw: bytes, *, in_transit: bool = False) -> Message:
     return reader.finish()
 
 
+@cython.final
+@cython.cclass
 class Reader:
     """Takes a message in chunks of any size. Never fails: what has no structure is text."""
 
+    _in_transit: cython.bint
+    _may_reparse: cython.bint
+    _message: Message
+    _parts: list[Part]
+    _splitter: HeaderSplitter
+    # The input.
+    _pending: list[bytes]
+    _pending_size: cython.Py_ssize_t
+    _size: cython.Py_ssize_t
+    _bare_returns: cython.bint
+    _mid_line: cython.bint
+    # The budgets.
+    _searches: cython.Py_ssize_t
+    _text_room: cython.Py_ssize_t
+    _digest_room: cython.Py_ssize_t
+    # The open multiparts, outermost first: delimiter, index of the part, depth.
+    _open: list[tuple[bytes, int, int]]
+    # The part being read.
+    _parent: cython.Py_ssize_t
+    _depth: cython.Py_ssize_t
+    _in_head: cython.bint
+    _contents: Any
+
     def __init__(self, in_transit: bool = False) -> None:
-        self._in_transit = in_transit
-        self._message = Message([])
+        self._in_transit, self._may_reparse = in_transit, True
+        self._parts, self._pending, self._open = [], [], []
+        self._message = Message(self._parts)
         self._splitter = HeaderSplitter()
-        self._pending: list[bytes] = []
-        self._pending_size = self._size = self._dashed_lines = self._strays = 0
-        self._started = self._bare_returns = self._mid_line = False
-        self._text_room = limits.MAX_ALL_TEXT_BYTES
-        self._digest_room = limits.MAX_DIGESTED_BYTES
-        # The open multiparts, outermost first: delimiter, index of the part, depth.
-        self._open: list[tuple[bytes, int, int]] = []
-        self._parent = -1
-        self._depth = 0
-        self._in_head = True
-        self._contents: Text | Digest | None = None
-        self._may_reparse = True
+        self._text_room, self._digest_room = limits.MAX_ALL_TEXT_BYTES, limits.MAX_DIGESTED_BYTES
+        self._parent, self._in_head = -1, True
 
     def feed(self, chunk: bytes) -> None:
-        room = MAX_MESSAGE_BYTES - self._size
+        room = limits.MAX_MESSAGE_BYTES - self._size
         if len(chunk) > room:
             self._message.note_limit("size")
             chunk = chunk[:room]
@@ -61,26 +81,30 @@ class Reader:
             self._pending.append(chunk)
             self._pending_size += len(chunk)
             if self._pending_size >= 2 * CHUNK_BYTES:
-                self._drain(last=False)
+                self._drain(False)
 
     def finish(self) -> Message:
-        self._drain(last=True)
+        self._drain(True)
         self._close_part()
         if self._splitter.overflowed:
             self._message.note_limit("headers")
         return self._message
 
+    @cython.cfunc
     def _drain(self, last: bool) -> None:
         """Read the whole lines that are pending, and any line too long to be a boundary or header."""
-        data, start = b"".join(self._pending), 0
-        if not self._started:
-            self._started = True
+        data = b"".join(self._pending)
+        start: cython.Py_ssize_t = 0
+        opens_file = len(data) == self._size and not self._in_transit
+        if opens_file:
             self._bare_returns = data.find(b"\n", 0, 2000) < 0 <= data.find(b"\r", 0, 1000)
-        if self._bare_returns and not self._in_transit:
+        if self._bare_returns:
             data = data.replace(b"\r", b"\n")
-        if len(data) == self._size and not self._in_transit and (prefix := FILE_PREFIX.match(data)):
+        if opens_file and (prefix := FILE_PREFIX.match(data)):
             start = prefix.end()
-        end = len(data) if last else data.rfind(b"\n", -CHUNK_BYTES) + 1 or len(data) - data.endswith(b"\r")
+        end: cython.Py_ssize_t = (
+            len(data) if last else data.rfind(b"\n", -CHUNK_BYTES) + 1 or len(data) - data.endswith(b"\r")
+        )
         self._pending, self._pending_size = [data[end:]], len(data) - end
         if self._mid_line:
             start = data.find(b"\n", 0, end) + 1 or end
@@ -90,25 +114,22 @@ class Reader:
         while start < end:
             start = self._read_head(data, start, end) if self._in_head else self._read_body(data, start, end)
 
-    def _read_head(self, data: bytes, start: int, end: int) -> int:
+    @cython.cfunc
+    def _read_head(self, data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.Py_ssize_t:
         start = self._splitter.read(data, start, end)
         if start == end:
             return end
         stop = data.find(b"\n", start, end) + 1 or end
         if stop - start <= 3 and not data[start:stop].strip(b"\r\n"):
             start = stop
-        elif self._open and self._strays < limits.MAX_PARTS and self._headers_resume(data, start, stop):
-            self._strays += 1
+        elif self._open and self._searches < limits.MAX_DASHED_LINES and _headers_resume(data, start, stop):
+            self._searches += 1
             return stop
         self._open_part()
         return start
 
-    @staticmethod
-    def _headers_resume(data: bytes, start: int, stop: int) -> bool:
-        """An MTA ends the top headers at a stray line, but in a part, mail clients read past one."""
-        return not data.startswith(b"--", start) and data[stop : stop + 8].lower() == b"content-"
-
-    def _read_body(self, data: bytes, start: int, end: int) -> int:
+    @cython.cfunc
+    def _read_body(self, data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.Py_ssize_t:
         """Read up to the next boundary line, and past it."""
         line = start if self._open else end
         while line < end:
@@ -121,13 +142,13 @@ class Reader:
             delimiter = data[line + 2 : min(stop, line + 1000)].rstrip()
             for level in range(len(self._open) - 1, -1, -1):
                 boundary = self._open[level][0]
-                self._dashed_lines += 1
+                self._searches += 1
                 if delimiter.startswith(boundary) and delimiter[len(boundary) :] in (b"", b"--"):
                     if self._contents:
                         self._contents.write(data, start, line)
-                    self._cross_boundary(level, closes=delimiter != boundary)
+                    self._cross_boundary(level, delimiter != boundary)
                     return stop
-            if self._dashed_lines > limits.MAX_DASHED_LINES:
+            if self._searches > limits.MAX_DASHED_LINES:
                 self._give_up_structure()
                 break
             line = stop
@@ -135,27 +156,30 @@ class Reader:
             self._contents.write(data, start, end)
         return end
 
+    @cython.cfunc
     def _cross_boundary(self, level: int, closes: bool) -> None:
         _, index, depth = self._open[level]
-        if index == len(self._message.parts) - 1 and not closes:
+        if index == len(self._parts) - 1 and not closes:
             # The preamble, which no one sees.
             self._contents = None
         self._close_part()
         del self._open[level + (not closes) :]
         self._parent, self._depth, self._in_head = index, depth + 1, not closes
-        if len(self._message.parts) >= limits.MAX_PARTS:
+        if len(self._parts) >= limits.MAX_PARTS:
             self._give_up_structure()
 
+    @cython.cfunc
     def _give_up_structure(self) -> None:
         """Read all the rest as one text."""
         self._message.note_limit("parts")
         self._close_part()
         self._open.clear()
-        self._message.parts.append(Part([], 0))
+        self._parts.append(Part([], 0))
         self._contents = Text(limits.MAX_PLAIN_BYTES)
 
+    @cython.cfunc
     def _open_part(self) -> None:
-        headers, parts = self._splitter.take(), self._message.parts
+        headers, parts = self._splitter.take(), self._parts
         if not parts:
             headers, self._message.own_verdict = as_received(headers, believe_stamp=not self._in_transit)
         in_digest = bool(parts) and parts[self._parent].content_type == "multipart/digest"
@@ -178,11 +202,12 @@ class Reader:
         most = limits.MAX_HTML_BYTES if kind == "text/html" else limits.MAX_PLAIN_BYTES
         self._contents = Text(max(min(most, self._text_room), limits.MIN_TEXT_BYTES))
 
+    @cython.cfunc
     def _close_part(self) -> None:
         while self._in_head:
             self._open_part()
         contents, self._contents = self._contents, None
-        part = self._message.parts[-1]
+        part = self._parts[-1]
         if isinstance(contents, Digest):
             part.digest, self._digest_room = contents.finish(), contents.room
         elif contents:
@@ -196,6 +221,7 @@ class Reader:
             if not part.content_type.startswith("text/") and self._may_reparse:
                 self._reparse(part)
 
+    @cython.cfunc
     def _reparse(self, part: Part) -> None:
         """Find the parts of a container that was encoded, or whose boundary is not the declared one."""
         if part.content_type in FORWARDED:
@@ -204,10 +230,10 @@ class Reader:
             head = b'Content-Type: %s; boundary="%s"\n\n' % (part.content_type.encode(), found[1])
         else:
             return
-        reader = Reader(in_transit=True)
+        reader: Reader = Reader(in_transit=True)
         reader._may_reparse = False
         reader.feed(head + part.text)
-        inner, parts = reader.finish(), self._message.parts
+        inner, parts = reader.finish(), self._parts
         offset = len(parts)
         parts += inner.parts
         for child in inner.parts:
@@ -215,6 +241,11 @@ class Reader:
         part.text = b""
         for name in inner.limits:
             self._message.note_limit(name)
+
+
+def _headers_resume(data: bytes, start: int, stop: int) -> bool:
+    """An MTA ends the top headers at a stray line, but in a part, mail clients read past one."""
+    return not data.startswith(b"--", start) and data[stop : stop + 8].lower() == b"content-"
 
 
 def _transfer_encoding(headers: list[Header]) -> bytes:

@@ -18,7 +18,6 @@ class Page(msgspec.Struct):
     links: list[Link] = []
     tags: set[bytes] = set()
     disguises: set[str] = set()
-    images: int = 0
     encoded: bool = False
     # How many tags and entities were read, and whether text had to be left out.
     markup: int = 0

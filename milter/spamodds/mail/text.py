@@ -22,7 +22,7 @@ def display(message: Message) -> Page:
         if part.text and index not in passed_over:
             _lay_out(part, page)
     if passed_over:
-        blank = not page.images and not any(map(bytes.strip, page.shown))
+        blank = b"img" not in page.tags and not any(map(bytes.strip, page.shown))
         spare = page if blank else Page(markup=page.markup)
         for index in passed_over:
             _lay_out(parts[index], spare)
@@ -47,7 +47,7 @@ def _lay_out(part: Part, page: Page) -> None:
         render(to_utf8(part.text, charset), page)
         return
     text = to_utf8(part.text, charset)
-    if b"delsp" in declared.lower() and parameter(declared, b"delsp").lower() == b"yes":
+    if declared.lower().find(b"delsp") >= 0 and parameter(declared, b"delsp").lower() == b"yes":
         # RFC 3676: such a line may be broken in the middle of a word.
         text = text.replace(b"\r", b"").replace(b" \n", b"")
     page.shown.append(text)

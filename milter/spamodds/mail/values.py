@@ -11,16 +11,17 @@ MEDIA_TYPE = re.compile(rb"[\w.+-]{1,64}/[\w.+-]{1,128}")
 PARAMETER = re.compile(
     rb'[;\s]([\w-]++)(\*\d{1,3})?(\*?)\s*+=\s*+(?:"((?:[^"\\]++|\\.)*+)"?|([^;\n]*+))', re.S
 )
+ESCAPE_OR_FOLD = re.compile(rb'\\(["\\])|[\r\n]')
 COMMENT = re.compile(rb"\([^()]*+\)")
 PERCENT_ESCAPE = re.compile(rb"%([0-9a-fA-F]{2})")
-ADDRESS = re.compile(rb"[^\s<>\"(),;:@]*+@[^\s<>\"(),;:@]++")
+ADDRESS = re.compile(rb"(?<![^\s<>\"(),;:@])[^\s<>\"(),;:@]*+@[^\s<>\"(),;:@]++")
 # Real values are far shorter, and every part of a message can bring its own.
 MAX_VALUE_BYTES = 4096
 
 
 def header_text(value: bytes) -> bytes:
     """A value as it is displayed, in UTF-8."""
-    if b"=?" not in value:
+    if value.find(b"=?") < 0:
         return value if value.isascii() else to_utf8(value)
     plain, *rest = ENCODED_WORD.split(value[:MAX_VALUE_BYTES])
     runs = [(b"", plain)]
@@ -36,7 +37,7 @@ def header_text(value: bytes) -> bytes:
 
 
 def media_type(value: bytes, default: str) -> str:
-    if b"(" in value:
+    if ord("(") in value:
         value = COMMENT.sub(b"", value[:MAX_VALUE_BYTES])
     found = MEDIA_TYPE.match(value.lstrip(b"\"' "))
     return found[0].lower().decode() if found else default
@@ -44,14 +45,17 @@ def media_type(value: bytes, default: str) -> str:
 
 def parameter(value: bytes, wanted: bytes) -> bytes:
     """A parameter of a Content-Type or Content-Disposition, or nothing."""
+    if value.lower().find(wanted) < 0:
+        return b""
     plain = None
     sections = {}
     for name, number, star, quoted, bare in PARAMETER.findall(value, 0, MAX_VALUE_BYTES):
         if name.lower() != wanted:
             continue
         text = (
-            quoted.replace(b'\\"', b'"').replace(b"\r", b"").replace(b"\n", b"")
-            or bare.partition(b" (")[0].strip()
+            ESCAPE_OR_FOLD.sub(lambda found: found[1] or b"", quoted)
+            if quoted
+            else bare.partition(b" (")[0].strip()
         )
         if number or star:
             sections[int(number[1:] or 0)] = (star, text)

@@ -13,6 +13,8 @@ UNSEEN_NAMES = tuple(map(str, UNSEEN))
 
 # With fewer of its words known than this, as in a new language, a message is strange more than spammy.
 FAMILIAR_SHARE = 0.3
+# With fewer known tokens than this there is little to go on but the bias.
+ENOUGH_TOKENS = 30
 
 # A copy of a learned message scores at least, or at most, this. About one label in fifty is wrong,
 # so one label justifies no more, and cannot by itself get mail refused.
@@ -37,7 +39,7 @@ class Calibrated:
                 fields[name] = 0.0
         raw = tempered = calibration.bias + sum(fields.values())
         if raw > 0:
-            tempered *= min(1, tally.known_share(Field.WORD) / FAMILIAR_SHARE)
+            tempered *= min(1, tally.known_share(Field.WORD) / FAMILIAR_SHARE, tally.known / ENOUGH_TOKENS)
         if abs(tempered) > DAMPED_FROM:
             tempered = copysign(DAMPED_FROM * (abs(tempered) / DAMPED_FROM) ** calibration.damping, raw)
         if tally.ham_copies:

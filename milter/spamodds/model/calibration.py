@@ -25,8 +25,8 @@ STARTING_WEIGHTS = {
     Field.RECEIVED: (1.3, -0.8, 0.0),
     Field.LINK: (0.4, -0.3, 0.0),
     Field.STRUCTURE: (0.4, -0.3, 0.0),
-    Field.HIDDEN: (0.3, -0.3, 0.0),
-    Field.ALTERNATIVE: (0.2, -0.2, 0.0),
+    Field.HIDDEN: (0.2, -0.3, 0.0),
+    Field.ALTERNATIVE: (0.1, -0.2, 0.0),
     Field.COPY: (0.0, 0.0, 0.0),
 }
 # What a reader does not see can only count against a message, so its weights are not fitted.
@@ -38,9 +38,11 @@ TWIN_SHARE = 0.9
 TWIN_WEIGHT = 0.2
 
 CLEAR_SPAM = 6.9
-# Log-odds beyond this are damped until CLEAR_SHARE of the sample's spam is left at CLEAR_SPAM or more.
+# A sample cannot vouch for very long odds. So log-odds beyond DAMPED_FROM are damped, until CLEAR_SHARE
+# of spam would be left at CLEAR_SPAM or more even if it came to score DRIFT lower than the sample's does.
 DAMPED_FROM = 3.0
 CLEAR_SHARE = 0.8
+DRIFT = 1.25
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -74,6 +76,6 @@ def calibrate(base: Counts, delta: Counts, sample: Sequence[tuple[bytes, Label]]
     measures = np.array([tally.measures() for tally in tallies])[:, fitted]
     weights = np.array(Calibration().weights)
     bias, weights[fitted] = fit(measures, is_spam, importance, weights[fitted])
-    clear = max(CLEAR_SPAM, np.quantile(bias + measures[is_spam] @ weights[fitted], 1 - CLEAR_SHARE))
-    damping = np.log(CLEAR_SPAM / DAMPED_FROM) / np.log(clear / DAMPED_FROM)
+    clear = np.quantile(bias + measures[is_spam] @ weights[fitted], 1 - CLEAR_SHARE) - DRIFT
+    damping = np.log(CLEAR_SPAM / DAMPED_FROM) / np.log(max(clear, CLEAR_SPAM) / DAMPED_FROM)
     return Calibration(bias, tuple(weights.tolist()), float(damping))

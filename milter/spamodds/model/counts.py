@@ -8,16 +8,18 @@ A slot is 16 bytes: the key, then the spam and the ham count. Key 0 marks a free
 from __future__ import annotations
 
 import mmap
+from contextlib import suppress
 from typing import Any
 
 import cython
 from cython.cimports.cpython.buffer import PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from cython.cimports.spamodds.model.prefetch import prefetch
 
 from spamodds.label import Label
 
 SLOT_BYTES = 16
 MIN_SLOTS = 64
-MAX_LOAD = 0.7
+MAX_LOAD = 0.6
 RARE = 64
 
 
@@ -49,7 +51,7 @@ class Counts:
     @cython.cfunc
     def _allocate(self, room: int) -> None:
         # An anonymous mapping is aligned, and goes back to the system when it is dropped.
-        size = max(MIN_SLOTS, int(room / MAX_LOAD) + 2)
+        size = max(MIN_SLOTS, int(room / MAX_LOAD / 4 + 2) * 4)
         self._adopt(memoryview(mmap.mmap(-1, size * SLOT_BYTES, flags=mmap.MAP_PRIVATE)))
         self._room = int(size * MAX_LOAD)
         self.tokens = 0
@@ -59,8 +61,12 @@ class Counts:
         view = cython.declare(cython.Py_buffer)
         if slots.nbytes < MIN_SLOTS * SLOT_BYTES:
             raise ValueError("too few slots for a table")
+        if isinstance(slots.obj, mmap.mmap):
+            # Lookups land anywhere, and with small pages each would miss the TLB.
+            with suppress(OSError):
+                slots.obj.madvise(mmap.MADV_HUGEPAGE)
         PyObject_GetBuffer(slots, cython.address(view), PyBUF_SIMPLE)
-        self.slots, self._size = slots, view.len // 16
+        self.slots, self._size = slots, view.len // 64 * 4
         self._keys = cython.cast(cython.p_ulonglong, view.buf)
         self._numbers = cython.cast(cython.p_int, view.buf)
         # The memoryview that we keep holds the memory in place.
@@ -70,17 +76,24 @@ class Counts:
     @cython.inline
     @cython.exceptval(check=False)
     def _home(self, key: cython.ulonglong) -> cython.ulonglong:
-        return (key >> 32) * self._size >> 32
+        """The first of the four slots, one cache line, where the search for a key starts."""
+        return (key >> 32) * self._size >> 34 << 2
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(check=False)
     def _find(self, key: cython.ulonglong) -> cython.ulonglong:
         """The key's slot, or the free one where it would go."""
-        slot = self._home(key)
-        while self._keys[2 * slot] and self._keys[2 * slot] != key:
-            slot = slot + 1 if slot + 1 < self._size else 0
-        return slot
+        line = self._home(key)
+        while True:
+            # Slots fill from the left, so the one sought comes after all that hold other keys.
+            keys = self._keys + 2 * line
+            first: cython.int = (keys[0] != key) & (keys[0] != 0)
+            second: cython.int = first & (keys[2] != key) & (keys[2] != 0)
+            third: cython.int = second & (keys[4] != key) & (keys[4] != 0)
+            if not third & (keys[6] != key) & (keys[6] != 0):
+                return line + first + second + third
+            line = line + 4 if line + 4 < self._size else 0
 
     @cython.cfunc
     @cython.inline
@@ -110,14 +123,13 @@ class Counts:
                 )
 
     @cython.cfunc
+    @cython.inline
     @cython.exceptval(check=False)
-    def _touch(self, keys: cython.p_ulonglong, count: cython.Py_ssize_t) -> cython.void:
-        """Read every key's home slot in a loop without branches, so that the cache misses overlap."""
-        at: cython.Py_ssize_t
-        for at in range(count):
-            cython.cast(cython.pointer[cython.volatile[cython.ulonglong]], self._keys)[
-                2 * self._home(keys[at])
-            ]
+    def _look_ahead(
+        self, keys: cython.p_ulonglong, at: cython.Py_ssize_t, count: cython.Py_ssize_t
+    ) -> cython.void:
+        """Start fetching a later key's slots, so that the cache misses overlap."""
+        prefetch(self._keys + 2 * self._home(keys[min(at + 24, count - 1)]))
 
     def add(self, keys: bytes, label: Label, times: cython.int = 1) -> None:
         """Count a message, or with `times=-1` take one away."""
@@ -126,8 +138,8 @@ class Counts:
         spam: cython.int = times if label == Label.SPAM else 0
         self._make_room(count + 1)
         numbers = cython.cast(cython.p_ulonglong, cython.cast(cython.p_char, keys))
-        self._touch(numbers, count)
         for at in range(count):
+            self._look_ahead(numbers, at, count)
             self._change(numbers[at], spam, times - spam)
         self.spam += spam
         self.ham += times - spam
@@ -154,8 +166,8 @@ class Counts:
             count = len(keys) // 8
             numbers = cython.cast(cython.p_ulonglong, cython.cast(cython.p_char, keys))
             sums = cython.cast(cython.p_int, cython.cast(cython.p_char, totals))
-            self._touch(numbers, count)
             for at in range(count):
+                self._look_ahead(numbers, at, count)
                 slot = self._find(numbers[at])
                 sums[2 * at] += self._numbers[4 * slot + 2]
                 sums[2 * at + 1] += self._numbers[4 * slot + 3]
@@ -190,6 +202,8 @@ class Counts:
         rare: cython.int = RARE
         seen = cython.declare(cython.longlong[65], [0] * 65)
         for slot in range(self._size + other._size):
+            if not slot & 0xFFFF:
+                self._release_pages()
             key: cython.ulonglong = (
                 self._keys[2 * slot] if slot < self._size else other._keys[2 * (slot - self._size)]
             )
@@ -209,6 +223,12 @@ class Counts:
             ) and into.tokens < into._room:
                 into._change(key, spam, ham)
         tally[:] = seen
+
+    @cython.cfunc
+    def _release_pages(self) -> None:
+        """Keep a mapped file from staying resident beside its successor; its pages come back when read."""
+        if self.slots.readonly and isinstance(self.slots.obj, mmap.mmap):
+            self.slots.obj.madvise(mmap.MADV_DONTNEED)
 
     def as_dict(self) -> dict[int, tuple[int, int]]:
         keys = self.slots.cast("Q")[::2]

@@ -6,7 +6,8 @@ A field's spam mass is the sum of (r/2)^2 over its spammy tokens, and its ham ma
 """
 
 import cython
-from cython.cimports.libc.math import log, log1p, sqrt
+from cython.cimports.libc.math import fabs, log, log1p, sqrt
+from cython.cimports.libc.stdlib import calloc, free
 
 from spamodds.field import Field
 
@@ -14,6 +15,7 @@ SMOOTHING = cython.declare(cython.double, 0.1)
 # A mass counts in proportion up to about this size, and then ever less, so that padding buys little.
 KNEE = cython.declare(cython.double, 3.0)
 FIELDS = cython.declare(cython.int, len(Field))
+HIDDEN = cython.declare(cython.uint, Field.HIDDEN)
 COPY = cython.declare(cython.uint, Field.COPY)
 
 # A field's measures, in the order in which they are listed and weighed.
@@ -27,35 +29,33 @@ class Scales:
 
     _balance: cython.double
     _least: cython.int
-    # Half the logarithms of the small counts, which nearly all tokens have.
-    _spam_terms = cython.declare(cython.double[512])
-    _ham_terms = cython.declare(cython.double[512])
+    # For each count, half its logarithm as a spam and as a ham count; 0 until it is needed.
+    _terms: cython.p_float
+    _most: cython.int
 
-    def __init__(self, spam: int, ham: int, min_token_count: int = 1) -> None:
-        self._balance, self._least = (
-            sqrt(max(1, spam) / cython.cast(cython.double, max(1, ham))),
-            min_token_count,
-        )
-        for count in range(512):
-            self._spam_terms[count] = _term(count / self._balance)
-            self._ham_terms[count] = _term(count * self._balance)
+    def __init__(self, spam: cython.int, ham: cython.int, min_token_count: cython.int = 1) -> None:
+        self._balance = sqrt(max(1, spam) / cython.cast(cython.double, max(1, ham)))
+        self._least, self._most = min_token_count, max(0, spam, ham)
+        self._terms = cython.cast(cython.p_float, calloc(self._most + 1, 8))
+        if not self._terms:
+            raise MemoryError
+
+    def __dealloc__(self) -> None:
+        free(self._terms)
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(check=False)
     def _half_weight(self, spam: cython.int, ham: cython.int) -> cython.double:
-        for_spam: cython.double = self._spam_terms[spam] if spam < 512 else _term(spam / self._balance)
-        return for_spam - (self._ham_terms[ham] if ham < 512 else _term(ham * self._balance))
+        spam, ham = min(spam, self._most), min(ham, self._most)
+        if not self._terms[2 * spam]:
+            self._terms[2 * spam] = log(spam / self._balance + SMOOTHING) / 2
+        if not self._terms[2 * ham + 1]:
+            self._terms[2 * ham + 1] = log(ham * self._balance + SMOOTHING) / 2
+        return self._terms[2 * spam] - self._terms[2 * ham + 1]
 
     def weight(self, spam: cython.int, ham: cython.int) -> float:
         return 2 * self._half_weight(max(0, spam), max(0, ham)) if spam + ham >= self._least else 0.0
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _term(count: cython.double) -> cython.double:
-    return float(log(count + SMOOTHING) / 2)
 
 
 @cython.final
@@ -63,6 +63,8 @@ def _term(count: cython.double) -> cython.double:
 class Tally:
     """One message's measures. For a learned message, `own_spam` or `own_ham` takes its own counts out."""
 
+    # How many of the tokens that a reader sees were seen before.
+    known = cython.declare(cython.int, visibility="readonly")
     # How many of its fingerprints were seen only in spam, and how many at least as often in ham.
     spam_copies = cython.declare(cython.int, visibility="readonly")
     ham_copies = cython.declare(cython.int, visibility="readonly")
@@ -87,7 +89,8 @@ class Tally:
             # A field's keys come in runs, whose sums can stay in registers.
             field: cython.uint = numbers[at] & 15
             start = at
-            mass = lean = 0.0
+            mass: cython.double = 0
+            lean: cython.double = 0
             unknown: cython.int = 0
             while at < end and numbers[at] & 15 == field:
                 spam: cython.int = max(0, counts[2 * at] - own_spam)
@@ -95,7 +98,7 @@ class Tally:
                 known: cython.int = spam + ham >= scales._least
                 half = scales._half_weight(spam * known, ham * known)
                 mass += half * half
-                lean += half * abs(half)
+                lean += half * fabs(half)
                 unknown += 1 - known
                 if field == COPY:
                     self.spam_copies += spam > 0 and ham == 0
@@ -105,6 +108,7 @@ class Tally:
             self._sums[3 * field + 1] += (mass - lean) / 2
             self._sums[3 * field + 2] += unknown
             self._tokens[field] += at - start
+            self.known += (at - start - unknown) * (field < HIDDEN)
 
     def measures(self) -> list[float]:
         return [log1p(self._sums[at] / KNEE) for at in range(3 * FIELDS)]
@@ -113,7 +117,7 @@ class Tally:
         """For each field, its measures times their weights."""
         fields = []
         for field in range(FIELDS):
-            total = 0.0
+            total: cython.double = 0
             for at in range(3 * field, 3 * field + 3):
                 if self._sums[at]:
                     total += cython.cast(cython.double, weights[at]) * log1p(self._sums[at] / KNEE)

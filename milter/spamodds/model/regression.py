@@ -10,7 +10,7 @@ BIAS_PRECISION = 0.01
 SCALE_PRECISION = 20.0
 WEIGHT_PRECISION = 20.0
 # Little mail justifies little confidence, so the scale starts below the 1 that suits much mail.
-STARTING_SCALE = 0.85
+STARTING_SCALE = 0.9
 WRONG_LABELS = 0.02
 ROUNDS = 4
 

@@ -33,7 +33,7 @@ class ModelSettings(Section, frozen=True):
     ] = 50
     max_tokens: Annotated[
         int, Meta(ge=1000, description="Past this many distinct tokens the rarest leave the model file.")
-    ] = 8_000_000
+    ] = 7_000_000
 
 
 class TokenSettings(Section, frozen=True):

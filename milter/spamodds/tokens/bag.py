@@ -12,6 +12,11 @@ SLOT_BITS = cython.declare(cython.int, 15)
 MAX_WORD_BYTES = cython.declare(cython.Py_ssize_t, 40)
 MAX_SHAPE_BYTES = cython.declare(cython.Py_ssize_t, 20)
 
+# What words are made of, in lower case; 0 for all else.
+LETTERS = cython.declare(
+    bytes, bytes(byte * (byte > 127 or chr(byte).isalnum()) for byte in range(256)).lower()
+)
+
 # FNV-1a over a token's bytes, then one round of SplitMix64 to spread them.
 BASIS = cython.declare(cython.ulonglong, 0xCBF29CE484222325)
 PRIME = cython.declare(cython.ulonglong, 0x100000001B3)
@@ -41,11 +46,25 @@ def _hashed(text: bytes) -> cython.ulonglong:
     return state
 
 
+Word = cython.struct(start=cython.Py_ssize_t, end=cython.Py_ssize_t, state=cython.ulonglong)
+
+
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _in_word(byte: cython.uchar) -> cython.bint:
-    return 97 <= byte <= 122 or 48 <= byte <= 57 or byte >= 128
+def _next_word(text: bytes, state: cython.ulonglong, word: cython.pointer[Word]) -> cython.bint:
+    """Move on to the next word and hash it, or say that there is none."""
+    data, letters = cython.cast(cython.p_uchar, text), cython.cast(cython.p_uchar, LETTERS)
+    at, end = word.end, len(text)
+    while at < end and not letters[data[at]]:
+        at += 1
+    word.start = at
+    # Python ends its bytes with a zero, which is no letter.
+    while letter := letters[data[at]]:
+        state = (state ^ letter) * PRIME
+        at += 1
+    word.end, word.state = at, state
+    return word.start < at
 
 
 def key(field: int, text: bytes) -> int:
@@ -58,7 +77,6 @@ def key(field: int, text: bytes) -> int:
 class Bag:
     """The distinct tokens of one message, in the order found."""
 
-    overflowed = cython.declare(cython.bint, visibility="readonly")
     # The text of each key, if asked for.
     texts = cython.declare(list[bytes], visibility="readonly")
     _readable: cython.bint
@@ -68,7 +86,7 @@ class Bag:
 
     def __init__(self, readable: bool = False) -> None:
         self.texts, self._readable = [], readable
-        self._keys = cython.cast(cython.p_ulonglong, malloc(8 * MAX_TOKENS))
+        self._keys = cython.cast(cython.p_ulonglong, malloc(8 * (MAX_TOKENS + 2)))
         self._slots = cython.cast(cython.p_ushort, calloc(1 << SLOT_BITS, 2))
         if not self._keys or not self._slots:
             raise MemoryError
@@ -78,25 +96,27 @@ class Bag:
         free(self._slots)
 
     def keys(self) -> bytes:
-        return bytes(cython.cast(cython.p_char, self._keys)[: 8 * self._count])
+        return bytes(cython.cast(cython.p_char, self._keys + 1)[: 8 * self._count])
+
+    def is_full(self) -> bool:
+        return self._count == MAX_TOKENS
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(check=False)
     def _add(self, key: cython.ulonglong) -> cython.bint:
         """Collect a key, and say whether its text is now due."""
+        keys, slots = self._keys, self._slots
         slot: cython.size_t = key * SECRET >> 64 - SLOT_BITS
-        while self._slots[slot]:
-            if self._keys[self._slots[slot] - 1] == key:
-                return False
+        # A free slot holds 0, and the key stands at 0 too, so only a collision takes a branch.
+        keys[0] = key
+        while keys[slots[slot]] != key:
             slot = (slot + 1) & ((1 << SLOT_BITS) - 1)
-        if self._count == MAX_TOKENS:
-            self.overflowed = True
-            return False
-        self._keys[self._count] = key
-        self._count += 1
-        self._slots[slot] = self._count
-        return self._readable
+        new: cython.bint = (slots[slot] == 0) & (self._count < MAX_TOKENS)
+        keys[self._count + 1] = key
+        self._count += new
+        slots[slot] |= self._count * new
+        return self._readable & new
 
     @cython.ccall
     def token(self, field: cython.int, text: bytes) -> None:
@@ -104,43 +124,27 @@ class Bag:
             self.texts.append(text)
 
     @cython.ccall
-    def words(self, field: cython.int, prefix: bytes, text: bytes, most: cython.Py_ssize_t) -> None:
-        """The first words of a text, each behind the prefix."""
-        at: cython.Py_ssize_t = 0
-        end, seed = len(text), _hashed(prefix)
-        while at < end and most > 0:
-            if not _in_word(text[at]):
-                at += 1
-                continue
-            start, state = at, seed
-            while at < end and _in_word(text[at]):
-                state = (state ^ text[at]) * PRIME
-                at += 1
-            most -= 1
-            if at - start <= MAX_WORD_BYTES and self._add(_key(field, state)):
-                self.texts.append(prefix + text[start:at])
+    def words(self, field: cython.int, prefix: bytes, text: bytes, most: cython.Py_ssize_t) -> int:
+        """The first words of a text, each behind the prefix. Returns how many were read."""
+        word = cython.declare(Word, Word(0, 0, 0))
+        seed = _hashed(prefix)
+        count: cython.Py_ssize_t = 0
+        while count < most and _next_word(text, seed, cython.address(word)):
+            count += 1
+            if word.end - word.start <= MAX_WORD_BYTES and self._add(_key(field, word.state)):
+                self.texts.append(prefix + text[word.start : word.end].lower())
+        return count
 
     def pairs(self, field: cython.int, text: bytes, most: cython.Py_ssize_t) -> None:
         """Each two neighbours among the first words."""
-        at: cython.Py_ssize_t = 0
-        before: cython.ulonglong = 0
-        before_text = b""
-        end = len(text)
-        while at < end and most > 0:
-            if not _in_word(text[at]):
-                at += 1
-                continue
-            start = at
-            state: cython.ulonglong = BASIS
-            while at < end and _in_word(text[at]):
-                state = (state ^ text[at]) * PRIME
-                at += 1
+        word = cython.declare(Word, Word(0, 0, 0))
+        _next_word(text, BASIS, cython.address(word))
+        before = word
+        while most > 1 and _next_word(text, BASIS, cython.address(word)):
             most -= 1
-            if before and self._add(_key(field, before * SPREAD + state)):
-                self.texts.append(before_text + b" " + text[start:at])
-            before = state
-            if self._readable:
-                before_text = text[start:at]
+            if self._add(_key(field, before.state * SPREAD + word.state)):
+                self.texts.append(text[before.start : before.end] + b" " + text[word.start : word.end])
+            before = word
 
     def grams(self, field: cython.int, size: cython.int, text: bytes, most: cython.Py_ssize_t) -> None:
         """Each run of `size` among the first bytes."""
@@ -154,7 +158,7 @@ class Bag:
     def fingerprints(self, field: cython.int, salt: bytes) -> None:
         """Six tokens, most of which a near copy of all the tokens so far would share (banded MinHash)."""
         winners = cython.declare(cython.ulonglong[36], [0] * 36)
-        for at in range(self._count):
+        for at in range(1, self._count + 1):
             # Each key competes in one of 36 bins, which is as good as hashing it 36 times.
             place: cython.long = (self._keys[at] >> 5 & 0xFFFF) * 36 >> 16
             winners[place] = max(winners[place], self._keys[at])
@@ -175,7 +179,8 @@ class Bag:
         end = len(text)
         shape = bytearray(MAX_SHAPE_BYTES)
         while at < end and most > 0:
-            if not (48 <= text[at] <= 57 or text[at] == 64):
+            byte = text[at]
+            if not (cython.cast(cython.uchar, byte - 48) < 10) | (byte == 64):
                 at += 1
                 continue
             while at > 0 and text[at - 1] != 32:
@@ -184,7 +189,7 @@ class Bag:
             state: cython.ulonglong = BASIS
             while at < end and text[at] != 32:
                 byte = text[at]
-                byte = 57 if 48 <= byte <= 57 else 97 if _in_word(byte) else byte
+                byte = 57 if 48 <= byte <= 57 else 97 if LETTERS[byte] else byte
                 if size < MAX_SHAPE_BYTES and not (byte == 97 and size and shape[size - 1] == 97):
                     shape[size] = byte
                     state = (state ^ byte) * PRIME

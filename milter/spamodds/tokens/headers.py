@@ -1,7 +1,11 @@
+# cython: infer_types=True
 """Tokens for a message's headers."""
 
 import re
 from functools import lru_cache
+
+import cython
+from cython.cimports.spamodds.mail.scan import find
 
 from spamodds.field import Field
 from spamodds.mail.headers import Header
@@ -18,7 +22,15 @@ NOT_EVIDENCE = re.compile(
 SIGNER = re.compile(rb"(?:^|;)\s*d\s*=\s*([\w.-]{1,253})")
 RESULT = re.compile(rb";\s*(spf|dkim|dmarc|arc|iprev)\s*=\s*([a-z]{1,16})")
 AUTHSERV_ID = re.compile(rb'\s*"?([^\s;"(]*)')
+# Of other headers only the name counts: their words did not hold up on later mail.
+WORDED = frozenset(
+    {
+        *("cc", "content-type", "from", "list-id", "message-id", "reply-to", "sender", "to"),
+        *("user-agent", "x-mailer", "x-priority"),
+    }
+)
 MAX_HEADERS_READ = 100
+HEADER, RECEIVED = int(Field.HEADER), int(Field.RECEIVED)
 
 
 @lru_cache(maxsize=1024)
@@ -27,19 +39,36 @@ def _prefix(name: str) -> bytes:
 
 
 def add_headers(bag: Bag, headers: list[Header], trusted: frozenset[bytes], disguises: set[str]) -> None:
+    name: str
+    value: bytes
     for name, value in headers[:MAX_HEADERS_READ]:
         if name == "received":
-            route = value.rpartition(b";")[0] or value
-            bag.words(Field.RECEIVED, b"", fold(header_text(route[:512]), disguises), 40)
+            bag.words(RECEIVED, b"", _readable(_before_date(value), disguises), 40)
         elif name == "authentication-results":
             _add_results(bag, value[:4096].lower(), trusted)
         elif prefix := _prefix(name):
-            bag.token(Field.HEADER, prefix)
-            if name.endswith("-signature"):
-                value = found[1] if (found := SIGNER.search(value)) else b""
-            elif name == "content-type":
-                value = value.partition(b";")[0]
-            bag.words(Field.HEADER, prefix, fold(header_text(value)[:256], disguises), 16)
+            bag.token(HEADER, prefix)
+            if name in WORDED:
+                value = value.partition(b";")[0] if name == "content-type" else value
+                bag.words(HEADER, prefix, _readable(value[:512], disguises), 12)
+            elif name == "dkim-signature" and (signer := SIGNER.search(value, 0, 1024)):
+                bag.token(HEADER, prefix + signer[1].lower())
+
+
+@cython.cfunc
+def _before_date(received: bytes) -> bytes:
+    end = len(received)
+    while end and received[end - 1] != 59:
+        end -= 1
+    return received[: min(end or 512, 512)]
+
+
+@cython.cfunc
+def _readable(value: bytes, disguises: set[str]) -> bytes:
+    """Most values need no more folding than the bag gives them."""
+    if value.isascii() and find(value, 63, 0, len(value)) == len(value):
+        return value
+    return fold(header_text(value), disguises)
 
 
 def _add_results(bag: Bag, value: bytes, trusted: frozenset[bytes]) -> None:

@@ -1,82 +1,90 @@
+# cython: infer_types=True, wraparound=False
 """Tokens for where a message's links lead. Nothing is fetched or looked up."""
 
 import re
-from functools import cache, lru_cache
 
-from publicsuffixlist import PublicSuffixList
+import cython
+from cython.cimports.spamodds.mail.scan import Names, find
 
 from spamodds.field import Field
 from spamodds.mail.page import Link
 from spamodds.mail.values import percent_decoded
 from spamodds.tokens.bag import Bag
+from spamodds.tokens.domains import domain_of, names_another_domain
 from spamodds.tokens.fold import fold
 
-# As browsers read it: any number of slashes either way, and the host after the last @.
-ADDRESS = re.compile(
-    rb"(?:([a-z]++):(?!\d++(?:/|$)))?[/\\]*+(?:([^/\\?#]*)@)?([^/\\?#:]*+)(:\d++)?(.*)", re.S
-)
-NAMED_HOST = re.compile(rb"(?<![\w@.-])(?:[a-z0-9-]{1,63}+\.){1,8}[a-z]{2,24}+(?![\w@-])")
+LINK = int(Field.LINK)
+WEB_SCHEMES = cython.declare(Names, Names([b"http", b"https", b"ftp"]))
 NUMERIC_HOST = re.compile(rb"(?:0x[0-9a-f]++|[\d.]++)++|\[.*")
-WEB = (None, b"http", b"https", b"ftp")
 MAX_DISTINCT_LINKS = 100
 
 
-@cache
-def public_suffixes() -> PublicSuffixList:
-    # Converting the list's own names to punycode would treble the time to load it.
-    return PublicSuffixList(accept_encoded_idn=False)
-
-
-@lru_cache(maxsize=4096)
-def domain_of(host: bytes) -> bytes:
-    """The part of a host name that its owner registered."""
-    name: str | None = public_suffixes().privatesuffix(host.decode("latin-1"))
-    return name.encode("latin-1", "replace") if name else host
-
-
-def names_another_domain(text: bytes, host: bytes) -> bool:
-    found = b"." in text and NAMED_HOST.search(text)
-    if not found or domain_of(found[0]) == domain_of(host):
-        return False
-    return bool(public_suffixes().publicsuffix(found[0].decode(), accept_unknown=False)) or b"://" in text
-
-
 def add_links(bag: Bag, links: list[Link], disguises: set[str]) -> None:
-    seen: dict[bytes, bytes] = {}
+    hosts: dict[bytes, bytes] = {}
     for link in links:
-        host = seen.get(link.target)
+        host = hosts.get(link.target)
         if host is None:
-            if len(seen) == MAX_DISTINCT_LINKS:
+            if len(hosts) == MAX_DISTINCT_LINKS:
                 break
-            host = seen[link.target] = _add_address(bag, link.target[:512], disguises)
-        if host and link.text and names_another_domain(fold(link.text, disguises), host):
+            host = hosts[link.target] = _add_address(bag, fold(link.target[:512], disguises), disguises)
+        text: bytes = link.text
+        if (
+            host
+            and find(text, 46, 0, len(text)) < len(text)
+            and names_another_domain(fold(text, disguises), host)
+        ):
             bag.token(Field.STRUCTURE, b"link-text-names-another-host")
 
 
-def _add_address(bag: Bag, target: bytes, disguises: set[str]) -> bytes:
-    """Add one address's tokens, and return its host."""
-    found = ADDRESS.match(fold(target.translate(None, b"\t\r\n"), disguises))
-    assert found
-    scheme, user, host, port, path = found.groups()
-    if scheme not in WEB:
-        bag.token(Field.LINK, b"scheme:" + scheme[:16])
-        if scheme != b"mailto":
+@cython.cfunc
+def _add_address(bag: Bag, address: bytes, disguises: set[str]) -> bytes:
+    """Add an address's tokens and return its host, which browsers take from after any slashes and the last @."""
+    end = len(address)
+    if find(address, 32, 0, end) < end:
+        address = address.replace(b" ", b"")
+        end = len(address)
+    start: cython.Py_ssize_t = 0
+    while start < end and 97 <= address[start] <= 122:
+        start += 1
+    has_scheme: cython.bint = 0 < start < end and address[start] == 58
+    is_web: cython.bint = not has_scheme or WEB_SCHEMES.index(address, 0, start) >= 0
+    if not is_web:
+        bag.token(LINK, b"scheme:" + address[: min(start, 16)])
+        if not address.startswith(b"mailto:"):
             return b""
-    elif user is not None:
-        disguises.add("link-user")
-    if b"%" in host:
+    start = start + 1 if has_scheme else 0
+    while start < end and (address[start] == 47 or address[start] == 92):
+        start += 1
+    stop = start
+    while stop < end and address[stop] not in b"/\\?#":
+        if address[stop] == 64:
+            start = stop + 1
+            if is_web:
+                disguises.add("link-user")
+        stop += 1
+    port = find(address, 58, start, stop)
+    host = _add_host(bag, address[start:port], disguises)
+    if host:
+        if port < stop:
+            bag.token(LINK, b"port")
+        bag.words(LINK, b"path:", address[stop:], 8)
+    return host
+
+
+@cython.cfunc
+def _add_host(bag: Bag, host: bytes, disguises: set[str]) -> bytes:
+    if find(host, 37, 0, len(host)) < len(host):
         disguises.add("escaped-host")
         host = percent_decoded(host).lower()
-    host = host[-253:].strip(b". ")
-    if NUMERIC_HOST.fullmatch(host):
-        bag.token(Field.LINK, b"numeric-host")
-    elif b"." in host:
-        bag.token(Field.LINK, b"domain:" + domain_of(host))
+    host = host.strip(b".")
+    if not 0 < len(host) < 254:
+        return b""
+    if (48 <= host[0] <= 57 or host[0] == 91) and NUMERIC_HOST.fullmatch(host):
+        bag.token(LINK, b"numeric-host")
+    elif find(host, 46, 0, len(host)) < len(host):
+        bag.token(LINK, b"domain:" + domain_of(host))
     else:
         return b""
-    if port:
-        bag.token(Field.LINK, b"port")
-    bag.token(Field.LINK, b"host:" + host)
-    bag.words(Field.LINK, b"name:", host, 8)
-    bag.words(Field.LINK, b"path:", path, 8)
-    return bytes(host)
+    bag.token(LINK, b"host:" + host)
+    bag.words(LINK, b"name:", host, 8)
+    return host

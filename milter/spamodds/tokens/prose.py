@@ -7,7 +7,9 @@ import cython
 
 from spamodds.mail.limits import MAX_LINKS
 from spamodds.mail.page import Link, Page
+from spamodds.mail.transfer import ALPHABET
 
+IS_BASE64 = cython.declare(bytes, bytes(byte in ALPHABET for byte in range(256)))
 MIN_BLOB_BYTES = cython.declare(cython.Py_ssize_t, 40)
 # Uuencoded lines use most of ASCII, so only their frame gives them away.
 UUENCODED = re.compile(rb"begin [0-7]{3,4} [^\n]{1,255}+\n(?:[!-M][ -`]{1,62}+\n)++")
@@ -17,7 +19,7 @@ UUENCODED = re.compile(rb"begin [0-7]{3,4} [^\n]{1,255}+\n(?:[!-M][ -`]{1,62}+\n
 @cython.inline
 @cython.exceptval(check=False)
 def _is_base64(byte: cython.uchar) -> cython.bint:
-    return 97 <= byte | 32 <= 122 or 47 <= byte <= 57 or byte == 43 or byte == 61
+    return IS_BASE64[byte] == 1
 
 
 @cython.cfunc
@@ -56,37 +58,54 @@ def _address_start(text: bytes, start: cython.Py_ssize_t, at: cython.Py_ssize_t)
     """Where an address starts, if the run of letters that ends here opens one; else -1."""
     if text[at] == 58 and at + 2 < len(text) and text[at + 1] == 47 and text[at + 2] == 47:
         return max(start, at - 5) if at > start else -1
-    if text[at] == 46 and at - start == 3 and text[start:at].lower() == b"www":
+    if (
+        text[at] == 46
+        and at - start == 3
+        and text[start] | 32 == text[start + 1] | 32 == text[start + 2] | 32 == 119
+    ):
         return start
     return -1
 
 
+@cython.cfunc
+@cython.exceptval(-1)
+def _next_suspect(text: bytes, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """The start of the next run of base64's characters that is long, or ends as an address might begin."""
+    data, table = cython.cast(cython.p_uchar, text), cython.cast(cython.p_uchar, IS_BASE64)
+    run: cython.Py_ssize_t = 0
+    for at in range(start, len(text)):
+        # Arithmetic, since a branch at the end of every word would be mispredicted.
+        byte: cython.uchar = data[at]
+        if (run >= MIN_BLOB_BYTES) | (byte == 58) | ((byte == 46) & (run == 3)):
+            return at - run
+        run = (run + 1) & -cython.cast(cython.Py_ssize_t, table[byte])
+    return len(text) - run
+
+
 def prose(text: bytes, page: Page) -> bytes:
     """The rest of the text. The addresses join the page's links, and blobs are noted on it."""
-    at: cython.Py_ssize_t = 0
     done: cython.Py_ssize_t = 0
-    if b"begin " in text and (plain := UUENCODED.sub(b" ", text)) != text:
+    if (plain := UUENCODED.sub(b" ", text)) is not text:
         text, page.encoded = plain, True
     end = len(text)
     pieces = []
+    at = _next_suspect(text, 0)
     while at < end:
         start = at
         while at < end and _is_base64(text[at]):
             at += 1
         address = _address_start(text, start, at) if at < end else -1
         if address >= 0:
-            while at < end and 32 < text[at] < 127 and text[at] != 34 and text[at] != 60 and text[at] != 62:
+            while at < end and 32 < text[at] < 127 and text[at] not in b'"<>':
                 at += 1
             if len(page.links) < MAX_LINKS:
                 page.links.append(Link(text[address:at].rstrip(b".,;:!?)]'")))
-            start = address
+            pieces.append(text[done:address])
+            done = at
         elif at - start >= MIN_BLOB_BYTES and _is_encoded(text, start, at):
-            at = _after_blob(text, at)
             page.encoded = True
-        else:
-            at += 1
-            continue
-        pieces.append(text[done:start])
-        done = at
+            pieces.append(text[done:start])
+            done = at = _after_blob(text, at)
+        at = _next_suspect(text, at + 1)
     pieces.append(text[done:])
     return b" ".join(pieces)

@@ -8,7 +8,7 @@ from spamodds.mail.message import Part
 from spamodds.mail.values import header_text, mailbox, parameter
 from spamodds.tokens.bag import Bag
 from spamodds.tokens.fold import fold
-from spamodds.tokens.links import domain_of, names_another_domain
+from spamodds.tokens.domains import domain_of, names_another_domain
 
 EXTENSIONS = re.compile(rb"(?:\.([a-z][a-z0-9]{1,3}) ?)?\.([a-z0-9]{1,8})[ .]*$")
 MAX_ATTACHMENTS_READ = 50
@@ -19,7 +19,9 @@ def add_sender(bag: Bag, name: bytes, address: bytes, reply_to: bytes, disguises
     if not host:
         return
     bag.token(Field.HEADER, b"from:" + address)
-    if names_another_domain(fold(name, disguises).replace(b"@", b" "), host):
+    if (ord(".") in name or not name.isascii()) and names_another_domain(
+        fold(name, disguises).replace(b"@", b" "), host
+    ):
         bag.token(Field.STRUCTURE, b"display-name-names-another-domain")
     if reply_to and (reply := mailbox(reply_to)[1]) != address:
         same = domain_of(reply.partition(b"@")[2][-253:]) == domain_of(host)

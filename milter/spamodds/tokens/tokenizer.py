@@ -21,12 +21,11 @@ from spamodds.tokens.structure import add_attachments, add_sender
 # Raise this with any change to the tokens of any message; models are then rebuilt from their ledgers.
 REVISION = 2
 
-MAX_WORDS = 10_000
+MAX_WORDS = 16_000
 MAX_PAIRS = 400
 MAX_GRAM_BYTES = 1500
 OPENING_BYTES = 300
 MAX_SHAPES = 100
-MAX_TAGS = 64
 MAX_UNSEEN_WORDS = 400
 MAX_PROSE_BYTES = 128 * KIB
 MAX_UNSEEN_BYTES = 4 * KIB
@@ -34,7 +33,7 @@ FEW_WORDS_BYTES = 64
 
 # What other filters write into the subject.
 VERDICT_IN_SUBJECT = re.compile(
-    rb"^(?:[\[{(*]+ ?(?:suspected |possible )?(?:spam|junk)\b[^\]})*]{0,20}[\]})*]+ ?)+"
+    rb"(?:[\[{(*]++ ?(?:suspected |possible )?(?:spam|junk)\b[^\]})*]{0,20}[\]})*]+ ?)+"
 )
 
 
@@ -64,13 +63,16 @@ class Tokenizer:
     def _fill(self, bag: Bag, message: Message) -> Bag:
         page = display(message)
         headers, disguises = message.headers, page.disguises
-        subject = VERDICT_IN_SUBJECT.sub(b"", fold(header_text(first(headers, "subject"))[:KIB], disguises))
+        subject = fold(header_text(first(headers, "subject"))[:KIB], disguises)
+        if verdict := VERDICT_IN_SUBJECT.match(subject):
+            subject = subject[verdict.end() :]
         body = prose(b"\n".join(page.shown), page)
         if len(body) > MAX_PROSE_BYTES:
             message.note_limit("text")
         body = fold(body[:MAX_PROSE_BYTES], disguises)
         text = subject + b" " + body if subject else body
-        bag.words(Field.WORD, b"", text, MAX_WORDS)
+        if bag.words(Field.WORD, b"", text, MAX_WORDS) == MAX_WORDS:
+            message.note_limit("words")
         bag.pairs(Field.PAIR, text, MAX_PAIRS)
         if len(message.parts) > 1 or message.parts[0].digest:
             add_attachments(bag, message.parts, disguises)
@@ -87,7 +89,7 @@ class Tokenizer:
         _add_unseen(bag, Field.HIDDEN, page.hidden)
         _add_unseen(bag, Field.ALTERNATIVE, page.unchosen)
         _add_layout(bag, message, page, len(body))
-        if bag.overflowed:
+        if bag.is_full():
             message.note_limit("tokens")
         return bag
 
@@ -99,10 +101,10 @@ def _add_unseen(bag: Bag, field: Field, texts: list[bytes]) -> None:
 
 
 def _add_layout(bag: Bag, message: Message, page: Page, text_bytes: int) -> None:
-    for tag in sorted(page.tags)[:MAX_TAGS]:
+    for tag in sorted(page.tags):
         bag.token(Field.STRUCTURE, b"tag:" + tag)
     if text_bytes < FEW_WORDS_BYTES and (
-        page.images or any(part.content_type.startswith("image/") for part in message.parts)
+        b"img" in page.tags or any(part.content_type.startswith("image/") for part in message.parts)
     ):
         bag.token(Field.STRUCTURE, b"image-only")
     if page.encoded:

@@ -1,0 +1,19 @@
+"""HTML's character references, in UTF-8."""
+
+import re
+from functools import lru_cache
+from html import unescape
+
+# In an attribute, a name without its semicolon is more likely a parameter of a URL.
+IN_ATTRIBUTE = re.compile(rb"&(?:#\w{1,32}+;?|\w{1,32}+;)")
+MAX_ATTRIBUTE_BYTES = 512
+
+
+@lru_cache(maxsize=1024)
+def entity(reference: bytes) -> bytes:
+    return unescape(reference.decode("ascii")).replace("\xa0", " ").encode()
+
+
+def unescaped(attribute: bytes) -> bytes:
+    attribute = attribute[:MAX_ATTRIBUTE_BYTES]
+    return IN_ATTRIBUTE.sub(lambda found: entity(found[0]), attribute) if ord("&") in attribute else attribute

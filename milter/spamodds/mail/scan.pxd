@@ -1,0 +1,8 @@
+# Lets the other kernels call scan.py as C.
+
+cdef Py_ssize_t find(bytes data, int byte, Py_ssize_t start, Py_ssize_t end) noexcept
+
+cdef class Names:
+    cdef readonly tuple names
+    cdef unsigned char _slots[1024]
+    cdef int index(self, bytes data, Py_ssize_t start, Py_ssize_t end) except -2

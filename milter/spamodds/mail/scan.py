@@ -1,0 +1,50 @@
+# cython: infer_types=True, wraparound=False
+"""Search bytes in place, without the objects that slicing them would make."""
+
+from collections.abc import Iterable
+
+import cython
+from cython.cimports.libc.string import memchr
+
+
+def find(
+    data: bytes, byte: cython.int, start: cython.Py_ssize_t, end: cython.Py_ssize_t
+) -> cython.Py_ssize_t:
+    """Where the byte first stands from `start` on, or else `end`."""
+    origin = cython.cast(cython.p_char, data)
+    if not 0 <= start < end <= len(data):
+        return end
+    found = cython.cast(cython.p_char, memchr(origin + start, byte, end - start))
+    return found - origin if found else end
+
+
+@cython.cfunc
+@cython.exceptval(-1)
+def _slot(data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.int:
+    return ((data[start] | 32) * 37 + (data[end - 1] | 32) * 101 + (end - start) * 211) & 1023
+
+
+class Names:
+    """A few lower-case names, to be recognised in any case."""
+
+    def __init__(self, names: Iterable[bytes]) -> None:
+        self.names = tuple(names)
+        for number, name in enumerate(self.names, 1):
+            slot = _slot(name, 0, len(name))
+            while self._slots[slot]:
+                slot = (slot + 1) & 1023
+            self._slots[slot] = number
+
+    def index(self, data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.int:
+        """Which of the names the bytes spell, or -1."""
+        slot: cython.int = _slot(data, start, end) if start < end else 0
+        while self._slots[slot]:
+            name: bytes = self.names[self._slots[slot] - 1]
+            if len(name) == end - start:
+                at: cython.Py_ssize_t = 0
+                while at < len(name) and data[start + at] + 32 * (65 <= data[start + at] <= 90) == name[at]:
+                    at += 1
+                if at == len(name):
+                    return self._slots[slot] - 1
+            slot = (slot + 1) & 1023
+        return -1

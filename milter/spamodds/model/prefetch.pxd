@@ -1,0 +1,2 @@
+cdef extern from *:
+    void prefetch "__builtin_prefetch" (const void *address) noexcept
