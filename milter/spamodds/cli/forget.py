@@ -7,6 +7,7 @@ from spamodds.cli import inputs
 from spamodds.cli.batches import counted, new_batch, print_json
 from spamodds.errors import TemporaryError, UsageError
 from spamodds.filter import Filter
+from spamodds.ledger import scrubbing
 from spamodds.ledger.erasure import Person
 from spamodds.ledger.records import Kind
 from spamodds.mail.identity import identity
@@ -69,7 +70,8 @@ def remove_traces(spam_filter: Filter, person: Person) -> None:
     with spam_filter.ledger.writing() as edit:
         person.remove_from_history(edit)
     spam_filter.update_model(afresh=True)
-    if not spam_filter.ledger.database.scrub(thoroughly=True):
+    scrubbing.rewrite(spam_filter.ledger, spam_filter.folder)
+    if not spam_filter.ledger.database.empty_log():
         raise TemporaryError(
             "a long read, such as a backup, keeps erased text in the ledger's log; try again"
         )

@@ -7,6 +7,7 @@ from contextlib import closing
 
 from spamodds.cli.batches import print_json, yield_to_mail
 from spamodds.filter import Filter
+from spamodds.ledger import scrubbing
 from spamodds.settings.schema import Settings
 
 
@@ -23,6 +24,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
                 view.database.verify()
             spam_filter.apply_spool()
             spam_filter.update_model(afresh=True)
+            scrubbing.finish(spam_filter.ledger, spam_filter.folder)
         status = spam_filter.status()
     seconds = time.monotonic() - started
     if args.json:

@@ -30,5 +30,5 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
                 print(printable(f"The damaged ledger is kept as {done.damaged_ledger}."))
         spam_filter.apply_spool()
         spam_filter.update_model(afresh=True)
-        spam_filter.ledger.database.scrub()
+        spam_filter.ledger.database.empty_log()
     return os.EX_OK

@@ -13,7 +13,7 @@ from spamodds.filter.learning import Learning, Result, claim_of
 from spamodds.filter.serving import Serving
 from spamodds.filter.status import Status, survey
 from spamodds.label import Label, Verdict
-from spamodds.ledger import teaching
+from spamodds.ledger import scrubbing, teaching
 from spamodds.ledger.ledger import Ledger, open_ledger
 from spamodds.ledger.records import DAY, Batch, Outcome
 from spamodds.ledger.spool import Report, Spool
@@ -98,8 +98,10 @@ class Filter:
                 with self.ledger.writing() as edit:
                     found |= teaching.erase(edit, batch, some, self.tokenizer.keys, self.tokenizer.version)
             # The text goes now, even if the model cannot be written.
-            self.ledger.database.scrub()
+            self.ledger.database.empty_log()
             self.update_model()
+            if found:
+                scrubbing.after_erasing(self.ledger, self.folder)
         return found
 
     def report(self, message: bytes | Message, label: Label | None, reporter: str) -> Outcome:

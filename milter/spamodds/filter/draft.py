@@ -17,8 +17,10 @@ from spamodds.tokens.tokenizer import Tokenizer
 T = TypeVar("T")
 
 # A delta is folded into the base when it gets this large, which bounds the memory of a long run.
-MAX_DELTA_TOKENS = 2_000_000
+MAX_DELTA_TOKENS = 1_500_000
 REFIT_SHARE = 0.01
+# Workers keep the delta as it was when they were forked, so a few changes are not worth their memory.
+FORK_FROM = 3000
 
 
 class Draft:
@@ -61,7 +63,7 @@ class Draft:
         for found in (
             [(message, keys) for message, keys in known_keys.items() if message in moves],
             view.remains(unknown, self._tokenizer.version),
-            self._tokenized(view, view.extracts(unknown)),
+            self._tokenized(view, view.extracts(unknown), fork=len(unknown) > FORK_FROM),
         ):
             for message, keys in found:
                 self._move(keys, moves[message])
@@ -88,10 +90,14 @@ class Draft:
     def _totals(self) -> tuple[int, int]:
         return self._base.spam + self.delta.spam, self._base.ham + self.delta.ham
 
-    def _tokenized(self, view: View, extracts: Iterable[tuple[T, bytes]]) -> Iterator[tuple[T, bytes]]:
+    def _tokenized(
+        self, view: View, extracts: Iterable[tuple[T, bytes]], *, fork: bool = True
+    ) -> Iterator[tuple[T, bytes]]:
         def tokenize(pair: tuple[T, bytes]) -> tuple[T, bytes]:
             return pair[0], self._tokenizer.keys(view.open_extract(pair[1]))
 
+        if not fork:
+            return map(tokenize, extracts)
         return ordered_map(tokenize, extracts, size=lambda pair: 4 * len(pair[1]))
 
     def drift(self, head: Head) -> float:

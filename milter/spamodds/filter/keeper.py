@@ -7,7 +7,7 @@ from time import monotonic
 
 from spamodds.errors import DataError
 from spamodds.filter.draft import REFIT_SHARE, Draft, stamp_of
-from spamodds.ledger import retention
+from spamodds.ledger import retention, scrubbing
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.records import Head
 from spamodds.model.files import BASE, ModelFiles
@@ -77,8 +77,9 @@ class Keeper:
             if now >= self._tidy_at:
                 self._tidy_at = now + TIDY_EVERY_SECONDS
                 self._tidy(model.stamp.position)
-                # Also for a command whose own scrub a reader was in the way of.
-                self._ledger.database.scrub()
+                scrubbing.finish(self._ledger, self._folder, after_seconds=scrubbing.REWRITE_AFTER_SECONDS)
+                # Also for a command that found a reader in its way.
+                self._ledger.database.empty_log()
             return False
         # Counts go out at once. The slow work waits for a pause in the learning.
         paused = now - self._changed_at > QUIET_SECONDS or now - self._settled_at > MAX_REFIT_DELAY_SECONDS
@@ -129,7 +130,7 @@ class Keeper:
                 draft.refit(view)
                 draft.publish()
         if self._tidy(head.position):
-            self._ledger.database.scrub()
+            self._ledger.database.empty_log()
         return rebuilt
 
     def _expire(self) -> None:

@@ -19,7 +19,7 @@ from spamodds.mail.sources import Item
 from spamodds.parallel import ordered_map
 from spamodds.tokens.tokenizer import Tokenizer
 
-CHUNK_MESSAGES, CHUNK_BYTES, CHUNK_SECONDS = 2000, 16 << 20, 2.0
+CHUNK_MESSAGES, CHUNK_BYTES, CHUNK_SECONDS = 2000, 10 << 20, 2.0
 # A run holds the model, without publishing it, for this long; less once it holds others' changes too.
 MAX_STRETCH_SECONDS, SHARED_STRETCH_SECONDS = 60, 2
 

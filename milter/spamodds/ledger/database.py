@@ -66,8 +66,12 @@ class Database(ABC):
         """Raise `DamagedLedgerError` if the storage is unsound."""
 
     @abstractmethod
-    def scrub(self, *, thoroughly: bool = False) -> bool:
-        """Clear deleted rows out of the files, outside a transaction. False if a reader was in the way."""
+    def empty_log(self) -> bool:
+        """Drop the old images of pages, outside a transaction. False if a reader was in the way."""
+
+    @abstractmethod
+    def rewrite(self) -> None:
+        """Clear every trace of deleted rows out of the tables, outside a transaction. This is slow."""
 
     @abstractmethod
     def set_aside(self) -> str | None:

@@ -100,12 +100,14 @@ class Postgres(Database):
     def verify(self) -> None:
         """The server checks its own pages as it reads them."""
 
-    def scrub(self, *, thoroughly: bool = False) -> bool:
-        if thoroughly:
-            with self._translating():
-                self._connect().patience_seconds = None
-                self.run("VACUUM extracts, remains, batches")
+    def empty_log(self) -> bool:
+        """The log is the server's own affair."""
         return True
+
+    def rewrite(self) -> None:
+        with self._translating():
+            self._connect().patience_seconds = None
+            self.run("VACUUM extracts, remains, batches")
 
     def set_aside(self) -> None:
         return None

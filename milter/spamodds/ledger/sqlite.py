@@ -15,7 +15,7 @@ from spamodds.state import StateFolder, sync_folder
 LEDGER_NAME = "ledger.sqlite"
 SUFFIXES = ("", "-wal", "-shm", "-journal")
 BUSY_SECONDS = 30
-SCRUB_WAIT_SECONDS = 0.2
+READER_WAIT_MILLISECONDS = 200
 # Up to this size, checking every page on opening takes a few milliseconds.
 CHECKED_ON_OPENING_BYTES = 8 << 20
 
@@ -76,19 +76,21 @@ class Sqlite(Database):
         if (finding := self.run(f"PRAGMA {pragma}(1)")[0][0]) != "ok":
             raise DamagedLedgerError(self.location, finding.splitlines()[-1])
 
-    def scrub(self, *, thoroughly: bool = False) -> bool:
+    def empty_log(self) -> bool:
         with self._translating():
             self._connect()
-            if thoroughly:
-                # Its working copy would otherwise be written outside the state folder.
-                self.run("PRAGMA temp_store = MEMORY")
-                self.run("VACUUM")
-            else:
-                self.run(f"PRAGMA busy_timeout = {SCRUB_WAIT_SECONDS * 1000:.0f}")
-            # secure_delete zeroes a row's pages, but their older images stay in the log until it is cut.
+            self.run(f"PRAGMA busy_timeout = {READER_WAIT_MILLISECONDS}")
             blocked = self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
             self.run(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
             return not blocked
+
+    def rewrite(self) -> None:
+        with self._translating():
+            self._connect()
+            # The working copy holds mail, so it belongs in the state folder.
+            quoted = str(self._folder.path).replace("'", "''")
+            self.run(f"PRAGMA temp_store_directory = '{quoted}'")
+            self.run("VACUUM")
 
     def set_aside(self) -> str:
         self.close()
@@ -139,7 +141,7 @@ class Sqlite(Database):
         for pragma in ("synchronous = FULL", "secure_delete = ON", "trusted_schema = OFF"):
             self.run(f"PRAGMA {pragma}")
         self.run(f"PRAGMA journal_size_limit = {32 << 20}")
-        self.run("PRAGMA cache_size = -16000")
+        self.run("PRAGMA cache_size = -8000")
         return self._connection
 
     def _create(self) -> None:
