@@ -54,6 +54,7 @@ NOT_MAIL = {
     "README": b"These messages were saved in May.\nAsk Ann about them.\n",
     "settings.yaml": b"thresholds:\n  tag: 2\nstate: here\n",
     "prices.csv": b"item,price\npen,2\nink,3\n",
+    "log.csv": b"type,message\ninfo,started\nerror,stopped\n",
     "empty": b"",
 }
 
@@ -83,8 +84,8 @@ def test_a_line_without_headers_is_mail_if_it_is_given_as_mail(tmp_path, name):
 @pytest.mark.parametrize("name", NOT_MAIL)
 def test_other_files_are_named_and_fail_the_run_only_if_given_as_mail(tmp_path, name):
     path = write(tmp_path / name, NOT_MAIL[name])
-    [named], [found] = read(path, Label.SPAM), read(str(tmp_path), Label.SPAM)
-    assert (named.name, named.status) == (path, os.EX_DATAERR)
+    [named, *_], [found] = read(path, Label.SPAM), read(str(tmp_path), Label.SPAM)
+    assert (named.name.partition(":")[0], named.status) == (path, os.EX_DATAERR)
     assert (found.name, found.status) == (path, os.EX_DATAERR if name.endswith(".eml") else 0)
     assert found.reason.startswith("not mail: ")
 
@@ -99,6 +100,15 @@ def test_a_maildir_gives_its_subfolders_but_not_tmp_or_the_servers_files(tmp_pat
     entries = list(read(str(tmp_path)))
     assert sorted(subjects(entries)) == ["compressed", "filed", "read"]
     assert [problem.status for problem in problems(entries)] == [0, 0]
+
+
+def test_junk_inside_a_tree_is_not_read_as_ham_unless_it_is_named(tmp_path):
+    deliver(tmp_path / ".dovecot-users", mail("filed"))
+    deliver(tmp_path / ".Junk", mail("junk"))
+    write(tmp_path / "Spam", SEPARATOR + mail("spam"))
+    entries = list(read(str(tmp_path), Label.HAM))
+    assert (subjects(entries), len(problems(entries))) == (["filed"], 2)
+    assert subjects(read(str(tmp_path / ".Junk"), Label.HAM)) == ["junk"]
 
 
 def test_a_maildir_file_is_one_message_whatever_it_quotes(tmp_path):

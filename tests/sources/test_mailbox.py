@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import socket
 import time
 from datetime import UTC, datetime
 from uuid import uuid4
@@ -284,7 +285,8 @@ def test_a_cut_connection_keeps_what_was_read_and_the_next_run_fetches_the_rest(
         yield from sections(store, messages, section)
         fetched.extend(message.place for message in messages)
         if len(fetched) == 4 and messages:
-            store.client.socket().shutdown(2)
+            store.client.socket().shutdown(socket.SHUT_RDWR)
+            store.log_in = lambda: store.client
 
     monkeypatch.setattr(imap, "FETCH_MESSAGES", 2)
     monkeypatch.setattr(imap.Imap, "sections", fetch_and_lose_the_line)
@@ -292,6 +294,19 @@ def test_a_cut_connection_keeps_what_was_read_and_the_next_run_fetches_the_rest(
     assert len(remote.learned()) == 4
     assert remote.learn()["learned"] == 6
     assert len(fetched) == 10
+
+
+def test_a_message_that_the_server_cannot_read_does_not_stop_the_others(remote, server):
+    for number in range(7):
+        remote.add("INBOX", f"message {number}")
+    [broken] = [
+        path for path in (server.maildir(remote.user) / "cur").iterdir() if b"message 2" in path.read_bytes()
+    ]
+    broken.chmod(0)
+    assert "INBOX:3: the server did not" in remote.run("learn", *remote.options, status=os.EX_TEMPFAIL).err
+    assert len(remote.learned()) == 6
+    broken.chmod(0o600)
+    assert remote.learn()["learned"] == 1
 
 
 def test_starttls_works_with_the_password_in_the_environment(remote, server):

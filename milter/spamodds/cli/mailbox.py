@@ -7,7 +7,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -68,10 +68,12 @@ def open_mailbox(args: argparse.Namespace, settings: Settings) -> Iterator["Mail
 
 def open_store(args: argparse.Namespace) -> AbstractContextManager["Store"]:
     if "://" in args.mailbox:
-        from spamodds.mail.sources.account.imap import Address, connect
+        from spamodds.mail.sources.account.imap import Imap
+        from spamodds.mail.sources.account.login import Address, log_in
 
         address = Address.parse(args.mailbox)
-        return connect(address, password(args.password_file, str(address)), args.ca_file)
+        secret = password(args.password_file, str(address))
+        return closing(Imap(str(address), lambda: log_in(address, secret, args.ca_file)))
     from spamodds.mail.sources.account.maildir import Maildir
 
     return nullcontext(Maildir(args.mailbox))

@@ -49,10 +49,10 @@ def find_layout(lines: Sequence[str], options: TableOptions) -> Layout:
     for separator in sorted(SEPARATORS, key=lambda mark: -sum(mark in line for line in lines)):
         try:
             layouts.append(layout_with(separator, lines, options))
-        except DataError as error:
-            failures.append(error)
+        except (DataError, csv.Error) as error:
+            failures.append(str(error))
     if not layouts:
-        raise failures[0]
+        raise DataError(failures[0])
     return max(layouts, key=lambda layout: layout.label is not None)
 
 

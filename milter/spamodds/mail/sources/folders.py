@@ -4,18 +4,22 @@ import os
 import re
 from collections.abc import Iterator
 
+from spamodds.label import Label
 from spamodds.mail.sources.item import Problem
+from spamodds.mail.sources.labels import WORDS, label_of_folder
 
 MAILDIR_MESSAGES = ("cur", "new")
 MAILDIR_FILE = re.compile(r"(?:^|/)(?:cur|new)/\d+[._][^/]+$")
 # What mail servers, mail clients and version control keep beside the messages. MH deletes 7 to `,7`.
-BOOKKEEPING = re.compile(
-    r"\.?dovecot[.-].*|courier.*|maildirfolder|maildirsize|\.?subscriptions|cyrus\.\w+|.*\.msf"
-    r"|\.(?:mh_sequences|uidvalidity|mbsyncstate|imap|notmuch|git|svn|hg|DS_Store)|\._.*|[,#]\d+"
+OWN_FILES = re.compile(
+    r"dovecot(?:-uidlist|-uidvalidity|-keywords|-acl|-acl-list|\.index|\.list\.index|\.mailbox\.log)(?:\..*)?"
+    r"|courierimap\w+|maildirfolder|maildirsize|\.?subscriptions|cyrus\.\w+|.*\.msf"
+    r"|\.(?:mh_sequences|uidvalidity|mbsyncstate|DS_Store|_.*)|[,#]\d+"
 )
+OWN_FOLDERS = (".imap", ".notmuch", ".git", ".svn", ".hg", "courierimapkeywords")
 
 
-def walk(folder: str, seen: set[tuple[int, int]]) -> Iterator[str | Problem]:
+def walk(folder: str, label: Label | None, seen: set[tuple[int, int]]) -> Iterator[str | Problem]:
     """The files in natural order of their names. `seen` keeps links from leading into a folder twice."""
     try:
         status = os.stat(folder)
@@ -29,15 +33,22 @@ def walk(folder: str, seen: set[tuple[int, int]]) -> Iterator[str | Problem]:
     prefix = os.path.join(folder, "")
     is_maildir = any(name in others for name in MAILDIR_MESSAGES)
     for name in files:
-        yield passed_over(prefix + name) if BOOKKEEPING.fullmatch(name) else prefix + name
+        if OWN_FILES.fullmatch(name):
+            yield passed_over(prefix + name)
+        elif label and (own := WORDS.get(name.lower().removesuffix(".mbox"), label)) != label:
+            yield contradicting(prefix + name, own)
+        else:
+            yield prefix + name
     for name in others:
         path = prefix + name
-        if BOOKKEEPING.fullmatch(name):
+        if name in OWN_FOLDERS:
             yield passed_over(path)
         elif is_maildir and name == "tmp":
             continue  # Deliveries that are not finished.
+        elif label and (own := label_of_folder(name) or label) != label:
+            yield contradicting(path, own)
         elif os.path.isdir(path) or not os.path.exists(path):
-            yield from walk(path, seen)
+            yield from walk(path, label, seen)
         else:
             yield Problem(path, "not mail: a pipe, socket or device", os.EX_OK)
 
@@ -64,3 +75,8 @@ def is_in_maildir(path: str) -> bool:
 
 def passed_over(path: str) -> Problem:
     return Problem(path, "not mail: another program's bookkeeping", os.EX_OK)
+
+
+def contradicting(path: str, label: Label) -> Problem:
+    """Whoever learns a whole Maildir as ham does not mean its Junk."""
+    return Problem(path, f"its name says {label}; to learn it, name it itself", os.EX_OK)

@@ -11,6 +11,7 @@ from spamodds.mail.sources.labels import WORDS
 LINE = re.compile(r"""["']?([A-Za-z]+)["']?(?:\s*[,;:|]\s*|\s+)(\S.*)""")
 HEADER = re.compile(r"\W*(?:label|class)\W+(?:path|file|filename|name)\W*", re.IGNORECASE)
 PATH_SHAPE = re.compile(r"[^\s:]*[/\\][^\s/]+|.*\.(?:eml|txt|mbox)\W?")
+MAX_PATH = 4096
 SHAPE = "expected `ham PATH` or `spam PATH`"
 
 
@@ -30,13 +31,13 @@ def index_lines(name: str, lines: Iterable[str]) -> Iterator[tuple[Label, str] |
 
 def respell(typed: str, folder: str) -> str | None:
     """The file that a path names once a comment, quotes, `~` and backslashes are understood."""
-    bare = re.sub(r"\s+#.*|[\s,;]+$", "", typed).strip("\"'")
+    bare = re.sub(r"\s+#.*|[\s,;]+$", "", typed[:MAX_PATH]).strip("\"'")
     spellings = (bare, os.path.expanduser(bare), bare.replace("\\ ", " "), bare.replace("\\", "/"))
     return next(filter(os.path.exists, (os.path.join(folder, spelt) for spelt in spellings if spelt)), None)
 
 
 def is_index(lines: Iterable[str], folder: str) -> bool:
     """Whether labels are followed by the names of files, where a table would have text."""
-    paths = [entry[1] for entry in index_lines("", lines) if not isinstance(entry, Problem)][:10]
+    paths = [entry[1][:MAX_PATH] for entry in index_lines("", lines) if not isinstance(entry, Problem)][:10]
     files = sum(bool(PATH_SHAPE.fullmatch(path) or respell(path, folder)) for path in paths)
     return 2 * files >= max(len(paths), 1)

@@ -93,7 +93,7 @@ def read_path(path: str, reading: Reading) -> Iterator[Entry]:
 
 def read_folder(folder: str, reading: Reading) -> Iterator[Entry]:
     inside = Reading(reading.label, reading.table, named=False, follows_index=False)
-    for found in walk(folder, set()):
+    for found in walk(folder, reading.label, set()):
         if isinstance(found, Problem):
             yield found
         else:

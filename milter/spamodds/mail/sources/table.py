@@ -42,7 +42,7 @@ def read_rows(name: str, label: Label | None, lines: Iterator[str], options: Tab
 
 def has_labels(lines: Iterable[str], options: TableOptions) -> bool:
     try:
-        return find_layout(list(islice(lines, SAMPLE_LINES)), options).label is not None
+        return any(isinstance(row, Item) and row.label for row in read_rows("", None, iter(lines), options))
     except DataError:
         return False
 

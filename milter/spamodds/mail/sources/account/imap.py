@@ -1,111 +1,48 @@
-"""An IMAP account, read over verified TLS and left exactly as it was found."""
+"""An IMAP account, read and left exactly as it was found."""
 
-import ssl
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
-from urllib.parse import unquote, urlsplit
+from typing import Any
 
-from imapclient import IMAPClient, exceptions
+from imapclient import exceptions
 
-from spamodds.errors import AccessError, NoInputError, TemporaryError, UnavailableError, UsageError
+from spamodds.errors import TemporaryError, UnavailableError
 from spamodds.label import Label
 from spamodds.mail import mime
 from spamodds.mail.delivery import OWN_HEADERS
 from spamodds.mail.sources.account.store import Folder, Stored, moved_meanwhile
 from spamodds.mail.sources.item import Entry, Item, Problem, gather
 
-PORTS = {"imaps": 993, "imap": 143}
-TIMEOUT_SECONDS = 60
 # Servers limit the length of a command, and a reply is held whole.
 FETCH_MESSAGES = 500
 FETCH_BYTES = 4 * 1024 * 1024
 SEARCH_MESSAGES = 20_000
-
-
-class Address(NamedTuple):
-    scheme: str
-    user: str
-    host: str
-    port: int
-
-    @classmethod
-    def parse(cls, url: str) -> "Address":
-        # No message here repeats the address, as there may be a password in it.
-        shape = "write the mailbox as imaps://USER@HOST[:PORT], or imap://... for STARTTLS"
-        try:
-            parts = urlsplit(url)
-            port = parts.port
-        except ValueError:
-            raise UsageError(shape) from None
-        if parts.password is not None:
-            raise UsageError("other users can see a password in the address; use --password-file")
-        if parts.scheme not in PORTS or not (parts.username and parts.hostname) or parts.path.strip("/"):
-            raise UsageError(shape)
-        return cls(parts.scheme, unquote(parts.username), parts.hostname, port or PORTS[parts.scheme])
-
-    def __str__(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{self.scheme}://{self.user}@{host}" + (
-            "" if self.port == PORTS[self.scheme] else f":{self.port}"
-        )
-
-
-@contextmanager
-def connect(address: Address, password: str, ca_file: str | None) -> Iterator["Imap"]:
-    try:
-        context = ssl.create_default_context(cafile=ca_file)
-    except OSError as error:
-        raise NoInputError(f"cannot read certificates from {ca_file}: {error.strerror}") from error
-    implicit = address.scheme == "imaps"
-    with opening(address):
-        client = IMAPClient(
-            address.host, address.port, ssl=implicit, ssl_context=context, timeout=TIMEOUT_SECONDS
-        )
-    with client:
-        with opening(address):
-            if not implicit:
-                client.starttls(context)
-            # LOGIN cannot carry a password that is not ASCII.
-            (client.plain_login if client.has_capability("AUTH=PLAIN") else client.login)(
-                address.user, password
-            )
-        yield Imap(client, str(address))
-
-
-@contextmanager
-def opening(address: Address) -> Iterator[None]:
-    try:
-        yield
-    except ssl.SSLCertVerificationError as error:
-        raise UnavailableError(
-            f"{address}: the server's certificate is not trusted: {error.verify_message}\n"
-            "if it is your own, give it or its authority with --ca-file"
-        ) from error
-    except exceptions.LoginError as error:
-        raise AccessError(f"{address}: the server refused the login: {error}") from error
-    except exceptions.CapabilityError as error:
-        raise UnavailableError(f"{address}: the server offers no TLS, so no password was sent") from error
-    except ssl.SSLError as error:
-        raise UnavailableError(
-            f"{address}: TLS failed ({error.reason}); a STARTTLS port needs imap://"
-        ) from error
-    except (OSError, UnicodeError, exceptions.IMAPClientError) as error:
-        raise UnavailableError(f"{address}: cannot connect: {error}") from error
+# Enough to halve a fetch down to the few messages that spoil it.
+MAX_FAILURES_IN_A_ROW = 20
+FAILURES = (OSError, exceptions.IMAPClientError)
 
 
 class Imap:
-    def __init__(self, client: Any, source: str) -> None:
-        self.client = client
+    def __init__(self, source: str, log_in: Callable[[], Any]) -> None:
+        self.log_in = log_in
+        self.client = log_in()
         self.source = source
+        self.failures = 0
         self.validity: dict[Folder, int] = {}
+
+    def close(self) -> None:
+        # This logs out, or failing that closes the socket.
+        self.client.__exit__(None, None, None)
 
     @contextmanager
     def talking(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, exceptions.IMAPClientError) as error:
-            raise TemporaryError(f"{self.source}: {error}\nrun the command again to carry on") from error
+        except (*FAILURES, UnavailableError) as error:
+            raise TemporaryError(
+                f"lost the IMAP server: {error}\nrun the command again to carry on"
+            ) from error
 
     def folders(self) -> list[Folder]:
         with self.talking():
@@ -174,13 +111,32 @@ class Imap:
         with self.talking():
             self.examine(folder)
             for batch in batches(messages):
-                if batch[0].size > FETCH_BYTES:
-                    contents = [gather(self.in_pieces(batch[0]))]
-                else:
-                    contents = [gather([raw]) for raw in self.sections(batch, "[]")]
-                for message, content in zip(batch, contents, strict=True):
-                    name = f"{folder.name}:{message.place}"
-                    yield message, Item(name, label, content) if content else moved_meanwhile(name)
+                yield from zip(batch, self.entries(folder, batch, label), strict=True)
+
+    def entries(self, folder: Folder, batch: list[Stored], label: Label) -> Iterator[Entry]:
+        """A server hangs up on a message that it cannot read, which must not keep us from the others."""
+        names = [f"{folder.name}:{message.place}" for message in batch]
+        try:
+            if batch[0].size > FETCH_BYTES:
+                contents = [gather(self.in_pieces(batch[0]))]
+            else:
+                contents = [gather([raw]) for raw in self.sections(batch, "[]")]
+        except FAILURES as error:
+            self.failures += 1
+            if self.failures > MAX_FAILURES_IN_A_ROW:
+                raise
+            self.close()
+            self.client = self.log_in()
+            self.examine(folder)
+            if len(batch) == 1:
+                yield Problem(names[0], f"the server did not send it: {error}", os.EX_TEMPFAIL)
+                return
+            for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):
+                yield from self.entries(folder, half, label)
+            return
+        self.failures = 0
+        for name, content in zip(names, contents, strict=True):
+            yield Item(name, label, content) if content else moved_meanwhile(name)
 
     def in_pieces(self, message: Stored) -> Iterator[bytes]:
         # Some servers only estimate the size, so it is a short piece that marks the end.

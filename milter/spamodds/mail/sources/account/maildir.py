@@ -33,14 +33,15 @@ class Maildir:
         self.source = os.path.realpath(found[0])
 
     def folders(self) -> list[Folder]:
-        found = []
-        for place, below, _ in os.walk(self.source, onerror=refuse):
+        found: list[Folder] = []
+        closed: list[OSError] = []
+        for place, below, _ in os.walk(self.source, onerror=closed.append):
             below[:] = sorted(set(below) - {*MAILDIR_MESSAGES, "tmp"})
             links = [path for name in below if os.path.islink(path := os.path.join(place, name))]
             found += [Folder(place, self.path_of(place))] if is_maildir(place) else []
             # Maildir++ shares a folder, or gives it a second name, by a link.
             found += [Folder(link, self.path_of(link), shared=True) for link in links if is_maildir(link)]
-        return found
+        return found + [Folder(error.filename, self.path_of(error.filename)) for error in closed]
 
     def path_of(self, place: str) -> tuple[str, ...]:
         steps = place.removeprefix(self.source).split("/")[1:]
@@ -55,6 +56,7 @@ class Maildir:
     def messages(self, folder: Folder) -> list[Stored] | Problem:
         found = []
         try:
+            os.listdir(folder.place)
             letters = FLAG_LETTERS | keyword_letters(folder.place)
             for place in filter(
                 os.path.isdir, (os.path.join(folder.place, name) for name in MAILDIR_MESSAGES)
@@ -80,10 +82,6 @@ class Maildir:
             for entry in read(message.place, label):
                 gone = isinstance(entry, Problem) and entry.status == os.EX_NOINPUT
                 yield message, moved_meanwhile(entry.name) if gone else entry
-
-
-def refuse(error: OSError) -> None:
-    raise error
 
 
 def is_maildir(path: str) -> bool:
