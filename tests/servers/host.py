@@ -58,6 +58,7 @@ def mail_host(*servers):
             host = Host(folder, first.pid)
             try:
                 assert first.stdout.readline() == b"ready\n", "the private host did not come up"
+                host.require_isolation()
                 yield host
             finally:
                 first.stdin.write(b"\n")
@@ -72,8 +73,13 @@ class Host:
         self.processes = []
         self._pid = pid
         # A command with this prefix sees the host's files, and keeps the process ID that its parent knows.
-        self.enter = ["nsenter", f"--target={pid}", "--mount", "--uts"]
+        self.enter = ["nsenter", f"--target={pid}", "--mount", "--uts", "--root", "--wd"]
         self._inside = [*self.enter, f"--pid=/proc/{pid}/ns/pid_for_children"]
+
+    def require_isolation(self):
+        """Commands go on to add users and write settings, which must never be the real machine's."""
+        seen = self.run("stat", "--format=%d", "/etc").stdout
+        assert int(seen) == self.path("/etc").stat().st_dev != Path("/etc").stat().st_dev
 
     def path(self, inside):
         """Where one of the host's files is found from outside."""
