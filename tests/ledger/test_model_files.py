@@ -7,7 +7,9 @@ import pytest
 
 from spamodds.filter import keeper, serving
 from spamodds.label import Verdict
+from spamodds.ledger.records import Batch, Kind
 from spamodds.mail.mime import parse
+from spamodds.mail.sources import Item
 from tests.ledger.support import HAM, SPAM, mail
 from tests.servers import sample
 from tests.servers.basics import wait_for
@@ -149,3 +151,19 @@ def test_a_flood_of_random_tokens_cannot_swell_the_model(hosts):
         host.learn(SPAM, *(mail(wave * 20 + number, os.urandom(300).hex(" ", 3)) for number in range(20)))
         assert host.model().size < 100_000
     assert host.filter.estimator.spam == 100
+
+
+def test_a_long_run_publishes_early_once_someone_else_teaches(hosts, local, monkeypatch):
+    monkeypatch.setattr("spamodds.filter.learning.CHUNK_MESSAGES", 1)
+    monkeypatch.setattr("spamodds.filter.learning.SHARED_STRETCH_SECONDS", 0)
+    local.learn(HAM, A)
+    other, published = hosts(folder=local.folder), []
+
+    def committed(_):
+        published.append(other.counts().get(("messages", SPAM), 0))
+        if len(published) == 3:
+            other.filter.report(B, SPAM, "alice")
+
+    items = [Item("", SPAM, mail(number)) for number in range(10, 15)]
+    local.filter.learn(items, Batch(Kind.LEARN, "files", "admin"), committed)
+    assert published == [0, 0, 0, 4, 4]

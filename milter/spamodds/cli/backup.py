@@ -5,7 +5,8 @@ import os
 from contextlib import closing
 from pathlib import Path
 
-from spamodds.cli.batches import print_json, yield_to_mail
+from spamodds.cli.priority import yield_to_mail
+from spamodds.cli.wording import print_json
 from spamodds.errors import NoInputError, UsageError
 from spamodds.filter import Filter
 from spamodds.ledger.backup import back_up

@@ -4,7 +4,8 @@ import argparse
 from contextlib import closing
 
 from spamodds.cli import inputs
-from spamodds.cli.batches import counted, new_batch, print_json
+from spamodds.cli.batches import new_batch
+from spamodds.cli.wording import counted, print_json
 from spamodds.errors import TemporaryError, UsageError
 from spamodds.filter import Filter
 from spamodds.ledger import scrubbing

@@ -4,8 +4,9 @@ import argparse
 import os
 from contextlib import closing
 
-from spamodds.cli.batches import batch_table, print_json
+from spamodds.cli.batches import batch_table
 from spamodds.cli.dates import past_moment
+from spamodds.cli.wording import print_json
 from spamodds.errors import UsageError
 from spamodds.filter import Filter
 from spamodds.ledger.records import Batch

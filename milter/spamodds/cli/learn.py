@@ -11,7 +11,9 @@ from typing import Any
 from msgspec import Struct, field
 
 from spamodds.cli import inputs, mailbox
-from spamodds.cli.batches import new_batch, print_json, readiness, yield_to_mail
+from spamodds.cli.batches import new_batch
+from spamodds.cli.priority import yield_to_mail
+from spamodds.cli.wording import print_json, readiness
 from spamodds.errors import SpamoddsError, UsageError
 from spamodds.filter import Filter
 from spamodds.filter.learning import Result

@@ -5,7 +5,8 @@ import os
 import time
 from contextlib import closing
 
-from spamodds.cli.batches import print_json, yield_to_mail
+from spamodds.cli.priority import yield_to_mail
+from spamodds.cli.wording import print_json
 from spamodds.filter import Filter
 from spamodds.ledger import scrubbing
 from spamodds.settings.schema import Settings

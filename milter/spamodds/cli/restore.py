@@ -5,7 +5,7 @@ import os
 from contextlib import closing
 from pathlib import Path
 
-from spamodds.cli.batches import counted, print_json
+from spamodds.cli.wording import counted, print_json
 from spamodds.filter import Filter
 from spamodds.ledger.backup import restore
 from spamodds.printable import printable

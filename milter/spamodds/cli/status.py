@@ -8,7 +8,7 @@ from contextlib import closing
 
 import msgspec
 
-from spamodds.cli.batches import counted, local_time, print_json, readiness
+from spamodds.cli.wording import counted, local_time, print_json, readiness
 from spamodds.daemon import summary
 from spamodds.filter import Filter
 from spamodds.filter.status import Status

@@ -5,8 +5,9 @@ import os
 import sys
 from contextlib import closing
 
-from spamodds.cli.batches import batch_table, counted, effects, local_time, print_json, user_name
+from spamodds.cli.batches import batch_table, effects, user_name
 from spamodds.cli.dates import past_moment
+from spamodds.cli.wording import counted, local_time, print_json
 from spamodds.errors import DataError, UsageError
 from spamodds.filter import Filter
 from spamodds.ledger import undo

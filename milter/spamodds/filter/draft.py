@@ -33,10 +33,12 @@ class Draft:
         self._base_name = model.base_name if model and model.paired else None
         self._stamp = model.stamp if model else None
         self.fit = model.fit if model else Fit()
-        self.unpublished = self._base_name is None
+        self._unpublished = self._base_name is None
         self.changes = 0
-        # Whether it holds changes whose keys were not handed in, so someone else's.
-        self.serves_others = False
+
+    @property
+    def position(self) -> int:
+        return self._stamp.position if self._stamp else 0
 
     def follow(self, view: View, known_keys: Mapping[int, bytes]) -> bool:
         """Apply the ledger's changes or, where that is impossible or slower, count afresh and return True."""
@@ -50,15 +52,15 @@ class Draft:
         followed = moves is not None and self._apply(view, moves, known_keys)
         if not followed:
             self._recount(view)
-        self._stamp, self.unpublished = stamp_of(head, self._tokenizer), True
+        self._stamp, self._unpublished = stamp_of(head, self._tokenizer), True
         self.fit = msgspec.structs.replace(self.fit, due=self.drift(head) > 0 and self._fit_is_due(view))
         return not followed
 
     def _apply(self, view: View, moves: Mapping[int, Move], known_keys: Mapping[int, bytes]) -> bool:
         unknown = [message for message in moves if message not in known_keys]
-        if len(unknown) > max(SAMPLE_PER_CLASS, view.head.spam + view.head.ham):
+        # Counting afresh would tokenize fewer messages.
+        if len(unknown) > max(FORK_FROM, view.head.spam + view.head.ham):
             return False
-        self.serves_others |= bool(unknown)
         applied = 0
         for found in (
             [(message, keys) for message, keys in known_keys.items() if message in moves],
@@ -114,15 +116,15 @@ class Draft:
         sample = view.sample(SAMPLE_PER_CLASS)
         keyed = [(keys, sample[message]) for message, keys in self._tokenized(view, view.extracts([*sample]))]
         self.fit = Fit(calibrate(self._base, self.delta, keyed), view.head.position, _digest(sample))
-        self.unpublished = True
+        self._unpublished = True
 
     def fold(self) -> None:
         self._base = self._base.compacted(self._max_tokens, plus=self.delta)
-        self.delta, self._base_name, self.unpublished = Counts(), None, True
+        self.delta, self._base_name, self._unpublished = Counts(), None, True
         self._files.release_pages()
 
     def publish(self) -> None:
-        if not self.unpublished:
+        if not self._unpublished:
             return
         assert self._stamp
         if self._base_name:
@@ -131,7 +133,7 @@ class Draft:
             if self.delta.tokens or self.delta.spam or self.delta.ham:
                 self.fold()
             self._base_name = self._files.write_base(self._base, self._stamp, self.fit)
-        self.unpublished = False
+        self._unpublished = False
 
 
 def stamp_of(head: Head, tokenizer: Tokenizer) -> Stamp:

@@ -108,12 +108,15 @@ class Keeper:
         self._files.release_pages()
         return Draft(self._files, model, self._tokenizer, self._max_tokens)
 
-    def advance(self, draft: Draft, known_keys: Mapping[int, bytes]) -> None:
-        self._expire()
+    def advance(self, draft: Draft, known_keys: Mapping[int, bytes]) -> int:
+        """Bring the draft up to the ledger. Returns how many changes that took, expiries aside."""
+        before = draft.position + self._expire()
         with self._ledger.reading() as view:
             draft.follow(view, known_keys)
+        return draft.position - before
 
     def finish(self, draft: Draft, pace: Pace) -> bool:
+        """Bring the draft up to the ledger and publish it. True if it had to be rebuilt."""
         self._expire()
         with self._ledger.reading() as view:
             head = view.head
@@ -133,13 +136,14 @@ class Keeper:
             self._ledger.database.empty_log()
         return rebuilt
 
-    def _expire(self) -> None:
+    def _expire(self) -> int:
         with self._ledger.reading() as view:
-            head = view.head
+            head, expired = view.head, 0
         while head.spam + head.ham > self._max_messages:
             with self._ledger.writing() as edit:
-                retention.expire(edit, self._max_messages)
+                expired += retention.expire(edit, self._max_messages)
             head = edit.head
+        return expired
 
     def _tidy(self, applied: int) -> bool:
         with self._ledger.reading() as view:

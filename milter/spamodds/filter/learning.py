@@ -21,7 +21,7 @@ from spamodds.tokens.tokenizer import Tokenizer
 
 CHUNK_MESSAGES, CHUNK_BYTES, CHUNK_SECONDS = 2000, 10 << 20, 2.0
 # A run holds the model, without publishing it, for this long; less once it holds others' changes too.
-MAX_STRETCH_SECONDS, SHARED_STRETCH_SECONDS = 60, 2
+MAX_STRETCH_SECONDS, SHARED_STRETCH_SECONDS = 30, 1
 
 
 class Result(NamedTuple):
@@ -56,17 +56,20 @@ class Learning:
         self._first_labels: dict[bytes, Label | None] = {}
 
     def run(self, items: Iterable[Item], committed: Callable[[list[Result]], object]) -> None:
+        prepared = ordered_map(self._prepare, items, size=lambda item: item.size)
         draft: Draft | None = None
-        started = 0.0
         with ExitStack() as holding:
-            for chunk, slow in _chunks(ordered_map(self._prepare, items, size=lambda item: item.size)):
+            for chunk, slow in _chunks(prepared):
                 results, known_keys = self._commit(chunk)
                 committed(results)
-                if draft is None:
-                    draft, started = holding.enter_context(self._keeper.drafting()), monotonic()
-                assert draft
-                self._keeper.advance(draft, known_keys)
-                stretch = SHARED_STRETCH_SECONDS if draft.serves_others else MAX_STRETCH_SECONDS
+                changed = sum(result.outcome.changed for result in results)
+                if changed and not draft:
+                    draft = holding.enter_context(self._keeper.drafting())
+                    started, stretch = monotonic(), MAX_STRETCH_SECONDS
+                if not draft:
+                    continue
+                if self._keeper.advance(draft, known_keys) > changed:
+                    stretch = SHARED_STRETCH_SECONDS
                 if slow or monotonic() - started > stretch:
                     self._keeper.finish(draft, Pace.HURRIED)
                     holding.close()
@@ -74,7 +77,8 @@ class Learning:
             if draft:
                 self._keeper.finish(draft, Pace.COMMAND)
                 return
-        self._keeper.update(Pace.COMMAND)
+        # What this run changed is published, so it need not wait for another that is at work.
+        self._keeper.update(Pace.COMMAND, wait=False)
 
     def _prepare(self, item: Item) -> Prepared:
         assert item.label

@@ -3,6 +3,7 @@
 import time
 
 from spamodds.label import Label
+from spamodds.ledger.database import DamagedLedgerError
 from spamodds.ledger.edit import Edit
 from spamodds.ledger.records import DAY, Batch, Head, Kind
 from spamodds.ledger.view import View
@@ -22,8 +23,9 @@ def excess(head: Head, limit: int) -> dict[Label, int]:
     return {Label.SPAM: head.spam - spam, Label.HAM: max(0, head.ham - (limit - spam))}
 
 
-def expire(edit: Edit, limit: int) -> None:
-    """Remove some or all of the excess, oldest first."""
+def expire(edit: Edit, limit: int) -> int:
+    """Remove some or all of the excess, oldest first, and return how many."""
+    start = edit.head.position
     batch = edit.resumed(Batch(Kind.EXPIRE, "learning.max_messages", ""), DAY)
     if batch.id and batch.started < edit.now - DAY:
         batch = Batch(batch.kind, batch.source, batch.reporter)
@@ -34,6 +36,9 @@ def expire(edit: Edit, limit: int) -> None:
             assert message.identity
             edit.record(batch, message.identity, None)
             edit.relabel(batch, message, None)
+    if edit.head.position == start and any(excess(edit.head, limit).values()):
+        raise DamagedLedgerError(edit.database.location, "it has fewer messages than its totals say")
+    return edit.head.position - start
 
 
 def is_untidy(view: View, applied: int, limit: int) -> bool:
