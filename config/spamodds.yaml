@@ -89,7 +89,7 @@ decisions:
   #enabled: true
   # A record expires after this long.
   #keep_days: 14.0
-  # Past this size the oldest records expire early. 1 MB holds about 2,000.
+  # Past this size the oldest records expire early. 1 MB holds about 1,400.
   #max_megabytes: 2000
 
 # Prometheus metrics over HTTP.
@@ -122,7 +122,7 @@ model:
   # The verdict is `untrained` until this much ham and spam is learned.
   #min_messages_per_class: 50
   # Past this many distinct tokens the rarest leave the model file.
-  #max_tokens: 8000000
+  #max_tokens: 7000000
 
 # What counts as evidence.
 tokens:

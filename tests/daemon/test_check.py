@@ -94,18 +94,19 @@ def test_what_goes_wrong_with_postfix_is_found_and_the_mend_works(folder, state)
                 assert done.returncode == status, done.stdout + done.stderr
                 return done.stdout
 
-            def mend(text):
-                host.run("sh", "-c", text.split("To mend: run `")[1].split("`")[0])
+            def edit(command):
+                # Postfix's tools wait for a freshly changed main.cf to settle.
+                host.run("sh", "-ec", f"{command}; touch -d '1 minute ago' /etc/postfix/main.cf")
 
             assert "postfix: uses the milter" in check(0)
             for milters, complaint in [
                 ("", "smtpd_milters is unset"),
                 (f"unix:{MILTER_SOCKET}", "in a chroot"),
             ]:
-                host.run("postconf", "-e", f"smtpd_milters={milters}")
+                edit(f"postconf -e smtpd_milters={milters}")
                 text = check(2)
                 assert complaint in text
-                mend(text)
+                edit(text.split("To mend: run `")[1].split("`")[0])
                 assert host.run("postconf", "-h", "smtpd_milters").stdout == b"unix:spamodds/milter.sock\n"
             host.run("chgrp", "root", MILTER_SOCKET)
             assert "give it the group postfix" in check(2)

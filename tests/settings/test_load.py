@@ -39,6 +39,7 @@ CLEAN = "thresholds:\n  tag: 3.0\n  reject: 10.0\n"
         CLEAN.replace("\n", "\r\n"),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        CLEAN.replace(" ", "\xa0"),
         "thresholds: {tag: 3, reject: 1e1}",
         'Thresholds:\n    TAG: "3"\n    reject: +10.\n    quarantine: None\n',
         "thresholds:\n  <<: {tag: 1, reject: 10}\n  tag: 3\n  quarantine: off\n",

@@ -54,7 +54,7 @@ def find(args: argparse.Namespace, settings: Settings) -> list[Record]:
         name = printable(args.queue_id).strip().rstrip(":*!")
         records = Records(settings).with_queue_id(name) or Records(settings).with_queue_id(name.upper())
     else:
-        name = printable(args.message_id)
+        name = args.message_id
         records = Records(settings).with_message_id(name)
     if records:
         return records

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 import msgspec
 
 from spamodds.policy.decision import Decision
+from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
 
@@ -38,7 +39,7 @@ class Record(msgspec.Struct, omit_defaults=True):
 
 
 def bare_message_id(text: str) -> str:
-    return text.strip().removeprefix("<").partition(">")[0][:MAX_MESSAGE_ID_CHARS]
+    return printable(text.strip().removeprefix("<").partition(">")[0][:MAX_MESSAGE_ID_CHARS])
 
 
 def file_name(moment: float) -> str:

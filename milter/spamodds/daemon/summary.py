@@ -84,6 +84,10 @@ class RecentVerdicts(Struct):
     shadow: ShadowReport | None
 
     def lines(self) -> list[str]:
+        first, *rest = self._phrases()
+        return [f"{'Verdicts:':<15}{first}", *(f"{'':<15}{line}" for line in rest)]
+
+    def _phrases(self) -> list[str]:
         if self.since is None:
             return [
                 "none in the last 24 hours" if self.recording else "not recorded (decisions.enabled is off)"

@@ -1,6 +1,7 @@
 """A milter worker's life: serve until told to stop, then finish what is open."""
 
 import contextlib
+import ctypes
 import os
 import threading
 import time
@@ -19,6 +20,7 @@ QUIET_SECONDS = 5.0
 POLL_SECONDS = 0.05
 PR_SET_TIMERSLACK = 29
 TIMER_SLACK_NANOSECONDS = 10_000_000
+M_ARENA_MAX = -8
 WARM_UP = b"From: a@example.org\nContent-Type: text/html\n\n<a href='http://example.org/'>example</a>\n"
 
 
@@ -43,7 +45,8 @@ def work(settings: Settings, libmilter: Libmilter, index: int, child: Child) -> 
 
 
 def settle(index: int) -> None:
-    """Stay on one CPU: threads that pass the interpreter lock between cores cost more than scoring."""
+    """Suit the process to libmilter's threads, before there are any."""
+    # Passing the interpreter lock between cores costs more than scoring, so stay on one.
     cpus = sorted(os.sched_getaffinity(0))
     with contextlib.suppress(OSError):
         # The offset spreads daemons that have fewer workers than the machine has CPUs.
@@ -51,6 +54,9 @@ def settle(index: int) -> None:
     # libmilter waits for each command with a 1 ms timeout. Unless that may run late, each wait
     # reprograms the CPU's timer, which is dear in a virtual machine. Arriving data is not delayed.
     prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NANOSECONDS)
+    # The threads take turns anyway, and with a heap for each, glibc would keep every one's peak.
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 def drain(sessions: Sessions, judge: Judge, child: Child) -> None:

@@ -51,7 +51,7 @@ class DecisionSettings(Section, frozen=True):
     enabled: Annotated[bool, Meta(description="Whether decisions are recorded.")] = True
     keep_days: Annotated[float, Meta(gt=0, le=3650, description="A record expires after this long.")] = 14.0
     max_megabytes: Annotated[
-        int, Meta(ge=1, description="Past this size the oldest records expire early. 1 MB holds about 2,000.")
+        int, Meta(ge=1, description="Past this size the oldest records expire early. 1 MB holds about 1,400.")
     ] = 2000
 
 

@@ -28,7 +28,8 @@ class Mistake(Exception):
 
 def read_settings(document: bytes) -> Settings:
     try:
-        root = yaml.compose(document, yaml.SafeLoader)
+        # Text that is pasted from a web page has no-break spaces.
+        root = yaml.compose(document.replace("\xa0".encode(), b" "), yaml.SafeLoader)
         settings: Settings = read(root, Shape(Settings), "") if root else Settings()
     except yaml.MarkedYAMLError as error:
         raise syntax_mistake(error) from None
@@ -44,6 +45,8 @@ def syntax_mistake(error: yaml.MarkedYAMLError) -> Mistake:
     problem = error.problem or ""
     if "'\\t'" in problem:
         advice = "YAML allows no tabs; use spaces"
+    elif "'`'" in problem:
+        advice = "remove the backticks"
     elif "cannot start any token" in problem or re.search("alias|tag", f"{error.context} {problem}"):
         advice = "put a value that starts with @, *, ! or % in quotes"
     else:
