@@ -1,40 +1,24 @@
-"""A private Dovecot 2.3: IMAP on loopback, plain and with TLS, and LMTP for Postfix."""
+"""A private Dovecot: IMAP on loopback, plain and with TLS, and LMTP for Postfix."""
 
 import contextlib
 import imaplib
 import socket
-from pathlib import Path
-
-import pytest
 
 from tests.servers.basics import free_port, listening, read_log, wait_for
 from tests.servers.host import mail_host
 
 PASSWORD = "open-sesame"
 
-SPECIAL_USE = (
-    """
-namespace inbox {
-"""
-    + "".join(
-        f"  mailbox {name} {{\n    special_use = \\{name}\n    auto = subscribe\n  }}\n"
-        for name in ("Junk", "Trash", "Sent", "Drafts")
-    )
-    + "}\n"
+SPECIAL_USE = "".join(
+    f"namespace inbox {{\n  mailbox {name} {{\n    special_use = \\{name}\n    auto = subscribe\n  }}\n}}\n"
+    for name in ("Junk", "Trash", "Sent", "Drafts")
 )
 
-SETTINGS = """
-protocols = imap lmtp
-listen = 127.0.0.1
-state_dir = /run/dovecot-state
-log_path = /var/log/dovecot.log
+BY_VERSION = {
+    "2.3": """
 ssl_cert = </run/dovecot.crt
 ssl_key = </run/dovecot.key
-auth_failure_delay = 0
 mail_location = maildir:~/Maildir
-mail_fsync = never
-mail_max_userip_connections = 100
-first_valid_uid = 1
 passdb {{
   driver = static
   args = password={password}
@@ -43,6 +27,34 @@ userdb {{
   driver = static
   args = uid=vmail gid=vmail home=/var/mail/%n
 }}
+""",
+    "2.4": """dovecot_config_version = 2.4.0
+dovecot_storage_version = 2.4.0
+ssl_server_cert_file = /run/dovecot.crt
+ssl_server_key_file = /run/dovecot.key
+mail_driver = maildir
+mail_path = ~/Maildir
+passdb static {{
+  password = {password}
+}}
+userdb static {{
+  fields {{
+    uid = vmail
+    gid = vmail
+    home = /var/mail/%{{user | username}}
+  }}
+}}
+""",
+}
+SETTINGS = """
+protocols = imap lmtp
+listen = 127.0.0.1
+state_dir = /run/dovecot-state
+log_path = /var/log/dovecot.log
+auth_failure_delay = 0
+mail_fsync = never
+mail_max_userip_connections = 100
+first_valid_uid = 1
 namespace inbox {{
   inbox = yes
 }}
@@ -67,6 +79,10 @@ service anvil {{
 """
 
 
+def version_on(host):
+    return host.run("dovecot", "--version").stdout.decode()[:3]
+
+
 @contextlib.contextmanager
 def dovecot(settings=SPECIAL_USE):
     """Dovecot alone on a host of its own."""
@@ -84,8 +100,6 @@ class Dovecot:
         self.port, self.tls_port, self.lmtp_port = free_port(), free_port(), free_port()
         # Self-signed, for localhost and 127.0.0.1.
         self.certificate = host.path("/run/dovecot.crt")
-        if not (version := host.run("dovecot", "--version").stdout.decode()).startswith("2.3"):
-            pytest.skip(f"the test server is configured for Dovecot 2.3, not {version}")
         for user in ("dovecot", "dovenull"):
             host.add_user(user)
         request = (
@@ -94,7 +108,7 @@ class Dovecot:
             "-keyout /run/dovecot.key -out /run/dovecot.crt"
         )
         host.run(*request.split())
-        base = SETTINGS.format(
+        base = (BY_VERSION[version_on(host)] + SETTINGS).format(
             password=PASSWORD, port=self.port, tls_port=self.tls_port, lmtp_port=self.lmtp_port
         )
         host.write("/etc/dovecot/dovecot.conf", base + settings)
@@ -121,7 +135,7 @@ class Dovecot:
             session.select(f'"{source}"')
             assert session.uid("MOVE", "1:*", f'"{target}"')[0] == "OK"
 
-    def maildir(self, user) -> Path:
+    def maildir(self, user):
         return self.host.path(f"/var/mail/{user}/Maildir")
 
     def doveadm(self, *arguments, input=b""):

@@ -42,6 +42,14 @@ local_header_rewrite_clients =
 smtputf8_enable = no
 """
 
+# As `postfix check` would, in a hundredth of its time.
+MAKE_QUEUE = """
+mkdir -p /var/spool/postfix/pid /var/spool/postfix/spamodds
+cd /var/spool/postfix
+install -d -o postfix -m 700 ../postfix-data active bounce corrupt defer deferred flush hold incoming private
+install -d -o postfix -g postdrop -m 730 maildrop public
+"""
+
 
 class Postfix:
     """`settings` override main.cf. Each of the `services` is another SMTP port, with its own overrides."""
@@ -52,11 +60,10 @@ class Postfix:
         self.ports = {name: free_port() for name in services or {}}
         for user in ("postfix", "postdrop"):
             host.add_user(user)
-        host.run("mkdir", "-p", "/var/spool/postfix/spamodds")
+        host.run("sh", "-ec", MAKE_QUEUE)
         host.write("/etc/postfix/dynamicmaps.cf", "")
         self._write_main(settings or {}, next_hop)
         self._write_master(services or {})
-        host.run("/usr/lib/postfix/sbin/post-install", "create-missing", "meta_directory=/etc/postfix")
         host.spawn("/usr/lib/postfix/sbin/master", log="/var/log/mail.log")
         wait_for(lambda: "daemon started" in self.log(), "Postfix", log=self.log)
 

@@ -9,7 +9,7 @@ from typing import Any
 from scripts.front import HELD, smtp_front
 from tests.servers import postfix, sendmail, smtp
 from tests.servers.basics import CONFIG, free_port, open_folder, wait_for
-from tests.servers.dovecot import Dovecot
+from tests.servers.dovecot import Dovecot, version_on
 from tests.servers.host import mail_host
 from tests.servers.spamc import CLIENTS, SPAMD_SOCKET
 from tests.servers.spamodds import Spamodds
@@ -110,7 +110,8 @@ def dovecot_site(settings, train=Spamodds.learn_sample):
         host.run("cp", "-rT", "--no-preserve=mode", CONFIG / "dovecot/sieve", "/etc/dovecot/spamodds")
         host.run("chmod", "+x", "/etc/dovecot/spamodds/report")
         trash = "namespace inbox {\n  mailbox Rubbish {\n    special_use = \\Trash\n  }\n}\n"
-        dovecot = Dovecot(host, trash + (CONFIG / "dovecot/95-spamodds.conf").read_text())
+        recipe = CONFIG / f"dovecot/95-spamodds-{version_on(host)}.conf"
+        dovecot = Dovecot(host, trash + recipe.read_text())
         host.run("sievec", "/etc/dovecot/spamodds")
         mta = postfix.Postfix(host, {"virtual_transport": f"lmtp:inet:127.0.0.1:{dovecot.lmtp_port}"})
         train(spamodds)
