@@ -6,8 +6,9 @@ import time
 import pytest
 
 from spamodds.daemon import records
-from spamodds.daemon.records import DAY, HOUR, Record, Recorder, Records
+from spamodds.daemon.records import Record, Recorder, Records
 from spamodds.daemon.summary import recent_verdicts
+from spamodds.ledger.records import DAY, HOUR
 from spamodds.policy.decision import Action, Decision, Rule
 from spamodds.settings.daemon import DecisionSettings
 from spamodds.settings.policy import Thresholds

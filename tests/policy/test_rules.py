@@ -168,6 +168,10 @@ def test_unscored_mail_gets_no_verdict_to_trust(recipients, failed, status):
     assert verdict_headers(decide(None, *recipients, failed=failed), "", []) == [("X-Spam-Status", status)]
 
 
+def test_ham_is_never_rounded_up_to_the_threshold():
+    assert "No, score=1.9 required=2.0" in dict(verdict_headers(decide(1.99), "", []))["X-Spam-Status"]
+
+
 def test_allowed_mail_shows_no_score_for_sieve_to_act_on():
     assert verdict_headers(decide(9, "abuse@example.test"), "", []) == [("X-Spam-Status", "No, rule=allow")]
 

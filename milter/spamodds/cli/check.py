@@ -5,9 +5,8 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import msgspec
-
 from spamodds.cli.serve import add_socket_argument
+from spamodds.cli.wording import print_json
 from spamodds.daemon.checks.finding import Finding, Level
 from spamodds.errors import ConfigError, SpamoddsError
 from spamodds.printable import printable
@@ -88,7 +87,7 @@ def check_mail_server(postfix_config: Path | None, settings: Settings, address: 
 def report(args: argparse.Namespace, findings: list[Finding]) -> int:
     worst = max((finding.level for finding in findings), key=list(Level).index)
     if args.json:
-        print(msgspec.json.encode({"level": worst, "findings": findings}).decode())
+        print_json({"level": worst, "findings": findings})
         return NAGIOS_CODES[worst]
     headline = "; ".join(f"{each.topic}: {each.text}" for each in findings if each.level is worst)
     lines = [f"SPAMODDS {worst} - {'all is well' if worst is Level.OK else headline}"]

@@ -5,6 +5,7 @@ import os
 
 import msgspec
 
+from spamodds.cli.wording import print_json
 from spamodds.daemon.records import MAX_RECIPIENTS, Record, Records
 from spamodds.daemon.summary import local_time
 from spamodds.errors import NoInputError
@@ -42,7 +43,7 @@ def wanted(args: argparse.Namespace) -> bool:
 def run(args: argparse.Namespace, settings: Settings) -> int:
     records = find(args, settings)
     if args.json:
-        print(msgspec.json.encode([as_plain(record) for record in records]).decode())
+        print_json([as_plain(record) for record in records])
     else:
         print("\n\n".join("\n".join(map(printable, lines(record))) for record in records))
     return os.EX_OK

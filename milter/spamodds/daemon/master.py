@@ -28,7 +28,7 @@ TICK_SECONDS = 0.25
 STARTING_TICK_SECONDS = 0.01
 EXPIRY_SECONDS = 60
 # As long as an SMTP session can last, and longer than any rebuild.
-HOUR = 3600.0
+LONG_SECONDS = 3600.0
 # Killing these loses nothing.
 BRIEF_SECONDS = 2.0
 
@@ -46,13 +46,12 @@ def serve(settings: Settings, read_settings: Callable[[], Settings]) -> None:
 def open_sockets(settings: Settings, stack: contextlib.ExitStack) -> dict[str, socket.socket]:
     sockets = {name: listeners.prepare(each) for name, each in systemd.activated_sockets().items()}
     milter, spamd, metrics = settings.milter, settings.spamd, settings.metrics
-    address = listeners.configured_address(settings)
+    for name, wanted in (("milter", milter.socket), ("spamd", spamd.socket)):
+        if wanted and name in sockets and parse_socket(wanted) != listeners.address_of(sockets[name]):
+            warn(f"{name}.socket is ignored, since systemd passed that socket; move it with `systemctl edit`")
     if "milter" not in sockets:
+        address = listeners.configured_address(settings)
         sockets["milter"] = stack.enter_context(listeners.listening(address, milter.mode, milter.group))
-    elif milter.socket and address != listeners.address_of(sockets["milter"]):
-        warn(
-            f"systemd's socket is used, not {milter.socket}; run `systemctl edit spamodds.socket` to move it"
-        )
     if "spamd" not in sockets and spamd.socket:
         address = parse_socket(spamd.socket)
         sockets["spamd"] = stack.enter_context(listeners.listening(address, spamd.mode, spamd.group))
@@ -102,12 +101,14 @@ class Master:
         count = settings.milter.workers or len(os.sched_getaffinity(0))
         hung = settings.milter.hung_seconds
         roles = [
-            Role(f"worker {index + 1}", self._holding("milter", partial(self._work, index)), hung, HOUR)
+            Role(
+                f"worker {index + 1}", self._holding("milter", partial(self._work, index)), hung, LONG_SECONDS
+            )
             for index in range(count)
         ]
-        roles.append(Role("follower", self._holding(None, self._follow), HOUR, BRIEF_SECONDS))
+        roles.append(Role("follower", self._holding(None, self._follow), LONG_SECONDS, BRIEF_SECONDS))
         if "spamd" in self._sockets:
-            roles.append(Role("spamd server", self._holding("spamd", self._serve_spamd), hung, HOUR))
+            roles.append(Role("spamd server", self._holding("spamd", self._serve_spamd), hung, LONG_SECONDS))
         if "metrics" in self._sockets:
             roles.append(
                 Role("metrics server", self._holding("metrics", self._serve_metrics), hung, BRIEF_SECONDS)

@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 
 import msgspec
 
+from spamodds.ledger.records import DAY
 from spamodds.policy.decision import Decision
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
 
 PREFIX, SUFFIX = "decisions-", ".jsonl"
-HOUR, DAY = 3600, 86400
 BLOCK_BYTES = 1 << 20
 MAX_RECIPIENTS = 50
 MAX_MESSAGE_ID_CHARS = 300

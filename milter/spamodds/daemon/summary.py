@@ -7,7 +7,8 @@ from itertools import islice, takewhile
 
 from msgspec import Struct
 
-from spamodds.daemon.records import DAY, Record, Records
+from spamodds.daemon.records import Record, Records
+from spamodds.ledger.records import DAY
 from spamodds.policy.decision import Action, Rule
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
@@ -18,7 +19,7 @@ MAX_EXAMPLES = 20
 
 
 def local_time(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(moment))
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
 
 
 def listed(counts: dict[str, int]) -> str:

@@ -35,7 +35,10 @@ def shown_score(decision: Decision) -> float | None:
 def status(decision: Decision, stamp: str, limits: Sequence[str]) -> str:
     text = "Yes," if decision.is_spam else f"{WITHOUT_VERDICT.get(decision.rule, 'No')},"
     if (score := shown_score(decision)) is not None:
-        text += f" score={score:z.1f} required={decision.thresholds.tag:z.1f}"
+        required = round(decision.thresholds.tag, 1)
+        # Rounding must not lift ham to the threshold, for those who compare the two.
+        score = score if decision.is_spam else min(score, required - 0.1)
+        text += f" score={score:z.1f} required={required:z.1f}"
     text += f" rule={decision.rule}"
     if limits:
         text += f" limits={','.join(limits)}"

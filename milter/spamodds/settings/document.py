@@ -80,18 +80,20 @@ def read(node: Node, shape: Shape, key: str) -> Any:
 
 
 def pairs(node: Node, key: str, examples: list[str]) -> list[tuple[Node, Node]]:
+    """A mapping's names and values, with those that `<<` merges in and it does not set itself."""
     if is_null(node):
         return []
     if not isinstance(node, MappingNode):
         forms = " or ".join(f"`{name}: VALUE`" for name in examples)
         advice = f"write {forms}, with a space after the colon"
         raise mistake(node, key, f"expected names with values, not {quoted(node)}; {advice}")
-    own = [(name, value) for name, value in node.value if name.tag != "tag:yaml.org,2002:merge"]
-    merged = MappingNode(
-        node.tag, [pair for pair in node.value if pair not in own] if len(own) < len(node.value) else []
-    )
-    yaml.constructor.SafeConstructor().flatten_mapping(merged)
-    inherited = {str(name.value): (name, value) for name, value in merged.value}
+    own, inherited = [], {}
+    for name, value in node.value:
+        if name.tag == "tag:yaml.org,2002:merge":
+            for source in reversed(value.value) if isinstance(value, SequenceNode) else [value]:
+                inherited.update({str(pair[0].value): pair for pair in pairs(source, key, examples)})
+        else:
+            own.append((name, value))
     for name, _ in own:
         inherited.pop(str(name.value), None)
     return [*inherited.values(), *own]

@@ -1,5 +1,6 @@
 """What a setting's annotation says about its value."""
 
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
@@ -25,7 +26,7 @@ class Shape(NamedTuple):
         return get_args(self.base) if get_origin(self.base) is Literal else ()
 
     def fields(self) -> dict[str, "Shape"]:
-        return {field.name: shape_of(field.type) for field in structs.fields(self.base)}
+        return fields_of(self.base)
 
     def note(self, name: str) -> Any:
         """One attribute of the annotation's `Meta`s, or None."""
@@ -41,6 +42,11 @@ class Shape(NamedTuple):
             if (limit := self.note(name)) is not None
         ]
         return ", ".join([NOUNS[self.base], *limits])
+
+
+@cache
+def fields_of(section: type[Section]) -> dict[str, Shape]:
+    return {field.name: shape_of(field.type) for field in structs.fields(section)}
 
 
 def shape_of(annotation: Any) -> Shape:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from spamodds.daemon.checks.access import permits
 from spamodds.daemon.checks.finding import Finding, Level
-from spamodds.daemon.records import DAY
 from spamodds.daemon.summary import recent_verdicts
 from spamodds.filter.status import Status
+from spamodds.ledger.records import DAY
 from spamodds.policy.decision import Rule
 from spamodds.settings.schema import Settings
 
@@ -56,7 +56,7 @@ def check_ledger(status: Status, is_shared: bool) -> Iterator[Finding]:
         mend = f"bring the database back; filtering goes on, and {status.spooled:,} reports wait for it"
         yield Finding(Level.WARNING, "ledger", status.ledger_problem, mend)
     elif status.ledger_problem:
-        mend = "nothing can be learned until it is mended, or replaced by `spamodds restore`"
+        mend = "nothing is learned meanwhile; if it is damaged, `spamodds restore` a backup"
         yield Finding(Level.CRITICAL, "ledger", status.ledger_problem, mend)
     elif status.last_learned:
         days = int((time.time() - status.last_learned) / DAY)
