@@ -22,3 +22,6 @@ class Field(IntEnum):
 
     def __str__(self) -> str:
         return self.name.lower()
+
+
+FIELD_NAMES = tuple(map(str, Field))

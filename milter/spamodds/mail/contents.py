@@ -9,7 +9,8 @@ import xxhash
 
 from spamodds.mail.limits import MIB, TAIL_BYTES
 
-WHITE_SPACE = b" \t\r\n"
+# What transport and storage may change: white space, and NUL, which IMAP servers send as 0x80.
+UNSTABLE = b" \t\r\n\0\x80"
 
 
 def with_line_feeds(data: bytes) -> bytes:
@@ -68,7 +69,7 @@ class Digest:
     def write(self, data: bytes, start: int, end: int) -> None:
         while start < end and self.room > 0 and self._unread > 0:
             stop = min(end, start + MIB)
-            piece = data[start:stop].translate(None, WHITE_SPACE)[: self.room]
+            piece = data[start:stop].translate(None, UNSTABLE)[: self.room]
             self._hash.update(piece)
             self.room -= len(piece)
             self._unread -= stop - start

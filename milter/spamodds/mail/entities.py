@@ -6,7 +6,7 @@ from html import unescape
 
 # In an attribute, a name without its semicolon is more likely a parameter of a URL.
 IN_ATTRIBUTE = re.compile(rb"&(?:#\w{1,32}+;?|\w{1,32}+;)")
-MAX_ATTRIBUTE_BYTES = 512
+MAX_REFERENCES = 64
 
 
 @lru_cache(maxsize=1024)
@@ -15,5 +15,8 @@ def entity(reference: bytes) -> bytes:
 
 
 def unescaped(attribute: bytes) -> bytes:
-    attribute = attribute[:MAX_ATTRIBUTE_BYTES]
-    return IN_ATTRIBUTE.sub(lambda found: entity(found[0]), attribute) if ord("&") in attribute else attribute
+    return (
+        IN_ATTRIBUTE.sub(lambda found: entity(found[0]), attribute, MAX_REFERENCES)
+        if ord("&") in attribute
+        else attribute
+    )

@@ -98,7 +98,7 @@ class _Renderer:
 
     def __init__(self, source: bytes, page: Page) -> None:
         self.source, self.end, self.page = source, len(source), page
-        size = min(len(source) + 16, limits.MAX_SHOWN_BYTES)
+        size = len(source) + 16
         self.shown = self.output = _Output(size)
         self.hidden = _Output(size)
         self.looks = [Look()]
@@ -122,7 +122,6 @@ class _Renderer:
             if self.tags_seen[tag]:
                 page.tags.add(TAGS.names[tag])
         page.markup = limits.MAX_MARKUP - self.room
-        page.cut |= self.shown.size == limits.MAX_SHOWN_BYTES
 
     @cython.cfunc
     @cython.exceptval(-1)

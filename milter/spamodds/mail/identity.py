@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from spamodds.mail.contents import WHITE_SPACE
+from spamodds.mail.contents import UNSTABLE
 from spamodds.mail.headers import first
 from spamodds.mail.message import Message
 from spamodds.mail.values import mailbox
@@ -22,6 +22,6 @@ def identity(message: Message) -> bytes:
         pieces.append(part.digest.hex().encode() or text)
     digest = hashlib.sha256()
     for piece in pieces:
-        digest.update(piece.translate(None, WHITE_SPACE + b"\0"))
+        digest.update(piece.translate(None, UNSTABLE))
         digest.update(b"\0")
     return digest.digest()[:16]

@@ -68,6 +68,8 @@ class Look:
     @cython.cfunc
     def _apply(self, text: bytes) -> None:
         start: cython.Py_ssize_t = 0
+        if min(find(text, 38, 0, len(text)), find(text, 42, 0, len(text))) < len(text):
+            text = style.undisguised(text)
         while start < len(text):
             end = find(text, 59, start, len(text))
             stop = colon = find(text, 58, start, end)

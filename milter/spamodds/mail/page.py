@@ -19,6 +19,5 @@ class Page(msgspec.Struct):
     tags: set[bytes] = set()
     disguises: set[str] = set()
     encoded: bool = False
-    # How many tags and entities were read, and whether text had to be left out.
+    # How many tags and entities were read.
     markup: int = 0
-    cut: bool = False

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from spamodds.mail.entities import unescaped
+
 UNKNOWN, TRANSPARENT, WHITE = -1, -2, 0xFFFFFF
 NAMED_COLOURS = {
     b"white": WHITE,
@@ -23,6 +25,8 @@ NAMED_COLOURS = {
 }
 HEX_COLOUR = re.compile(rb"#?([0-9a-f]{6}|[0-9a-f]{3})")
 NUMBER = re.compile(rb"[-+]?(?:\d+\.?\d*|\.\d+)")
+LENGTH = re.compile(rb"(%s)([a-z%%]*)" % NUMBER.pattern)
+COMMENT = re.compile(rb"/\*.*?(?:\*/|\Z)", re.S)
 PIXELS_PER_UNIT = {b"em": 16.0, b"rem": 16.0, b"%": 0.16, b"pt": 1.33, b"in": 96.0, b"cm": 38.0, b"mm": 3.8}
 
 
@@ -48,6 +52,9 @@ def colour(value: bytes) -> int:
 @lru_cache(maxsize=1024)
 def pixels(value: bytes) -> float:
     """A length, roughly; one that is no number, like `auto`, counts as ordinary text size."""
-    value = keyword(value)
-    found = NUMBER.match(value)
-    return float(found[0]) * PIXELS_PER_UNIT.get(value[found.end() :].strip(), 1.0) if found else 16.0
+    found = LENGTH.match(keyword(value))
+    return float(found[1]) * PIXELS_PER_UNIT.get(found[2], 1.0) if found else 16.0
+
+
+def undisguised(style: bytes) -> bytes:
+    return COMMENT.sub(b"", unescaped(style))

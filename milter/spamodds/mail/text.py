@@ -3,9 +3,10 @@
 import re
 
 from spamodds.mail.charsets import to_utf8
+from spamodds.mail.contents import with_line_feeds
 from spamodds.mail.headers import first
 from spamodds.mail.html import render
-from spamodds.mail.limits import MAX_MARKUP
+from spamodds.mail.limits import MAX_MARKUP, MAX_SHOWN_BYTES
 from spamodds.mail.message import Message, Part
 from spamodds.mail.page import Page
 from spamodds.mail.values import parameter
@@ -29,13 +30,19 @@ def display(message: Message) -> Page:
         page.unchosen = [] if blank else spare.shown
     if page.markup > MAX_MARKUP:
         message.note_limit("tags")
-    if page.cut:
+    if sum(map(len, page.shown)) > MAX_SHOWN_BYTES:
         message.note_limit("text")
+        page.shown = [_ends(text, MAX_SHOWN_BYTES // len(page.shown)) for text in page.shown]
     return page
 
 
 def body_text(message: Message) -> str:
     return b"\n".join(display(message).shown).decode(errors="replace")
+
+
+def _ends(text: bytes, most: int) -> bytes:
+    """The start and the end, since padding in front is the usual way to hide text."""
+    return text if len(text) <= most else text[: most * 7 // 8] + b" " + text[-most // 8 :]
 
 
 def _lay_out(part: Part, page: Page) -> None:
@@ -46,10 +53,10 @@ def _lay_out(part: Part, page: Page) -> None:
             charset = found[1]
         render(to_utf8(part.text, charset), page)
         return
-    text = to_utf8(part.text, charset)
+    text = with_line_feeds(to_utf8(part.text, charset))
     if declared.lower().find(b"delsp") >= 0 and parameter(declared, b"delsp").lower() == b"yes":
         # RFC 3676: such a line may be broken in the middle of a word.
-        text = text.replace(b"\r", b"").replace(b" \n", b"")
+        text = text.replace(b" \n", b"")
     page.shown.append(text)
 
 

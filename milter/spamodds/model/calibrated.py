@@ -2,13 +2,12 @@
 
 from math import copysign
 
-from spamodds.field import Field
+from spamodds.field import FIELD_NAMES, Field
 from spamodds.model.calibration import DAMPED_FROM, UNSEEN, Calibration
 from spamodds.model.evidence import Scales, Tally
 from spamodds.model.learned import Learned
 from spamodds.settings.scoring import ModelSettings
 
-NAMES = tuple(map(str, Field))
 UNSEEN_NAMES = tuple(map(str, UNSEEN))
 
 # With fewer of its words known than this, as in a new language, a message is strange more than spammy.
@@ -33,7 +32,7 @@ class Calibrated:
     def contributions(self, keys: bytes) -> dict[str, float]:
         calibration = self._calibration
         tally = Tally(self._scales, keys, self._learned.totals(keys))
-        fields = dict(zip(NAMES, tally.weighed(calibration.weights)))  # noqa: B905
+        fields = dict(zip(FIELD_NAMES, tally.weighed(calibration.weights)))  # noqa: B905
         for name in UNSEEN_NAMES:
             if fields[name] < 0:
                 fields[name] = 0.0

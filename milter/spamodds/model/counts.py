@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import mmap
 from contextlib import suppress
+from math import isqrt
 from typing import Any
 
 import cython
@@ -184,9 +185,9 @@ class Counts:
         kept = min(room, tally[rarest])
         result = Counts(max_tokens - room + kept)
         # Tokens on the edge are kept by their hash, so that the result does not depend on the order of slots.
-        self._sweep(
-            other, tally, result, rarest, 1 << 24 if kept == tally[rarest] else (kept << 24) // tally[rarest]
-        )
+        # The margin keeps chance from taking more than there is room for.
+        share = 1.0 if kept == tally[rarest] else max(0, kept - 4 * isqrt(kept)) / tally[rarest]
+        self._sweep(other, tally, result, rarest, int(share * 2**24))
         result.spam, result.ham = self.spam + other.spam, self.ham + other.ham
         return result
 

@@ -124,16 +124,15 @@ class Bag:
             self.texts.append(text)
 
     @cython.ccall
-    def words(self, field: cython.int, prefix: bytes, text: bytes, most: cython.Py_ssize_t) -> int:
-        """The first words of a text, each behind the prefix. Returns how many were read."""
+    def words(self, field: cython.int, prefix: bytes, text: bytes, most: cython.Py_ssize_t) -> bool:
+        """The first new words of a text, each behind the prefix. Says whether there was room for more."""
         word = cython.declare(Word, Word(0, 0, 0))
         seed = _hashed(prefix)
-        count: cython.Py_ssize_t = 0
-        while count < most and _next_word(text, seed, cython.address(word)):
-            count += 1
+        last = self._count + most
+        while self._count < last and _next_word(text, seed, cython.address(word)):
             if word.end - word.start <= MAX_WORD_BYTES and self._add(_key(field, word.state)):
                 self.texts.append(prefix + text[word.start : word.end].lower())
-        return count
+        return self._count < last
 
     def pairs(self, field: cython.int, text: bytes, most: cython.Py_ssize_t) -> None:
         """Each two neighbours among the first words."""

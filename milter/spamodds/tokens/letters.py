@@ -16,19 +16,18 @@ OVERLAYS = "\u0332-\u0338\u20d0-\u20f0"
 # Ligatures of whole phrases, which normalising would make up to 18 times longer.
 PHRASES = "\ufdf0-\ufdfc"
 DROPPED = re.compile(f"[{INVISIBLE}{OVERLAYS}{PHRASES}]+")
-DROPPED_IN_WORD = re.compile(f"[a-zA-Z][{INVISIBLE}{OVERLAYS}]++(?<![\xad\ufffd])[a-zA-Z]")
+DROPPED_IN_WORD = re.compile(f"[a-zA-Z][{INVISIBLE}{OVERLAYS}]++(?<!\ufffd)[a-zA-Z]")
 # Normalising is quadratic in a run of combining marks; UAX 15 allows 30.
 LONG_RUN = re.compile(r"((?:[^\w\s\x00-\x7f]|[\uff9e\uff9f]){30})(?:[^\w\s\x00-\x7f]|[\uff9e\uff9f])++")
 
 SMALL_CAPITALS = "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘǫʀꜱᴛᴜᴠᴡxʏᴢ"
-# Styled alphabets that normalising leaves alone: parenthesised, white on black, and regional indicators.
-ALPHABET_STARTS = (0x249C, 0x1F110, 0x1F150, 0x1F170, 0x1F1E6)
+# Styled alphabets that normalising leaves alone: parenthesised, and white on black.
+ALPHABET_STARTS = (0x249C, 0x1F110, 0x1F150, 0x1F170)
 UNSTYLED = {ord(styled): 97 + at for at, styled in enumerate(SMALL_CAPITALS) if styled != "ǫ"} | {
     start + at: 97 + at for start in ALPHABET_STARTS for at in range(26)
 }
 STYLED = re.compile(
-    "[ʙɢʜɪʟɴʀʏꜰꜱ\u1d00-\u1d22\u249c-\u24e9\uff21-\uff3a\uff41-\uff5a\U0001d400-\U0001d7ff\U0001f110-\U0001f189"
-    "\U0001f1e6-\U0001f1ff]"
+    "[ʙɢʜɪʟɴʀʏꜰꜱ\u1d00-\u1d22\u249c-\u24e9\uff21-\uff3a\uff41-\uff5a\U0001d400-\U0001d7ff\U0001f110-\U0001f189]"
 )
 TYPOGRAPHY = dict.fromkeys("‘’‚‛ʼ", "'") | dict.fromkeys("“”„«»", '"') | dict.fromkeys("‐‑‒–—―−", "-")
 

@@ -24,11 +24,12 @@ WORD = re.compile(r"[^\W\d_]+")
 def unmask(text: str, disguises: set[str]) -> str:
     if not FOREIGN.search(text) or not MIXED.search(text):
         return text
-    disguises.add("look-alike-letter")
-    as_latin = text.translate(TO_LATIN)
-    if not FOREIGN.search(as_latin):
-        return as_latin
-    return WORD.sub(_in_one_script, text)
+    plain = text.translate(TO_LATIN)
+    if FOREIGN.search(plain):
+        plain = WORD.sub(_in_one_script, text)
+    if plain != text:
+        disguises.add("look-alike-letter")
+    return plain
 
 
 def _in_one_script(found: re.Match[str]) -> str:
@@ -36,7 +37,8 @@ def _in_one_script(found: re.Match[str]) -> str:
     word = found[0]
     if MIXED.search(word):
         for script, doubles in FROM_LATIN:
-            if not script.sub("", native := word.translate(doubles)):
+            # One such letter beside Latin ones is more likely a unit, as in kΩ.
+            if len(script.findall(word)) > 1 and not script.sub("", native := word.translate(doubles)):
                 return native
         return word.translate(TO_LATIN)
     return word

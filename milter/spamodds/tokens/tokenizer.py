@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from spamodds.field import FIELD_MASK, Field
+from spamodds.field import FIELD_MASK, FIELD_NAMES, Field
 from spamodds.mail.headers import first
-from spamodds.mail.limits import KIB
+from spamodds.mail.limits import KIB, MAX_WORDS
 from spamodds.mail.message import Message
 from spamodds.mail.page import Page
 from spamodds.mail.text import display
@@ -19,15 +19,14 @@ from spamodds.tokens.prose import prose
 from spamodds.tokens.structure import add_attachments, add_sender
 
 # Raise this with any change to the tokens of any message; models are then rebuilt from their ledgers.
-REVISION = 2
+REVISION = 3
 
-MAX_WORDS = 16_000
+MAX_PROSE_BYTES = 256 * KIB
 MAX_PAIRS = 400
 MAX_GRAM_BYTES = 1500
 OPENING_BYTES = 300
 MAX_SHAPES = 100
 MAX_UNSEEN_WORDS = 400
-MAX_PROSE_BYTES = 128 * KIB
 MAX_UNSEEN_BYTES = 4 * KIB
 FEW_WORDS_BYTES = 64
 
@@ -56,22 +55,22 @@ class Tokenizer:
     def tokens(self, message: Message) -> list[Token]:
         bag = self._fill(Bag(readable=True), message)
         return [
-            Token(str(Field(key & FIELD_MASK)), text.decode(errors="backslashreplace"), key)
+            Token(FIELD_NAMES[key & FIELD_MASK], text.decode(errors="backslashreplace"), key)
             for key, text in zip(memoryview(bag.keys()).cast("Q"), bag.texts, strict=True)
         ]
+
+    def words(self, message: Message) -> list[str]:
+        """The tokens of the field `word` alone."""
+        bag = Bag(readable=True)
+        bag.words(Field.WORD, b"", b" ".join(_texts(message, display(message))), MAX_WORDS)
+        return [text.decode() for text in bag.texts]
 
     def _fill(self, bag: Bag, message: Message) -> Bag:
         page = display(message)
         headers, disguises = message.headers, page.disguises
-        subject = fold(header_text(first(headers, "subject"))[:KIB], disguises)
-        if verdict := VERDICT_IN_SUBJECT.match(subject):
-            subject = subject[verdict.end() :]
-        body = prose(b"\n".join(page.shown), page)
-        if len(body) > MAX_PROSE_BYTES:
-            message.note_limit("text")
-        body = fold(body[:MAX_PROSE_BYTES], disguises)
+        subject, body = _texts(message, page)
         text = subject + b" " + body if subject else body
-        if bag.words(Field.WORD, b"", text, MAX_WORDS) == MAX_WORDS:
+        if not bag.words(Field.WORD, b"", text, MAX_WORDS):
             message.note_limit("words")
         bag.pairs(Field.PAIR, text, MAX_PAIRS)
         if len(message.parts) > 1 or message.parts[0].digest:
@@ -92,6 +91,14 @@ class Tokenizer:
         if bag.is_full():
             message.note_limit("tokens")
         return bag
+
+
+def _texts(message: Message, page: Page) -> tuple[bytes, bytes]:
+    """The subject and the body, folded."""
+    subject = fold(header_text(first(message.headers, "subject"))[:KIB], page.disguises)
+    if verdict := VERDICT_IN_SUBJECT.match(subject):
+        subject = subject[verdict.end() :]
+    return subject, fold(prose(b"\n".join(page.shown), page), page.disguises)
 
 
 def _add_unseen(bag: Bag, field: Field, texts: list[bytes]) -> None:
