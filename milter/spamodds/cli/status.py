@@ -8,7 +8,7 @@ from contextlib import closing
 
 import msgspec
 
-from spamodds.cli.wording import counted, local_time, print_json, readiness
+from spamodds.cli.wording import counted, print_json, readiness
 from spamodds.daemon import summary
 from spamodds.filter import Filter
 from spamodds.filter.status import Status
@@ -78,4 +78,4 @@ def balance(spam: int, ham: int) -> str:
 def moment(seconds: float) -> str:
     age = max(0, time.time() - seconds)
     unit = next((unit for unit in SECONDS if age >= SECONDS[unit]), "second")
-    return f"{local_time(seconds)} ({counted(int(age // SECONDS[unit]), unit)} ago)"
+    return f"{summary.local_time(seconds)} ({counted(int(age // SECONDS[unit]), unit)} ago)"

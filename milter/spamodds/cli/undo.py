@@ -7,7 +7,8 @@ from contextlib import closing
 
 from spamodds.cli.batches import batch_table, effects, user_name
 from spamodds.cli.dates import past_moment
-from spamodds.cli.wording import counted, local_time, print_json
+from spamodds.cli.wording import counted, print_json
+from spamodds.daemon.summary import local_time
 from spamodds.errors import DataError, UsageError
 from spamodds.filter import Filter
 from spamodds.ledger import undo

@@ -1,16 +1,10 @@
 """How the commands put figures into words."""
 
-import time
-
 import msgspec
 
 
 def print_json(value: object) -> None:
     print(msgspec.json.encode(value).decode())
-
-
-def local_time(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
 
 
 def counted(count: int, noun: str = "message") -> str:

@@ -4,10 +4,8 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
-import msgspec
-
+from spamodds.cli.wording import print_json
 from spamodds.errors import NoInputError, UsageError
-from spamodds.field import Field
 from spamodds.filter import Filter
 from spamodds.mail.message import Message, Part
 from spamodds.printable import printable
@@ -39,11 +37,13 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         tables = {"words": [look_up(model, word) for text in args.words for word in spelt(spam_filter, text)]}
     else:
         # The model holds only hashes. Any word that is common enough to lead the list is in the sample.
-        known = {word for _, message, _ in spam_filter.sample() for word in words_in(spam_filter, message)}
+        known = {
+            word for _, message, _ in spam_filter.sample() for word in spam_filter.tokenizer.words(message)
+        }
         spammiest, hammiest = extreme_words(model, known, max(0, args.top))
         tables = {"spammiest": spammiest, "hammiest": hammiest}
     if args.json:
-        print(msgspec.json.encode({"spam": estimator.spam, "ham": estimator.ham, **tables}).decode())
+        print_json({"spam": estimator.spam, "ham": estimator.ham, **tables})
     else:
         print(f"Messages with the word, among {estimator.spam:,} spam and {estimator.ham:,} ham.")
         for title, words in tables.items():
@@ -51,14 +51,9 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     return os.EX_OK
 
 
-def words_in(spam_filter: Filter, message: Message) -> list[str]:
-    field = str(Field.WORD)
-    return [token.text for token in spam_filter.tokenizer.tokens(message) if token.field == field]
-
-
 def spelt(spam_filter: Filter, text: str) -> list[str]:
     """The words that this text would give in a message."""
-    if words := words_in(spam_filter, Message([Part([], text=os.fsencode(text))])):
+    if words := spam_filter.tokenizer.words(Message([Part([], text=os.fsencode(text))])):
         return words
     raise UsageError(f"there is no word in {printable(repr(text))}; words are made of letters and digits")
 

@@ -14,12 +14,13 @@ import numpy as np
 from spamodds.field import FIELD_MASK, Field
 from spamodds.mail import mime
 from spamodds.mail.headers import first
+from spamodds.mail.limits import MAX_SHOWN_BYTES, MAX_WORDS
 from spamodds.mail.message import Message
 from spamodds.mail.text import body_text
 from spamodds.settings.scoring import TokenSettings
 from spamodds.tokens.bag import Bag, key
 from spamodds.tokens.fold import fold
-from spamodds.tokens.tokenizer import MAX_PROSE_BYTES, MAX_WORDS, Tokenizer
+from spamodds.tokens.tokenizer import Tokenizer
 
 NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 SPLITTERS: dict[str, Callable[[str], list[str]]] = {
@@ -100,7 +101,7 @@ class Analyzer:
         if not self.product:
             return SPLITTERS[self.options.tokenizer](text)
         bag = Bag(readable=True)
-        bag.words(Field.WORD, b"", fold(text.encode(errors="replace")[:MAX_PROSE_BYTES], set()), MAX_WORDS)
+        bag.words(Field.WORD, b"", fold(text.encode(errors="replace")[:MAX_SHOWN_BYTES], set()), MAX_WORDS)
         return [word.decode(errors="replace") for word in bag.texts]
 
     def _key_of(self, word: str) -> int:

@@ -53,7 +53,7 @@ def _folded_end(data: bytes, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> c
 
 @cython.cfunc
 def _name(data: bytes, start: cython.Py_ssize_t, colon: cython.Py_ssize_t) -> str:
-    letters = cython.declare(cython.char[1000])
+    letters = cython.declare("char[1000]")
     size: cython.Py_ssize_t = 0
     while start + size < colon and size < 1000 and data[start + size] > 32:
         byte: cython.uchar = data[start + size]

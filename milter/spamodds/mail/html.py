@@ -88,9 +88,9 @@ class _Renderer:
     hidden: _Output
     output: _Output
     # The open elements, and how the text in each looks.
-    open_tags = cython.declare(cython.uchar[256])
+    open_tags = cython.declare("unsigned char[256]")
     looks: list[Look]
-    tags_seen = cython.declare(cython.bint[256])
+    tags_seen = cython.declare("bint[256]")
     room: cython.Py_ssize_t
     styled: cython.bint
     anchor: bytes

@@ -11,7 +11,6 @@ from spamodds.mail import limits
 from spamodds.mail.contents import Digest, Text
 from spamodds.mail.delivery import as_received
 from spamodds.mail.headers import Header, HeaderSplitter, first
-from spamodds.mail.limits import MAX_MESSAGE_BYTES as MAX_MESSAGE_BYTES
 from spamodds.mail.message import Message, Part
 from spamodds.mail.transfer import decode_transfer
 from spamodds.mail.values import media_type, parameter

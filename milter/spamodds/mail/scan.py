@@ -2,6 +2,7 @@
 """Search bytes in place, without the objects that slicing them would make."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import cython
 from cython.cimports.libc.string import memchr
@@ -26,6 +27,10 @@ def _slot(data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cyth
 
 class Names:
     """A few lower-case names, to be recognised in any case."""
+
+    if TYPE_CHECKING:
+        # Declared in scan.pxd.
+        _slots: list[int]
 
     def __init__(self, names: Iterable[bytes]) -> None:
         self.names = tuple(names)

@@ -201,7 +201,7 @@ class Counts:
         spam: cython.int
         ham: cython.int
         rare: cython.int = RARE
-        seen = cython.declare(cython.longlong[65], [0] * 65)
+        seen = cython.declare("long long[65]", [0] * 65)
         for slot in range(self._size + other._size):
             if not slot & 0xFFFF:
                 self._release_pages()
@@ -220,7 +220,7 @@ class Counts:
             if into is None:
                 seen[times] += 1
             elif (
-                times > rarest or times == rarest and key >> 5 & 0xFFFFFF < share
+                times > rarest or (times == rarest and key >> 5 & 0xFFFFFF < share)
             ) and into.tokens < into._room:
                 into._change(key, spam, ham)
         tally[:] = seen

@@ -1,8 +1,8 @@
 # cython: infer_types=True, wraparound=False, cdivision=True
 """Sum a message's tokens into a few measures for each field.
 
-A token that s of S spam and h of H ham messages had weighs r = ln((s/k + 0.1) / (h*k + 0.1)), with k = sqrt(S/H).
-A field's spam mass is the sum of (r/2)^2 over its spammy tokens, and its ham mass likewise.
+A token that s of S spam and h of H ham messages had weighs r = ln((s/k + 0.1) / (h*k + 0.1)), with
+k = sqrt(S/H). A field's spam mass is the sum of (r/2)^2 over its spammy tokens, and its ham mass likewise.
 """
 
 import cython
@@ -52,7 +52,8 @@ class Scales:
             self._terms[2 * spam] = log(spam / self._balance + SMOOTHING) / 2
         if not self._terms[2 * ham + 1]:
             self._terms[2 * ham + 1] = log(ham * self._balance + SMOOTHING) / 2
-        return self._terms[2 * spam] - self._terms[2 * ham + 1]
+        half: cython.double = self._terms[2 * spam] - self._terms[2 * ham + 1]
+        return half
 
     def weight(self, spam: cython.int, ham: cython.int) -> float:
         return 2 * self._half_weight(max(0, spam), max(0, ham)) if spam + ham >= self._least else 0.0
@@ -68,8 +69,8 @@ class Tally:
     # How many of its fingerprints were seen only in spam, and how many at least as often in ham.
     spam_copies = cython.declare(cython.int, visibility="readonly")
     ham_copies = cython.declare(cython.int, visibility="readonly")
-    _sums = cython.declare(cython.double[48])
-    _tokens = cython.declare(cython.int[16])
+    _sums = cython.declare("double[48]")
+    _tokens = cython.declare("int[16]")
 
     def __init__(
         self,

@@ -6,7 +6,6 @@ import os
 import cython
 from cython.cimports.libc.stdlib import calloc, free, malloc
 
-
 MAX_TOKENS = cython.declare(cython.Py_ssize_t, 24_000)
 SLOT_BITS = cython.declare(cython.int, 15)
 MAX_WORD_BYTES = cython.declare(cython.Py_ssize_t, 40)
@@ -52,19 +51,20 @@ Word = cython.struct(start=cython.Py_ssize_t, end=cython.Py_ssize_t, state=cytho
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _next_word(text: bytes, state: cython.ulonglong, word: cython.pointer[Word]) -> cython.bint:
+def _next_word(text: bytes, state: cython.ulonglong, word: cython.pointer[Word]) -> cython.bint:  # type: ignore[name-defined]
     """Move on to the next word and hash it, or say that there is none."""
     data, letters = cython.cast(cython.p_uchar, text), cython.cast(cython.p_uchar, LETTERS)
-    at, end = word.end, len(text)
+    at: cython.Py_ssize_t = word.end
+    end = len(text)
     while at < end and not letters[data[at]]:
         at += 1
-    word.start = at
+    word.start = start = at
     # Python ends its bytes with a zero, which is no letter.
     while letter := letters[data[at]]:
         state = (state ^ letter) * PRIME
         at += 1
     word.end, word.state = at, state
-    return word.start < at
+    return start < at
 
 
 def key(field: int, text: bytes) -> int:
@@ -156,7 +156,7 @@ class Bag:
 
     def fingerprints(self, field: cython.int, salt: bytes) -> None:
         """Six tokens, most of which a near copy of all the tokens so far would share (banded MinHash)."""
-        winners = cython.declare(cython.ulonglong[36], [0] * 36)
+        winners = cython.declare("unsigned long long[36]", [0] * 36)
         for at in range(1, self._count + 1):
             # Each key competes in one of 36 bins, which is as good as hashing it 36 times.
             place: cython.long = (self._keys[at] >> 5 & 0xFFFF) * 36 >> 16

@@ -38,7 +38,7 @@ def add_links(bag: Bag, links: list[Link], disguises: set[str]) -> None:
 
 @cython.cfunc
 def _add_address(bag: Bag, address: bytes, disguises: set[str]) -> bytes:
-    """Add an address's tokens and return its host, which browsers take from after any slashes and the last @."""
+    """Add an address's tokens and return its host: as in browsers, what follows slashes and the last @."""
     end = len(address)
     if find(address, 32, 0, end) < end:
         address = address.replace(b" ", b"")

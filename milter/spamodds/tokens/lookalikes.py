@@ -9,9 +9,9 @@ CYRILLIC = (
 )
 GREEK = "αa βb εe ιi κk νv οo ρp τt υu χx ϲc ϳj ΑA ΒB ΕE ΖZ ΗH ΙI ΚK ΜM ΝN ΟO ΡP ΤT ΥY ΧX ϹC"
 OTHERS = "օo սu ոn հh ցg զq ՕO ՍU ՏS ɑa ɡg ɩi ᎪA ᏴB ᏟC ᎠD ᎬE ᏀG ᎻH ᎫJ ᏦK ᏞL ᎷM ᏢP ᏚS ᎢT ᏙV ᎳW ᏃZ"
-TO_LATIN = {ord(double): latin for double, latin in f"{CYRILLIC} {GREEK} {OTHERS}".split()}
+TO_LATIN = {ord(pair[0]): pair[1] for pair in f"{CYRILLIC} {GREEK} {OTHERS}".split()}
 FROM_LATIN = [
-    (re.compile(script), {ord(latin): double for double, latin in reversed(pairs.split())})
+    (re.compile(script), {ord(pair[1]): pair[0] for pair in reversed(pairs.split())})
     for script, pairs in (("[\u0400-\u052f]", CYRILLIC), ("[\u0370-\u03ff]", GREEK))
 ]
 

@@ -31,8 +31,8 @@ def _after_blob(text: bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
         stop = at + 1
         while stop < end and _is_base64(text[stop]):
             stop += 1
-        whole = stop == end or text[stop] <= 32 and text[stop] != 32
-        if not whole or stop == at + 1 or (stop - at - 1) % 4 and text[at + 1] != 61:
+        whole = stop == end or (text[stop] <= 32 and text[stop] != 32)
+        if not whole or stop == at + 1 or ((stop - at - 1) % 4 and text[at + 1] != 61):
             break
         if short and text[at + 1] != 61:
             break

@@ -7,8 +7,8 @@ from spamodds.mail.headers import first
 from spamodds.mail.message import Part
 from spamodds.mail.values import header_text, mailbox, parameter
 from spamodds.tokens.bag import Bag
-from spamodds.tokens.fold import fold
 from spamodds.tokens.domains import domain_of, names_another_domain
+from spamodds.tokens.fold import fold
 
 EXTENSIONS = re.compile(rb"(?:\.([a-z][a-z0-9]{1,3}) ?)?\.([a-z0-9]{1,8})[ .]*$")
 MAX_ATTACHMENTS_READ = 50

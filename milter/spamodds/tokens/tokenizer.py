@@ -21,7 +21,6 @@ from spamodds.tokens.structure import add_attachments, add_sender
 # Raise this with any change to the tokens of any message; models are then rebuilt from their ledgers.
 REVISION = 3
 
-MAX_PROSE_BYTES = 256 * KIB
 MAX_PAIRS = 400
 MAX_GRAM_BYTES = 1500
 OPENING_BYTES = 300

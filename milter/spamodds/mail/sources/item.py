@@ -7,7 +7,7 @@ from itertools import chain
 import msgspec
 
 from spamodds.label import Label
-from spamodds.mail import mime
+from spamodds.mail import limits, mime
 from spamodds.mail.message import Message
 
 # A longer message is parsed as it is read, which drops its attachments and so bounds what an item holds.
@@ -60,6 +60,6 @@ def parse_stream(chunks: Iterable[bytes]) -> Message:
     for chunk in chunks:
         reader.feed(chunk)
         size += len(chunk)
-        if size > mime.MAX_MESSAGE_BYTES:
+        if size > limits.MAX_MESSAGE_BYTES:
             break
     return reader.finish()

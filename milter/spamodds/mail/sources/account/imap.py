@@ -9,7 +9,7 @@ from imapclient import exceptions
 
 from spamodds.errors import TemporaryError, UnavailableError
 from spamodds.label import Label
-from spamodds.mail import mime
+from spamodds.mail import limits, mime
 from spamodds.mail.delivery import OWN_HEADERS
 from spamodds.mail.sources.account.store import Folder, Stored, moved_meanwhile
 from spamodds.mail.sources.item import Entry, Item, Problem, gather
@@ -140,7 +140,7 @@ class Imap:
 
     def in_pieces(self, message: Stored) -> Iterator[bytes]:
         # Some servers only estimate the size, so it is a short piece that marks the end.
-        for start in range(0, mime.MAX_MESSAGE_BYTES + 1, FETCH_BYTES):
+        for start in range(0, limits.MAX_MESSAGE_BYTES + 1, FETCH_BYTES):
             [piece] = self.sections([message], f"[]<{start}.{FETCH_BYTES}>")
             yield piece
             if len(piece) < FETCH_BYTES:

@@ -1,0 +1,6 @@
+from cython import p_void
+
+PyBUF_SIMPLE: int
+
+def PyObject_GetBuffer(owner: object, view: p_void, flags: int) -> int: ...
+def PyBuffer_Release(view: p_void) -> None: ...

@@ -1,0 +1,3 @@
+from cython import p_void
+
+def memchr(memory: p_void, byte: int, size: int) -> p_void: ...

@@ -1,0 +1,2 @@
+from spamodds.mail.scan import Names as Names
+from spamodds.mail.scan import find as find

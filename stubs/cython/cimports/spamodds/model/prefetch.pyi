@@ -1,0 +1,3 @@
+from cython import p_void
+
+def prefetch(address: p_void) -> None: ...
