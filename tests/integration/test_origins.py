@@ -119,6 +119,18 @@ def test_mail_is_deferred_while_the_filter_is_down(make_site):
         site.deliver(HAM[1])
 
 
+@pytest.mark.parametrize("make_site", [postfix_site, sendmail_site])
+def test_an_error_in_scoring_accepts_the_message_or_if_so_configured_defers_it(make_site):
+    with make_site(SETTINGS) as site:
+        site.spamodds.restart_broken()
+        [(_, status)] = spam_headers(site.deliver(b"X-Spam-Flag: forged\n" + SPAM[1]))
+        assert status.startswith("Error")
+        site.spamodds.reload(site.spamodds.settings | {"policy": {"on_error": "tempfail"}})
+        reply = site.send(SPAM[1])
+        assert reply.code == 451
+        assert "could not be checked" in reply.text
+
+
 def test_sendmail_s_originating_service_passes_with_nothing_added():
     with sendmail_site(SETTINGS) as site:
         assert site.send(SPAM[1]).code == 550

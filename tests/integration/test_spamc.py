@@ -178,3 +178,13 @@ def test_shadow_mode_flags_nothing_and_keeps_the_old_filter_s_headers(untrained)
     [old, (name, value)] = spam_headers(done.stdout)
     assert (done.returncode, old, name) == (0, ("X-Spam-Flag", "NO"), "X-Spamodds-Shadow")
     assert value.startswith("Yes")
+
+
+def test_an_error_in_scoring_passes_the_message_or_if_so_configured_fails(untrained):
+    daemon, address = untrained()
+    daemon.restart_broken()
+    [(_, status)] = spam_headers(spamc(address, message=FORGED + SPAM[1]).stdout)
+    assert status.startswith("Error")
+    daemon.configure(daemon.settings | {"policy": {"on_error": "tempfail"}})
+    daemon.restart_broken()
+    assert spamc(address, message=SPAM[1]).returncode != 0

@@ -55,6 +55,13 @@ class Spamodds:
         with self._awaiting("ready: "), (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, cwd=self.folder, **popen)
 
+    def restart_broken(self):
+        """Start again with a bug that makes every scoring fail."""
+        bug = "from spamodds.filter import Filter\nFilter.score = lambda self, message: 1 / 0\n"
+        (self.folder / "sitecustomize.py").write_text(bug)
+        self.stop(signal.SIGKILL)
+        self.start(wrapper=["env", f"PYTHONPATH={self.folder}"])
+
     def reload(self, settings=None):
         self.configure(settings or self.settings)
         with self._awaiting("reloaded: "):
