@@ -43,6 +43,8 @@ CLEAR_SPAM = 6.9
 DAMPED_FROM = 3.0
 CLEAR_SHARE = 0.8
 DRIFT = 1.25
+# Less mail than this, counted as if its classes were even, can vouch for less still.
+ENOUGH_MESSAGES = 200
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -78,4 +80,6 @@ def calibrate(base: Counts, delta: Counts, sample: Sequence[tuple[bytes, Label]]
     bias, weights[fitted] = fit(measures, is_spam, importance, weights[fitted])
     clear = np.quantile(bias + measures[is_spam] @ weights[fitted], 1 - CLEAR_SHARE) - DRIFT
     damping = np.log(CLEAR_SPAM / DAMPED_FROM) / np.log(max(clear, CLEAR_SPAM) / DAMPED_FROM)
+    even = 4 * learned.spam * learned.ham / (learned.spam + learned.ham)
+    damping *= min(1, even / ENOUGH_MESSAGES) ** 0.5
     return Calibration(bias, tuple(weights.tolist()), float(damping))

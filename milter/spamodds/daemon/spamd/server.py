@@ -30,7 +30,7 @@ def serve(listener: socket.socket, judge: Judge, stopping: threading.Event) -> N
         # With no vacancy, clients wait in the listen queue. A refusal would lose their reports.
         if not vacancies.acquire(timeout=POLL_SECONDS):
             continue
-        if link := accept(listener):
+        if link := accept(listener, stopping):
             threading.Thread(target=attend, args=[link], daemon=True).start()
         else:
             vacancies.release()
@@ -38,9 +38,11 @@ def serve(listener: socket.socket, judge: Judge, stopping: threading.Event) -> N
         vacancies.acquire()
 
 
-def accept(listener: socket.socket) -> socket.socket | None:
+def accept(listener: socket.socket, stopping: threading.Event) -> socket.socket | None:
     try:
-        return listener.accept()[0] if select.select([listener], [], [], POLL_SECONDS)[0] else None
+        waiting = select.select([listener], [], [], POLL_SECONDS)[0]
+        # A reload during that wait leaves the client to our successor, with the new settings.
+        return listener.accept()[0] if waiting and not stopping.is_set() else None
     except (BlockingIOError, ConnectionAbortedError):
         return None
     except OSError as error:
