@@ -1,0 +1,89 @@
+"""What the default estimator promises of single messages."""
+
+import math
+
+import pytest
+
+from spamodds.label import Label
+from tests.model.support import SAMPLE, learned, sample_estimator
+from tests.servers.sample import HAM, SPAM
+from tests.tokens.support import html, keys, multipart, part
+
+TAG = 2.2
+OFFER = "<p>Claim your free prize now, winner! Click here for this limited offer and verify your account."
+INNOCENT = " ".join(
+    raw.partition(b"\n\n")[2].decode(errors="ignore") for raw in HAM[:4] if b"<" not in raw[-300:]
+)
+
+
+def score(raw, estimator=None):
+    return (estimator or sample_estimator()).log_odds(keys(raw))
+
+
+def next_copy(raw):
+    return raw.replace(b"Message-ID: <", b"Message-ID: <next.").replace(b"\nTo: ", b"\nTo: other.")
+
+
+def test_the_contributions_sum_to_the_log_odds():
+    log_odds, fields = sample_estimator().weigh(keys(html(OFFER)))
+    assert log_odds == pytest.approx(sum(fields.values()))
+    assert log_odds > TAG
+    assert fields["word"] > 0
+
+
+def test_the_order_of_learning_makes_no_difference():
+    assert score(html(OFFER), learned(SAMPLE[::-1])) == score(html(OFFER))
+
+
+def test_a_prior_shifts_every_score():
+    shifted = learned(SAMPLE, prior_log_odds=-1.5)
+    for raw in (html(OFFER), HAM[0], SPAM[0]):
+        assert score(raw, shifted) == pytest.approx(score(raw) - 1.5)
+
+
+def test_hidden_text_cannot_lower_the_score():
+    hidden = f"<span hidden>{INNOCENT.replace('<', ' ')}</span>"
+    estimator = learned(SAMPLE + [(Label.HAM, html(f"minutes {n} {hidden}")) for n in range(10)])
+    assert score(html(OFFER + hidden), estimator) >= score(html(OFFER), estimator)
+
+
+def test_an_innocent_alternative_does_not_rescue_spam():
+    plain = part(INNOCENT)
+    estimator = learned(
+        SAMPLE + [(Label.HAM, multipart(plain, html(f"minutes {n}"), kind="alternative")) for n in range(9)]
+    )
+    alone, rescued = (multipart(*parts, html(OFFER), kind="alternative") for parts in ([], [plain]))
+    assert score(rescued, estimator) >= score(alone, estimator) > TAG
+
+
+@pytest.mark.parametrize(
+    "raw", [b"", part("Добрый день! Отправляю протокол вчерашней встречи и план работ на неделю.")]
+)
+def test_what_is_only_unfamiliar_is_not_tagged(raw):
+    assert score(raw) < TAG
+
+
+@pytest.mark.parametrize(("raw", "label"), [(HAM[0], Label.SPAM), (SPAM[0], Label.HAM)])
+def test_one_correction_decides_the_next_copy(raw, label):
+    others = [row for row in SAMPLE if row[1] != raw]
+    before, after = (
+        score(next_copy(raw), learned(others)),
+        score(next_copy(raw), learned([*others, (label, raw)])),
+    )
+    assert (before >= TAG, after >= TAG) == (label == Label.HAM, label == Label.SPAM)
+    assert after < 4.6
+
+
+def test_a_forgery_of_learned_ham_is_not_its_copy():
+    forged = HAM[0].replace(b"From: ", b"From: x@evil.test\nX-From: ", 1)
+    estimator = learned([*SAMPLE, (Label.SPAM, forged)])
+    assert estimator.weigh(keys(next_copy(HAM[0]))).fields["copy"] <= 0
+
+
+@pytest.mark.parametrize(
+    "mail", [SAMPLE[:1], SAMPLE[-1:], [SAMPLE[0], SAMPLE[-1]], [(label, b"") for label in Label]]
+)
+def test_the_least_learning_gives_a_finite_score(mail):
+    estimator = learned(mail)
+    assert math.isfinite(score(html(OFFER), estimator))
+    assert not estimator.trained
