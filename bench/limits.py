@@ -1,0 +1,122 @@
+"""What hostile mail costs: python -m bench.limits
+
+Each kind is built at 10 MB and at ten times that, and scored as the milter would, in a process of its own
+that is killed past 1 GB or 30 seconds. Memory is what the reader and the tokenizer allocate at their peak.
+"""
+
+import multiprocessing
+import resource
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+
+from spamodds.mail.mime import Reader
+from tests.model.support import sample_estimator
+from tests.tokens.support import TOKENIZER, html, part
+
+CHUNK_BYTES = 65_535
+MULTIPART = part("--b\n", "multipart/mixed; boundary=b")
+BASE64, QUOTED = (f"Content-Transfer-Encoding: {name}" for name in ("base64", "quoted-printable"))
+
+
+def numbered(line: Callable[[int], str], count: int = 300_000) -> Callable[[], bytes]:
+    return lambda: "".join(map(line, range(count))).encode()
+
+
+# An opening, and what repeats after it.
+KINDS: dict[str, tuple[bytes, bytes | Callable[[], bytes]]] = {
+    "attachment": (MULTIPART + part("", "application/pdf", BASE64), b"QUJD" * 19 + b"\r\n"),
+    "blank attachment": (MULTIPART + part("", "application/pdf"), b"\r\n"),
+    "distinct words": (part(""), numbered(lambda n: f"{n:x} ")),
+    "one line": (MULTIPART + b"\n", b"-"),
+    "dashed lines": (MULTIPART + b"\n", b"--\r\n"),
+    "dashes in lines": (MULTIPART + b"\n", b"\r\n-"),
+    "headers": (b"", numbered(lambda n: f"X-{n}: a\n")),
+    "folded header": (b"Subject: a\n", b" b\n"),
+    "folded headers": (b"", b"To: a\n" + b" b\n" * 20_000),
+    "encoded words": (b"", b"To: " + b"=?utf-7?q?a?==?big5?b?pKQ=?=" * 1000 + b"\n"),
+    "parameters": (MULTIPART, part("a\n--b\n", "text/plain; charset*1*=a" + "; a=b" * 800)),
+    "parts": (MULTIPART, b"\na\n--b\n"),
+    "nesting": (b"", numbered(lambda n: f"Content-Type: multipart/mixed; boundary={n}\n\n--{n}\n")),
+    "undeclared parts": (MULTIPART, part("--c\nContent-A: b\n\nx\n" * 400, "multipart/mixed") + b"--b\n"),
+    "base64 padding": (MULTIPART, part("QQ==" * 15_000, "text/html", BASE64) + b"\n--b\n"),
+    "soft breaks": (part("", "text/html", QUOTED), b"= \r\n"),
+    "uuencoded lines": (
+        MULTIPART,
+        part("begin 1\n" + "~\n" * 20_000, "text/html", "Content-Transfer-Encoding: uue") + b"--b\n",
+    ),
+    "unclosed tags": (html(""), b"<b><i></u>"),
+    "attributes": (html("<a "), b"alt=b "),
+    "styles": (html(""), numbered(lambda n: f"<p style='color:rgb({n},1,2);height:{n}em;top:{n}'>")),
+    "long styles": (
+        html(""),
+        numbered(lambda n: "<p style='" + "".join(f"color:rgb({n},{m},2);" for m in range(200)) + "'>", 500),
+    ),
+    "entities": (html(""), numbered(lambda n: f"&a{n:030x}")),
+    "entities in attributes": (html(""), numbered(lambda n: f"<i alt='&a{n:020x};&b{n:020x};'>")),
+    "links": (
+        html(""),
+        numbered(lambda n: f"<a href='http://{'a.' * 100}{n}.com/é'>{'b.' * 90}{n}.org</a>", 9000),
+    ),
+    "addresses in text": (part(""), b"a://"),
+    "comments": (html("<!--"), b"->"),
+    "combining marks": (part("a"), "\u0301\u0323".encode()),
+    "look-alikes": (part(""), "aб ".encode()),
+    "symbols": (part(""), numbered(lambda n: chr(0x1F300 + n % 9000))),
+    "ideographs": (part(""), numbered(lambda n: chr(0x4E00 + n * n % 20_000) + "a")),
+    "squared words": (part(""), "㌀".encode()),
+}
+
+
+def chunks(opening: bytes, unit: bytes, size: int) -> Iterator[bytes]:
+    yield opening
+    block = unit * (CHUNK_BYTES // len(unit) + 1)
+    while size > 0:
+        for at in range(0, min(size, len(block)), CHUNK_BYTES):
+            yield block[at : at + CHUNK_BYTES]
+        size -= len(block)
+
+
+def measure(kind: str, size: int) -> tuple[float, float, float, list[str]]:
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+    resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+    opening, unit = KINDS[kind]
+    unit = unit() if callable(unit) else unit
+    estimator = sample_estimator()
+
+    def score() -> tuple[int, list[str]]:
+        reader = Reader(in_transit=True)
+        for chunk in chunks(opening, unit, size):
+            reader.feed(chunk)
+        held = tracemalloc.get_traced_memory()[1]
+        message = reader.finish()
+        estimator.weigh(TOKENIZER.keys(message))
+        return held, message.limits
+
+    started = time.process_time()
+    score()
+    spent = time.process_time() - started
+    tracemalloc.start()
+    held, limits = score()
+    return spent * 1e3, held / 1e6, tracemalloc.get_traced_memory()[1] / 1e6, limits
+
+
+if __name__ == "__main__":
+    sample_estimator()
+    print(
+        "| Kind | ms at 10 MB | ms at 100 MB | MB while reading | MB while scoring | Limits |\n"
+        + "|---" * 6
+        + "|"
+    )
+    with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
+        for name in KINDS:
+            small, large = (pool.apply_async(measure, (name, size)).get(60) for size in (10**7, 10**8))
+            cells = [
+                name,
+                f"{small[0]:.0f}",
+                f"{large[0]:.0f}",
+                f"{large[1]:.1f}",
+                f"{large[2]:.1f}",
+                " ".join(large[3]),
+            ]
+            print("|", " | ".join(cells), "|", flush=True)
