@@ -14,7 +14,7 @@ MAX_PIECES = 20_000
 def decode_transfer(data: bytes, encoding: bytes) -> bytes:
     encoding = encoding.lower().strip(b"\"' ")
     if encoding.startswith(b"quoted-printable"):
-        return binascii.a2b_qp(PADDED_SOFT_BREAK.sub(b"=\n", data))
+        return binascii.a2b_qp(PADDED_SOFT_BREAK.sub(b"=\n", data, MAX_PIECES))
     if encoding.startswith(b"base64"):
         decoded = decode_base64(data)
         return data if _was_never_encoded(data, decoded) else decoded
@@ -43,7 +43,9 @@ def _was_never_encoded(data: bytes, decoded: bytes) -> bool:
 
 def _decode_uu(data: bytes) -> bytes:
     lines = []
-    for line in data.partition(b"begin ")[2].split(b"\n", MAX_PIECES)[1:MAX_PIECES]:
+    # Real lines are 62 bytes long, and short ones decode to more than they hold.
+    most = len(data) // 40 + 4
+    for line in data.partition(b"begin ")[2].split(b"\n", most)[1:most]:
         with suppress(binascii.Error):
             lines.append(binascii.a2b_uu(line) if line else b"")
     return b"".join(lines)
