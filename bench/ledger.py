@@ -91,6 +91,7 @@ def time_commands(corpora: Path, work: Path) -> None:
         "`forget`, one message": [["forget", path] for path in files[:20]],
         "`score`, one message": [["score", path] for path in files[:10]],
         "`status`": [["status"]] * 10,
+        "`--help`": [["--help"]] * 10,
         "`history`": [["history"]] * 10,
     }.items():
         times = [succeed(host, *command) for command in commands]

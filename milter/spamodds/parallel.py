@@ -1,69 +1,89 @@
 """Spread work over every CPU."""
 
 import os
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from contextlib import ExitStack
+from itertools import chain, cycle, islice
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_function: Callable[[Any], Any]
+BATCH_ITEMS, BATCH_BYTES = 200, 2 << 20
+
+_function: Callable[[list[Any]], list[Any]]
 
 
-def ordered_map(
-    function: Callable[[T], R],
-    items: Iterable[T],
-    *,
-    size: Callable[[T], int] = lambda item: 0,
-    batch_items: int = 200,
-    batch_bytes: int = 2 << 20,
-) -> Iterator[R]:
+def ordered_map(function: Callable[[T], R], items: Iterable[T], *, size: Callable[[T], int]) -> Iterator[R]:
     """Like `map`, in forked workers that inherit `function`; items and results must be picklable.
 
     Only a few batches are under way at once. `size` gives the bytes that an item holds or will yield.
     """
-    batches = _batched(items, size, batch_items, batch_bytes)
+    return map_batches(lambda batch: [*map(function, batch)], items, size=size)
+
+
+def map_batches(
+    function: Callable[[list[T]], list[R]], items: Iterable[T], *, size: Callable[[T], int]
+) -> Iterator[R]:
+    """The same, for a function that takes a batch at a time."""
+    batches = _batched(items, size)
     opening = list(islice(batches, 3))
     cpus = len(os.sched_getaffinity(0))
     if len(opening) < 3 or cpus == 1:
         for batch in chain(opening, batches):
-            yield from map(function, batch)
+            yield from function(batch)
         return
 
     from concurrent.futures import Future, ProcessPoolExecutor
     from multiprocessing import get_context
 
-    # Whatever the first call loads, the workers then share.
-    yield function(opening[0].pop(0))
-    pool = ProcessPoolExecutor(cpus, get_context("fork"), _start_worker, (function,))
-    under_way: deque[Future[list[Any]]] = deque()
-    try:
-        for batch in chain(opening, batches):
-            under_way.append(pool.submit(_work, batch))
-            if len(under_way) > 2 * cpus:
-                yield from under_way.popleft().result()
+    # Whatever the first batch loads, the workers then share.
+    yield from function(opening.pop(0))
+    with ExitStack() as stack:
+        # Each batch under way has a file in memory, which carries it for far less than the pool's pipes.
+        trays = [os.memfd_create("batch") for _ in range(2 * cpus + 1)]
+        for tray in trays:
+            stack.callback(os.close, tray)
+        pool = ProcessPoolExecutor(cpus, get_context("fork"), _start_worker, (function,))
+        stack.callback(pool.shutdown, cancel_futures=True)
+        under_way: deque[Future[int]] = deque()
+        for batch, tray in zip(chain(opening, batches), cycle(trays)):
+            under_way.append(pool.submit(_work, _put(tray, batch)))
+            if len(under_way) == len(trays):
+                yield from _take(under_way.popleft().result())
         while under_way:
-            yield from under_way.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+            yield from _take(under_way.popleft().result())
 
 
-def _batched(items: Iterable[T], size: Callable[[T], int], most: int, most_bytes: int) -> Iterator[list[T]]:
+def _put(tray: int, batch: list[Any]) -> int:
+    with open(tray, "wb", closefd=False) as file:
+        file.seek(0)
+        pickle.dump(batch, file, pickle.HIGHEST_PROTOCOL)
+    return tray
+
+
+def _take(tray: int) -> Any:
+    with open(tray, "rb", closefd=False) as file:
+        file.seek(0)
+        return pickle.load(file)
+
+
+def _batched(items: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
     batch: list[T] = []
     held = 0
     for item in items:
         batch.append(item)
         held += size(item)
-        if len(batch) >= most or held >= most_bytes:
+        if len(batch) >= BATCH_ITEMS or held >= BATCH_BYTES:
             yield batch
             batch, held = [], 0
     if batch:
         yield batch
 
 
-def _start_worker(function: Callable[[Any], Any]) -> None:
+def _start_worker(function: Callable[[list[Any]], list[Any]]) -> None:
     import signal
     import threading
 
@@ -82,5 +102,5 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _work(batch: list[Any]) -> list[Any]:
-    return [_function(item) for item in batch]
+def _work(tray: int) -> int:
+    return _put(tray, _function(_take(tray)))

@@ -5,6 +5,7 @@ Only the one that runs is imported, which keeps start-up short.
 """
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -83,6 +84,8 @@ def run(args: argparse.Namespace) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     # BLAS threads cost more to start than our small matrices save, and do not survive a fork.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Mail makes many small objects and hardly any cycles.
+    gc.set_threshold(50_000)
     words = sys.argv[1:] if argv is None else argv
     args = build_parser(set(words)).parse_args(words)
     try:

@@ -6,9 +6,10 @@ import sys
 import msgspec
 
 from spamodds.cli import inputs
-from spamodds.filter import Filter
+from spamodds.filter import Filter, Score
+from spamodds.mail.message import Message
 from spamodds.mail.sources import Item
-from spamodds.parallel import ordered_map
+from spamodds.parallel import map_batches
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 
@@ -23,9 +24,11 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     spam_filter = Filter(settings)
     spam_filter.ensure_model()
 
-    def line(item: Item) -> str:
-        message = item.message()
-        score = spam_filter.score(message)
+    def lines(items: list[Item]) -> list[str]:
+        messages = [item.message() for item in items]
+        return [*map(line, items, messages, spam_filter.score_all(messages))]
+
+    def line(item: Item, message: Message, score: Score) -> str:
         name = printable(item.name)
         if args.json:
             row = {
@@ -43,5 +46,5 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         return f"{score.log_odds:.4f}\t{score.verdict}\t{name}\n"
 
     skipped = inputs.Skipped()
-    sys.stdout.writelines(ordered_map(line, skipped.items(entries), size=lambda item: item.size))
+    sys.stdout.writelines(map_batches(lines, skipped.items(entries), size=lambda item: item.size))
     return skipped.status

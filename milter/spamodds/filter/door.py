@@ -61,11 +61,16 @@ class Filter:
 
     def score(self, message: Message) -> Score:
         """Never waits for a learner or a database."""
+        return self.score_all([message])[0]
+
+    def score_all(self, messages: list[Message]) -> list[Score]:
+        """One step at a time for all of them, which keeps that step's code and data in the CPU's caches."""
+        keys = [*map(self.tokenizer.keys, messages)]
         estimator = self._serving.estimator()
-        if estimator.spam or estimator.ham:
-            log_odds, fields = estimator.weigh(self.tokenizer.keys(message))
-        else:
-            log_odds, fields = 0.0, {}
+        return [self._score(estimator, *pair) for pair in zip(messages, keys, strict=True)]
+
+    def _score(self, estimator: Estimator, message: Message, keys: bytes) -> Score:
+        log_odds, fields = estimator.weigh(keys) if estimator.spam or estimator.ham else (0.0, {})
         if is_gtube(message) or (estimator.trained and log_odds >= self._settings.thresholds.tag):
             verdict = Verdict.SPAM
         else:

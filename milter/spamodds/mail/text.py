@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """Choose and lay out the parts that a mail client would display."""
 
 import re

@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """Read header values: encoded words (RFC 2047), parameters (RFC 2231) and addresses."""
 
 import binascii

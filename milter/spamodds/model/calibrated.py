@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """The default estimator: each field's measures, weighed as the calibration says."""
 
 from math import copysign

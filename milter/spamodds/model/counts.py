@@ -130,7 +130,7 @@ class Counts:
         self, keys: cython.p_ulonglong, at: cython.Py_ssize_t, count: cython.Py_ssize_t
     ) -> cython.void:
         """Start fetching a later key's slots, so that the cache misses overlap."""
-        prefetch(self._keys + 2 * self._home(keys[min(at + 24, count - 1)]))
+        prefetch(self._keys + 2 * self._home(keys[min(at + 32, count - 1)]))
 
     def add(self, keys: bytes, label: Label, times: cython.int = 1) -> None:
         """Count a message, or with `times=-1` take one away."""

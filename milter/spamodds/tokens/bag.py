@@ -2,6 +2,7 @@
 """Cut folded text into tokens and collect their distinct keys, making no object for any of them."""
 
 import os
+from typing import TYPE_CHECKING
 
 import cython
 from cython.cimports.libc.stdlib import calloc, free, malloc
@@ -72,17 +73,16 @@ def key(field: int, text: bytes) -> int:
     return _key(field, _hashed(text))
 
 
-@cython.final
-@cython.cclass
 class Bag:
     """The distinct tokens of one message, in the order found."""
 
-    # The text of each key, if asked for.
-    texts = cython.declare(list[bytes], visibility="readonly")
-    _readable: cython.bint
-    _keys: cython.p_ulonglong
-    _slots: cython.p_ushort
-    _count: cython.Py_ssize_t
+    if TYPE_CHECKING:
+        # Declared in bag.pxd. The text of each key is kept only if asked for.
+        texts: list[bytes]
+        _readable: bool
+        _keys: cython.p_ulonglong
+        _slots: cython.p_ushort
+        _count: int
 
     def __init__(self, readable: bool = False) -> None:
         self.texts, self._readable = [], readable
@@ -101,9 +101,6 @@ class Bag:
     def is_full(self) -> bool:
         return self._count == MAX_TOKENS
 
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
     def _add(self, key: cython.ulonglong) -> cython.bint:
         """Collect a key, and say whether its text is now due."""
         keys, slots = self._keys, self._slots
@@ -118,13 +115,11 @@ class Bag:
         slots[slot] |= self._count * new
         return self._readable & new
 
-    @cython.ccall
     def token(self, field: cython.int, text: bytes) -> None:
         if self._add(_key(field, _hashed(text))):
             self.texts.append(text)
 
-    @cython.ccall
-    def words(self, field: cython.int, prefix: bytes, text: bytes, most: cython.Py_ssize_t) -> bool:
+    def words(self, field: cython.int, prefix: bytes, text: bytes, most: cython.Py_ssize_t) -> cython.bint:
         """The first new words of a text, each behind the prefix. Says whether there was room for more."""
         word = cython.declare(Word, Word(0, 0, 0))
         seed = _hashed(prefix)

@@ -6,11 +6,11 @@ from functools import lru_cache
 
 import cython
 from cython.cimports.spamodds.mail.scan import find
+from cython.cimports.spamodds.tokens.bag import Bag
 
 from spamodds.field import Field
 from spamodds.mail.headers import Header
 from spamodds.mail.values import header_text
-from spamodds.tokens.bag import Bag
 from spamodds.tokens.fold import fold
 
 # Other filters' verdicts and dates give the label away in stored mail, and say nothing of new mail.
@@ -30,7 +30,8 @@ WORDED = frozenset(
     }
 )
 MAX_HEADERS_READ = 100
-HEADER, RECEIVED = int(Field.HEADER), int(Field.RECEIVED)
+HEADER = cython.declare(cython.int, Field.HEADER)
+RECEIVED = cython.declare(cython.int, Field.RECEIVED)
 
 
 @lru_cache(maxsize=1024)

@@ -18,7 +18,7 @@ PHRASES = "\ufdf0-\ufdfc"
 DROPPED = re.compile(f"[{INVISIBLE}{OVERLAYS}{PHRASES}]+")
 DROPPED_IN_WORD = re.compile(f"[a-zA-Z][{INVISIBLE}{OVERLAYS}]++(?<!\ufffd)[a-zA-Z]")
 # Normalising is quadratic in a run of combining marks; UAX 15 allows 30.
-LONG_RUN = re.compile(r"((?:[^\w\s\x00-\x7f]|[\uff9e\uff9f]){30})(?:[^\w\s\x00-\x7f]|[\uff9e\uff9f])++")
+LONG_RUN = re.compile(r"([^\x00-\x7f\w\s][^\x00-\x7f\w\s]{29})[^\x00-\x7f\w\s]++")
 
 SMALL_CAPITALS = "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘǫʀꜱᴛᴜᴠᴡxʏᴢ"
 # Styled alphabets that normalising leaves alone: parenthesised, and white on black.
@@ -35,7 +35,7 @@ TYPOGRAPHY = dict.fromkeys("‘’‚‛ʼ", "'") | dict.fromkeys("“”„«»
 IDEOGRAPHIC = "\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
 ALPHABETIC = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e80-\u0eff\u1000-\u1049\u1780-\u17d3"
 UNSPACED = re.compile(f"([{IDEOGRAPHIC}]+)|[{ALPHABETIC}]+")
-SYMBOL = re.compile(r"[^\w\x00-\x7f]")
+SYMBOL = re.compile(r"[^\x00-\x7f\w]")
 
 
 def fold_letters(stretch: bytes, disguises: set[str]) -> bytes:
@@ -47,6 +47,8 @@ def fold_letters(stretch: bytes, disguises: set[str]) -> bytes:
     if STYLED.search(text):
         disguises.add("styled-letter")
         text = text.translate(UNSTYLED)
+    # Two letters that normalising turns into marks.
+    text = text.replace("\uff9e", "\u3099").replace("\uff9f", "\u309a")
     text = unicodedata.normalize("NFKC", LONG_RUN.sub(r"\1", text))
     if not text.isascii():
         text = unmask(text, disguises).casefold()

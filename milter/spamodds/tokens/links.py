@@ -5,15 +5,15 @@ import re
 
 import cython
 from cython.cimports.spamodds.mail.scan import Names, find
+from cython.cimports.spamodds.tokens.bag import Bag
 
 from spamodds.field import Field
 from spamodds.mail.page import Link
 from spamodds.mail.values import percent_decoded
-from spamodds.tokens.bag import Bag
 from spamodds.tokens.domains import domain_of, names_another_domain
 from spamodds.tokens.fold import fold
 
-LINK = int(Field.LINK)
+LINK = cython.declare(cython.int, Field.LINK)
 WEB_SCHEMES = cython.declare(Names, Names([b"http", b"https", b"ftp"]))
 NUMERIC_HOST = re.compile(rb"(?:0x[0-9a-f]++|[\d.]++)++|\[.*")
 MAX_DISTINCT_LINKS = 100

@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """Tokens for how a message is put together: who it claims to be from, and what it carries."""
 
 import re

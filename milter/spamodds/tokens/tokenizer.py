@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """From a message to its tokens."""
 
 import re

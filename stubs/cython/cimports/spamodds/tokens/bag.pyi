@@ -1,0 +1,1 @@
+from spamodds.tokens.bag import Bag as Bag
