@@ -1,7 +1,7 @@
 """Accuracy beside the peers: python -m bench.accuracy CORPORA [PART...]
 
-The parts are splits, drift, odds and padding. They need Debian's bogofilter, crm114, rspamd, redis-server
-and spamassassin. The peers take about half an hour, so their scores are kept under .cache/peers.
+The parts are splits, drift, odds, padding, corrections and collisions. They need Debian's bogofilter, crm114,
+rspamd, redis-server and spamassassin. The peers take half an hour, so their scores are kept in .cache/peers.
 """
 
 import hashlib
@@ -9,14 +9,23 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from bench import peers, sets
+from bench.corpus import synthetic
 from bench.sets import Mail, Sets
 from spamodds.evaluation.figures import fewest_errors, ranking_error_percent
 from spamodds.label import Label
+from spamodds.mail.mime import parse
+from spamodds.model.calibration import calibrate
+from spamodds.model.counts import Counts
+from spamodds.model.estimator import Estimator, calibration_sample
+from spamodds.settings.scoring import ModelSettings
+from tests.model.support import examples
+from tests.tokens.support import TOKENIZER, keys
 
 PEERS = ("bogofilter", "crm114", "rspamd", "spamassassin")
 CACHE = Path(".cache/peers")
@@ -141,11 +150,45 @@ def padding(corpora: Path) -> None:
         row(name, *(f"{count} of {len(ham):,}" for count in tagged))
 
 
+def corrections(corpora: Path) -> None:
+    """Each mistake is corrected by itself. Its next copy has a new Message-ID and one more word."""
+    mistakes, mended = Counter[Label](), Counter[Label]()
+    for train, test in sets.splits(corpora).values():
+        learned, base = examples(train), Counts()
+        for example in learned:
+            base.add(example.keys, example.label)
+        calibration = calibrate(base, Counts(), calibration_sample(learned))
+        before = Estimator(base, Counts(), calibration, ModelSettings())
+        for label, raw in test:
+            if (before.log_odds(keys(raw)) >= TAG) != (label == Label.SPAM):
+                (delta := Counts()).add(keys(raw), label)
+                copy = b"Message-ID: <next@copy.example>\n%b\nqzjxkw\n" % raw
+                after = Estimator(base, delta, calibration, ModelSettings()).log_odds(keys(copy))
+                mistakes[label] += 1
+                mended[label] += (after >= TAG) == (label == Label.SPAM)
+    heading("Really", "Mistakes", "Next copy right")
+    for label in Label:
+        row(label, mistakes[label], mended[label])
+
+
+def collisions(corpora: Path) -> None:
+    texts: dict[int, int] = {}
+    shared = set()
+    for _, raw in synthetic(corpora, 100_000):
+        for token in TOKENIZER.tokens(parse(raw)):
+            if texts.setdefault(token.key, hash(token.text)) != hash(token.text):
+                shared.add(token.key)
+    heading("Keys in 100,000 messages", "Keys of more than one token")
+    row(f"{len(texts):,}", len(shared))
+
+
 PARTS = {
     "splits": lambda corpora: compare(sets.splits(corpora)),
     "drift": lambda corpora: compare(sets.drifting(corpora)),
     "odds": odds,
     "padding": padding,
+    "corrections": corrections,
+    "collisions": collisions,
 }
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Whether the textbook's improvements help: python -m bench.improvements CORPORA
+"""Whether each field, and each of the textbook's improvements, helps: python -m bench.improvements CORPORA
 
 Only the training half of each split is used, divided again as `evaluate` does by default.
 """
@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from spamodds.cli.main import main as spamodds
+from spamodds.field import FIELD_NAMES
 
 FILTERS = {
     "default": "",
@@ -25,8 +26,7 @@ CHANGES = {
     "minimum count 5": "--min-count 5",
     "number and phone features": "--features numbers,phones",
     "link and address features": "--features links,addresses",
-    "no `shape` field": "--without shape",
-    "no `link` field": "--without link",
+    **{f"no `{field}` field": f"--without {field}" for field in FIELD_NAMES},
 }
 # Added to each (1-ROCA)%, so that one nearly perfect split cannot rule the mean.
 FLOOR = 0.01

@@ -16,6 +16,7 @@ BEST_PEER = dict(
     zip(sets.SPLITS, [0.5721, 0.2871, 0.2057, 0.0066, 0.2909, 0.3275, 2.0951, 0.0273], strict=True)
 )
 BEST_PEER_ERRORS = 280
+PADDED_PAST_BOGOFILTER = 62
 CLEAR = 6.9
 
 
@@ -51,3 +52,10 @@ def test_a_few_wrong_labels_do_little_harm(corpora):
     scores, is_spam = trial(sets.mislabelled(train, 0.02), test)
     assert ranking_error_percent(scores, is_spam) < BEST_PEER["enron2"]
     assert (scores[is_spam] >= 2.2).mean() > 0.8
+
+
+@pytest.mark.parametrize("in_front", [False, True])
+def test_padded_spam_gets_through_half_as_often_as_past_bogofilter(corpora, in_front):
+    train, test = sets.halves(corpora, "spamassassin")
+    scores, is_spam = trial(train, sets.padded(test, in_front=in_front))
+    assert (scores[is_spam] <= np.quantile(scores[~is_spam], 0.99)).sum() <= PADDED_PAST_BOGOFILTER / 2

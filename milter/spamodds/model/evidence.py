@@ -18,6 +18,10 @@ FIELDS = cython.declare(cython.int, len(Field))
 HIDDEN = cython.declare(cython.uint, Field.HIDDEN)
 COPY = cython.declare(cython.uint, Field.COPY)
 
+# In the search for a stretch, what an unknown token counts for, and how much more a hammy one counts against.
+STRETCH_UNKNOWN = cython.declare(cython.double, 0.15)
+STRETCH_HAM = cython.declare(cython.double, 1.5)
+
 # A field's measures, in the order in which they are listed and weighed.
 MEASURES = ("spam mass", "ham mass", "unknown tokens")
 
@@ -71,6 +75,11 @@ class Tally:
     ham_copies = cython.declare(cython.int, visibility="readonly")
     _sums = cython.declare("double[48]")
     _tokens = cython.declare("int[16]")
+    # Where each field's last run of keys lies.
+    _starts = cython.declare("int[16]")
+    _ends = cython.declare("int[16]")
+    _scales: Scales
+    _totals: bytearray
 
     def __init__(
         self,
@@ -82,6 +91,7 @@ class Tally:
     ) -> None:
         if len(totals) != len(keys):
             raise ValueError("totals must be as long as keys")
+        self._scales, self._totals = scales, totals
         numbers = cython.cast(cython.p_ulonglong, cython.cast(cython.p_char, keys))
         counts = cython.cast(cython.p_int, cython.cast(cython.p_char, totals))
         at: cython.Py_ssize_t = 0
@@ -109,6 +119,7 @@ class Tally:
             self._sums[3 * field + 1] += (mass - lean) / 2
             self._sums[3 * field + 2] += unknown
             self._tokens[field] += at - start
+            self._starts[field], self._ends[field] = start, at
             self.known += (at - start - unknown) * (field < HIDDEN)
 
     def measures(self) -> list[float]:
@@ -124,6 +135,33 @@ class Tally:
                     total += cython.cast(cython.double, weights[at]) * log1p(self._sums[at] / KNEE)
             fields.append(total)
         return fields
+
+    def stretch(self, field: cython.int) -> tuple[float, float, float, float]:
+        """The three measures of a field's spammiest stretch of tokens, and the ham mass outside it."""
+        counts = cython.cast(cython.p_int, cython.cast(cython.p_char, self._totals))
+        field &= 15
+        at: cython.int
+        spam: cython.double = 0
+        ham: cython.double = 0
+        unknown: cython.double = 0
+        best: cython.double = 0
+        found = cython.declare("double[3]", [0, 0, 0])
+        for at in range(self._starts[field], self._ends[field]):
+            known: cython.int = counts[2 * at] + counts[2 * at + 1] >= self._scales._least
+            half = self._scales._half_weight(
+                max(0, counts[2 * at]) * known, max(0, counts[2 * at + 1]) * known
+            )
+            spam += half * (half + fabs(half)) / 2
+            ham += half * (half - fabs(half)) / 2
+            unknown += 1 - known
+            worth = spam - STRETCH_HAM * ham + STRETCH_UNKNOWN * unknown
+            if worth > best:
+                best, found[0], found[1], found[2] = worth, spam, ham, unknown
+            # A stretch that has come to count for nothing starts afresh.
+            going: cython.double = worth > 0
+            spam, ham, unknown = spam * going, ham * going, unknown * going
+        outside = max(0, self._sums[3 * field + 1] - found[1])
+        return log1p(found[0] / KNEE), log1p(found[1] / KNEE), log1p(found[2] / KNEE), log1p(outside / KNEE)
 
     def known_share(self, field: cython.int) -> float:
         """The share of a field's tokens that were seen before; near 1 if there are too few to tell."""
