@@ -93,6 +93,7 @@ def replayed(daemon: tuple[str, int], messages: list[bytes]) -> tuple[float, flo
 
 def time_milter(corpora: Path, work: Path) -> None:
     learned, unseen = mail(corpora)
+    # The two take turns, to meet the same noise. Our idle daemon's CPU, under 1%, counts as rspamd's.
     with replay.rspamd_milter(learned) as rival, ledger.serving(small_site(corpora, work)) as daemon:
         for size, paths in unseen.items():
             messages = [path.read_bytes() for path in repeated(paths, REPLAYED)]

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spamodds.mail.contents import with_line_feeds
 from spamodds.mail.extract import pack, unpack
 from spamodds.mail.identity import identity
 from spamodds.mail.mime import Reader, parse
@@ -103,3 +104,8 @@ def test_neither_chunks_nor_line_ends_change_a_large_message(size):
         (part.text, part.digest) for part in whole.parts
     ]
     assert TOKENIZER.keys(streamed) == TOKENIZER.keys(whole)
+
+
+@given(st.text("a\r\n").map(str.encode))
+def test_only_a_return_before_a_line_feed_is_dropped(data):
+    assert with_line_feeds(data) == data.replace(b"\r\n", b"\n")

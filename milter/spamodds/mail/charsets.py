@@ -49,4 +49,5 @@ def to_utf8(text: bytes, label: bytes = b"") -> bytes:
         if 2 * decoded.count("\ufffd") < len(decoded) - len(decoded.encode("ascii", "ignore")):
             return decoded.encode()
         codec = "cp1252"
-    return text.decode(codec, "replace").encode(errors="replace")
+    decoded = text.decode(codec, "replace")
+    return text if codec == "utf-8" and "\ufffd" not in decoded else decoded.encode(errors="replace")

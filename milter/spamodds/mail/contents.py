@@ -6,6 +6,8 @@ What is kept depends neither on line ends nor on how the stream was cut into chu
 
 import cython
 import xxhash
+from cython.cimports.libc.string import memcpy
+from cython.cimports.spamodds.mail.scan import find
 
 from spamodds.mail.limits import MIB, TAIL_BYTES
 
@@ -14,7 +16,21 @@ UNSTABLE = b" \t\r\n\0\x80"
 
 
 def with_line_feeds(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n") if ord("\r") in data else data
+    """As `replace` would give it, but a line at a time: mail on the wire has CRLF throughout."""
+    end = len(data)
+    at = find(data, 13, 0, end)
+    if at == end:
+        return data
+    buffer = bytearray(end)
+    source, output = cython.cast(cython.p_char, data), cython.cast(cython.p_char, buffer)
+    done: cython.Py_ssize_t = 0
+    size: cython.Py_ssize_t = 0
+    while done < end:
+        if at == end or (at + 1 < end and source[at + 1] == 10):
+            memcpy(output + size, source + done, at - done)
+            size, done = size + at - done, at + 1
+        at = find(data, 13, at + 1, end)
+    return bytes(output[:size])
 
 
 @cython.cclass
