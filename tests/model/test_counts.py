@@ -71,3 +71,18 @@ def test_past_the_cap_the_rarest_tokens_go_whatever_the_order():
         kept.as_dict()
         == table([(keys[::-1], *rest) for keys, *rest in changes[::-1]]).compacted(2000).as_dict()
     )
+
+
+def test_a_lasting_flood_never_pushes_out_a_frequent_token():
+    chance = random.Random(1)
+
+    def fresh(count):
+        return [chance.getrandbits(64) | 16 for _ in range(count)]
+
+    frequent, base = fresh(500), Counts()
+    base.add(packed(frequent), Label.HAM, 5)
+    for _ in range(20):
+        (delta := Counts()).add(packed(fresh(2000)), Label.SPAM)
+        base = base.compacted(5000, plus=delta)
+    assert {base.get(key) for key in frequent} == {(0, 5)}
+    assert 4500 < base.tokens <= 5000

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import mmap
 from contextlib import suppress
-from math import isqrt
 from typing import Any
 
 import cython
@@ -21,7 +20,9 @@ from spamodds.label import Label
 SLOT_BYTES = 16
 MIN_SLOTS = 64
 MAX_LOAD = 0.6
-RARE = 64
+# Past the cap, tokens are ranked by how often they were seen, up to RARE, and then by some bits of their key.
+RARE = cython.declare(cython.int, 64)
+LOTS = cython.declare(cython.int, 1024)
 
 
 @cython.final
@@ -176,32 +177,28 @@ class Counts:
     def compacted(self, max_tokens: int, plus: Counts | None = None) -> Counts:
         """A tight table of the sum of two, without negative counts and, past the cap, the rarest tokens."""
         other: Counts = plus or Counts()
-        tally = [0] * (RARE + 1)
-        self._sweep(other, tally, None, 0, 0)
-        rarest, room = RARE, max_tokens
-        while rarest > 1 and tally[rarest] <= room:
-            room -= tally[rarest]
-            rarest -= 1
-        kept = min(room, tally[rarest])
-        result = Counts(max_tokens - room + kept)
-        # Tokens on the edge are kept by their hash, so that the result does not depend on the order of slots.
-        # The margin keeps chance from taking more than there is room for.
-        share = 1.0 if kept == tally[rarest] else max(0, kept - 4 * isqrt(kept)) / tally[rarest]
-        self._sweep(other, tally, result, rarest, int(share * 2**24))
+        ranks: cython.int = (RARE + 1) * LOTS
+        buffer = bytearray(4 * ranks)
+        tally = cython.cast(cython.p_int, cython.cast(cython.p_char, buffer))
+        self._sweep(other, tally, None, 0)
+        lowest: cython.int = ranks
+        kept: cython.longlong = 0
+        most: cython.longlong = max_tokens
+        while lowest > LOTS and kept + tally[lowest - 1] <= most:
+            lowest -= 1
+            kept += tally[lowest]
+        result = Counts(kept)
+        self._sweep(other, tally, result, lowest)
         result.spam, result.ham = self.spam + other.spam, self.ham + other.ham
         return result
 
     @cython.cfunc
-    def _sweep(
-        self, other: Counts, tally: list[int], into: Counts | None, rarest: cython.int, share: cython.uint
-    ) -> None:
-        """Tally the sum's tokens by how often they were seen, or copy those that are to be kept."""
+    def _sweep(self, other: Counts, tally: cython.p_int, into: Counts | None, lowest: cython.int) -> None:
+        """Tally the sum's tokens by their rank, or copy those of at least the lowest."""
         slot: cython.ulonglong
         own: cython.ulonglong
         spam: cython.int
         ham: cython.int
-        rare: cython.int = RARE
-        seen = cython.declare("long long[65]", [0] * 65)
         for slot in range(self._size + other._size):
             if not slot & 0xFFFF:
                 self._release_pages()
@@ -216,14 +213,11 @@ class Counts:
             added = other._find(key)
             spam = max(0, self._numbers[4 * own + 2] + other._numbers[4 * added + 2])
             ham = max(0, self._numbers[4 * own + 3] + other._numbers[4 * added + 3])
-            times = min(spam + ham, rare)
+            rank: cython.int = min(spam + ham, RARE) * LOTS + cython.cast(cython.int, (key >> 5) % LOTS)
             if into is None:
-                seen[times] += 1
-            elif (
-                times > rarest or (times == rarest and key >> 5 & 0xFFFFFF < share)
-            ) and into.tokens < into._room:
+                tally[rank] += 1
+            elif rank >= lowest:
                 into._change(key, spam, ham)
-        tally[:] = seen
 
     @cython.cfunc
     def _release_pages(self) -> None:
