@@ -130,12 +130,16 @@ def serving(host: Host) -> Iterator[tuple[str, int]]:
         yield f"{host.folder}/milter", daemon.process.pid
 
 
+def p99(daemon: tuple[str, int], traffic: list[bytes]) -> float:
+    return statistics.median(replay.measure(*daemon, traffic)["p99_ms"] for _ in range(3))
+
+
 def time_daemon(corpora: Path, work: Path) -> None:
     host = large_site(corpora, work)
-    traffic = [raw for _, raw in labelled(corpora, "spamassassin")] * 2
+    traffic = [raw for _, raw in labelled(corpora, "spamassassin")]
     write_mboxes(work / "during", unseen(corpora, BULK, "during"))
     with serving(host) as daemon:
-        quiet = replay.measure(*daemon, traffic)
+        quiet = p99(daemon, traffic)
         row("The daemon's processes together", f"{memory(daemon[1])} MB")
         learned = host.filter.estimator.spam + host.filter.estimator.ham
         mail = list(unseen(corpora, REPORTS, "reports"))
@@ -148,13 +152,13 @@ def time_daemon(corpora: Path, work: Path) -> None:
         row("The idle daemon, share of one CPU", f"{share:.1%}")
         with host.start("learn", work / "during") as learner:
             time.sleep(1)
-            busy = replay.measure(*daemon, traffic)
+            busy = p99(daemon, traffic)
             if learner.poll() is not None:
                 sys.exit("the learner ended before the replay did")
             learner.communicate()
         row(
             "Milter p99, alone and during a bulk `learn`",
-            f"{quiet['p99_ms']:.1f} ms, {busy['p99_ms']:.1f} ms",
+            f"{quiet:.1f} ms, {busy:.1f} ms",
         )
         replay.measure(*daemon, traffic)
         row("The daemon's processes after that", f"{memory(daemon[1])} MB")
