@@ -58,9 +58,9 @@ def test_an_unknown_queue_id_is_an_error(daemon):
 
 
 def test_records_are_private_and_hold_no_subject_or_body(daemon):
-    daemon.deliver(b"Subject: zebra\n\nzebra", queue_id="PRIVATE")
+    daemon.deliver(b"Subject: okapi\n\nokapi", queue_id="PRIVATE")
     assert b"PRIVATE" in stored(daemon.state)
-    assert b"zebra" not in stored(daemon.state)
+    assert b"okapi" not in stored(daemon.state)
     assert {path.stat().st_mode & 0o777 for path in daemon.state.glob("decisions-*")} == {0o600}
 
 
