@@ -43,9 +43,7 @@ def map_batches(
     yield from function(opening.pop(0))
     with ExitStack() as stack:
         # Each batch under way has a file in memory, which carries it for far less than the pool's pipes.
-        trays = [os.memfd_create("batch") for _ in range(2 * cpus + 1)]
-        for tray in trays:
-            stack.callback(os.close, tray)
+        trays = [_memory_file(stack) for _ in range(2 * cpus + 1)]
         pool = ProcessPoolExecutor(cpus, get_context("fork"), _start_worker, (function,))
         stack.callback(pool.shutdown, cancel_futures=True)
         under_way: deque[Future[int]] = deque()
@@ -55,6 +53,17 @@ def map_batches(
                 yield from _take(under_way.popleft().result())
         while under_way:
             yield from _take(under_way.popleft().result())
+
+
+def _memory_file(stack: ExitStack) -> int:
+    # Builds of Python that suit old systems, such as conda's, leave out os.memfd_create.
+    import ctypes
+
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"batch", 0)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    stack.callback(os.close, descriptor)
+    return descriptor
 
 
 def _put(tray: int, batch: list[Any]) -> int:
