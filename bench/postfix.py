@@ -92,15 +92,6 @@ def our_milter(host: Host, corpora: Path, place: str) -> Iterator[None]:
         yield
 
 
-@contextlib.contextmanager
-def rspamd_milter(host: Host, train: peers.Corpus, place: Path) -> Iterator[None]:
-    (home := host.folder / "rspamd").mkdir()
-    with peers.rspamd_server(home, f"{place} mode=0666") as port:
-        for label, path in train:
-            peers.rspamd_post(port, f"learn{label}", path)
-        yield
-
-
 def start_spamass_milter(host: Host, train: peers.Corpus, place: Path) -> None:
     (home := host.folder / "spamassassin").mkdir()
     peers.spamassassin(train, [], home)
@@ -134,7 +125,8 @@ def contestants(corpora: Path, with_peers: bool) -> Iterator[Postfix]:
             "spamodds, TCP": f"inet:127.0.0.1:{port}",
         }
         if with_peers:
-            stack.enter_context(rspamd_milter(host, train, sockets / "rspamd"))
+            (home := host.folder / "rspamd").mkdir()
+            stack.enter_context(peers.rspamd_server(home, f"{sockets}/rspamd mode=0666", train))
             start_spamass_milter(host, train, sockets / "spamass")
             milters |= {"rspamd": "unix:milters/rspamd", "spamass-milter": "unix:milters/spamass"}
         postfix = Postfix(host, services={name: {"smtpd_milters": place} for name, place in milters.items()})
