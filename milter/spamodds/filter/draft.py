@@ -17,7 +17,7 @@ from spamodds.tokens.tokenizer import Tokenizer
 T = TypeVar("T")
 
 # A delta is folded into the base when it gets this large, which bounds the memory of a long run.
-MAX_DELTA_TOKENS = 1_500_000
+MAX_DELTA_TOKENS = 1_250_000
 REFIT_SHARE = 0.01
 # Workers keep the delta as it was when they were forked, so a few changes are not worth their memory.
 FORK_FROM = 3000
