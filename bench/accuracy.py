@@ -14,9 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import peers, sets
-from bench.corpus import synthetic
-from bench.sets import Mail, Sets
+from bench import peers
 from spamodds.evaluation.figures import fewest_errors, ranking_error_percent
 from spamodds.label import Label
 from spamodds.mail.mime import parse
@@ -24,8 +22,11 @@ from spamodds.model.calibration import calibrate
 from spamodds.model.counts import Counts
 from spamodds.model.estimator import Estimator, calibration_sample
 from spamodds.settings.scoring import ModelSettings
-from tests.model.support import examples
-from tests.tokens.support import TOKENIZER, keys
+from testkit import sets
+from testkit.corpus import synthetic
+from testkit.model import examples
+from testkit.sets import Mail, Sets
+from testkit.tokens import TOKENIZER, keys
 
 PEERS = ("bogofilter", "crm114", "rspamd", "spamassassin")
 CACHE = Path(".cache/peers")

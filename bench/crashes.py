@@ -6,10 +6,10 @@ It fails unless every acknowledged message is in the ledger, once, and the model
 import random
 import sys
 
-from tests.ledger.crashes import kill_learners
-from tests.ledger.support import Host
-from tests.servers.basics import open_folder
-from tests.servers.postgres import postgres
+from testkit.basics import open_folder
+from testkit.crashes import kill_learners
+from testkit.ledger import Host
+from testkit.postgres import postgres
 
 # One message, one chunk without workers, and several chunks with them.
 SIZES = [1, 1, 1, 100, 100, 100, 2500]

@@ -17,14 +17,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench.load import STRICT, Account, Load
-from spamodds.daemon.client import MilterClient
+from spamodds.daemon.milter.client import MilterClient
 from spamodds.model.files import BASE, DELTA
-from tests.servers.basics import connect, listening, wait_for
-from tests.servers.host import mail_host
-from tests.servers.postfix import MILTER_SOCKET, Postfix
-from tests.servers.sample import SPAM
-from tests.servers.sites import Site, behind_postfix, maildirs, spamd_door
-from tests.servers.spamc import SPAMD_SOCKET, report
+from testkit.basics import connect, listening, wait_for
+from testkit.host import mail_host
+from testkit.postfix import MILTER_SOCKET, Postfix
+from testkit.sample import SPAM
+from testkit.sites import Site, behind_postfix, maildirs, spamd_door
+from testkit.spamc import SPAMD_SOCKET, report
 
 WORKERS = 2
 SETTINGS = {

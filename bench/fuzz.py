@@ -8,13 +8,13 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["spamodds"]):
-    from spamodds.mail import sources
+    from spamodds import sources
     from spamodds.mail.extract import pack, unpack
     from spamodds.mail.identity import identity
     from spamodds.mail.mime import Reader, parse
-    from spamodds.mail.sources.mbox import read_mbox
-    from tests.model.support import sample_estimator
-    from tests.tokens.support import TOKENIZER
+    from spamodds.sources.mbox import read_mbox
+    from testkit.model import sample_estimator
+    from testkit.tokens import TOKENIZER
 
 
 def check(data: bytes) -> None:

@@ -17,13 +17,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench import replay
-from bench.corpus import labelled, synthetic
 from bench.sources import MBOX_BYTES, MESSAGES, memory, run, write_mboxes
 from spamodds.label import Label
-from tests.ledger.support import Host
-from tests.servers.basics import open_folder, wait_for
-from tests.servers.postgres import postgres
-from tests.servers.spamodds import Spamodds
+from testkit.basics import open_folder, wait_for
+from testkit.corpus import labelled, synthetic
+from testkit.ledger import Host
+from testkit.postgres import postgres
+from testkit.spamodds import Spamodds
 
 BULK = 30_000
 REPORTS = 500

@@ -11,8 +11,8 @@ import tracemalloc
 from collections.abc import Callable, Iterator
 
 from spamodds.mail.mime import Reader
-from tests.model.support import sample_estimator
-from tests.tokens.support import TOKENIZER, html, part
+from testkit.model import sample_estimator
+from testkit.tokens import TOKENIZER, html, part
 
 CHUNK_BYTES = 65_535
 MULTIPART = part("--b\n", "multipart/mixed; boundary=b")

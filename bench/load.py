@@ -11,10 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.servers.basics import wait_for
-from tests.servers.sample import HAM, SPAM, numbered, spam_headers
-from tests.servers.sites import Site
-from tests.servers.spamc import exchange, report
+from testkit.basics import wait_for
+from testkit.sample import HAM, SPAM, numbered, spam_headers
+from testkit.sites import Site
+from testkit.spamc import exchange, report
 
 SENDERS = 6
 STRICT = "strict"

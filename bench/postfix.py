@@ -22,11 +22,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench import peers
-from tests.servers.basics import connect, free_port, listening, wait_for
-from tests.servers.host import Host, mail_host
-from tests.servers.postfix import Postfix
-from tests.servers.sites import postfix_site
-from tests.servers.spamodds import Spamodds
+from testkit.basics import connect, free_port, listening, wait_for
+from testkit.host import Host, mail_host
+from testkit.postfix import Postfix
+from testkit.sites import postfix_site
+from testkit.spamodds import Spamodds
 
 SPLIT = "splits/spamassassin"
 REJECT_FROM = 4.6

@@ -13,9 +13,9 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from bench.corpus import synthetic
 from spamodds.label import Label
-from spamodds.mail.sources import Entry, read, read_index
+from spamodds.sources import Entry, read, read_index
+from testkit.corpus import synthetic
 
 MBOX_BYTES = 2_000_000_000
 MESSAGES = 100_000

@@ -10,14 +10,14 @@ import statistics
 import time
 from pathlib import Path
 
-from bench.corpus import synthetic
 from spamodds.filter import Filter
 from spamodds.ledger.records import Batch, Kind
-from spamodds.mail.sources import Item
 from spamodds.settings.schema import Settings
-from tests.servers.sites import dovecot_site
-from tests.servers.spamc import SPAMD_SOCKET, exchange, report, request
-from tests.servers.spamodds import Spamodds
+from spamodds.sources import Item
+from testkit.corpus import synthetic
+from testkit.sites import dovecot_site
+from testkit.spamc import SPAMD_SOCKET, exchange, report, request
+from testkit.spamodds import Spamodds
 
 MOVED = 500
 REQUESTS = 300

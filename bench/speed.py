@@ -15,8 +15,8 @@ from pathlib import Path
 
 from bench import ledger, peers, postfix, replay, sources
 from bench.ledger import row
-from tests.ledger.support import Host
-from tests.servers.basics import open_folder
+from testkit.basics import open_folder
+from testkit.ledger import Host
 
 SCORED = 15_000
 REPLAYED = 5000

@@ -18,7 +18,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scripts.front import Front, smtp_front
-from spamodds.mail import mime, sources
+from spamodds import sources
+from spamodds.mail import mime
 from spamodds.printable import printable
 from spamodds.settings.scoring import ModelSettings
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import SMTP, Envelope, Session
 
-from spamodds.daemon.client import MilterClient, Outcome
+from spamodds.daemon.milter.client import MilterClient, Outcome
 from spamodds.settings.sockets import Address
 
 NAME = "front.example.test"

@@ -6,9 +6,9 @@ import re
 import pytest
 
 from spamodds.mail.gtube import GTUBE
-from tests.servers.sample import HAM, SPAM
-from tests.servers.spamodds import Spamodds
-from tests.tokens.support import part
+from testkit.sample import HAM, SPAM
+from testkit.spamodds import Spamodds
+from testkit.tokens import part
 
 OFFER = (
     b"Subject: Claim your free prize\n\nWinner! Click here now to claim your prize, or verify your account.\n"

@@ -3,9 +3,9 @@ import subprocess
 
 import pytest
 
+from testkit.basics import open_folder
+from testkit.sample import FOLDER
 from tests.daemon.harness import SPAMODDS, Daemon
-from tests.servers.basics import open_folder
-from tests.servers.sample import FOLDER
 
 
 @pytest.fixture(scope="session")

@@ -10,10 +10,10 @@ import sys
 import threading
 from pathlib import Path
 
-from spamodds.daemon.client import MilterClient
+from spamodds.daemon.milter.client import MilterClient
 from spamodds.mail.gtube import GTUBE
 from spamodds.settings.sockets import parse_socket
-from tests.servers.basics import read_log, wait_for
+from testkit.basics import read_log, wait_for
 
 SPAMODDS = [sys.executable, "-m", "spamodds"]
 GTUBE_MAIL = b"Subject: Test\n\n" + GTUBE + b"\n"

@@ -6,15 +6,15 @@ import time
 
 import pytest
 
-from spamodds.daemon.checks import learning
-from spamodds.daemon.checks.sendmail import check_sendmail
+from spamodds.checks import learning
+from spamodds.checks.sendmail import check_sendmail
 from spamodds.filter import Filter
 from spamodds.settings.schema import Settings
+from testkit.basics import wait_for
+from testkit.host import mail_host
+from testkit.postfix import MILTER_SOCKET, Postfix
+from testkit.sample import SPAM
 from tests.daemon.harness import SPAMODDS, Daemon
-from tests.servers.basics import wait_for
-from tests.servers.host import mail_host
-from tests.servers.postfix import MILTER_SOCKET, Postfix
-from tests.servers.sample import SPAM
 
 
 def test_a_healthy_filter_is_ok_and_the_probe_leaves_no_trace(daemon):

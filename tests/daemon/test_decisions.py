@@ -5,16 +5,16 @@ import time
 
 import pytest
 
-from spamodds.daemon import records
-from spamodds.daemon.records import Record, Recorder, Records
-from spamodds.daemon.summary import recent_verdicts
+from spamodds.decisions import records
+from spamodds.decisions.records import Record, Recorder, Records
+from spamodds.decisions.summary import recent_verdicts
 from spamodds.ledger.records import DAY, HOUR
 from spamodds.policy.decision import Action, Decision, Rule
 from spamodds.settings.daemon import DecisionSettings
 from spamodds.settings.policy import Thresholds
 from spamodds.settings.schema import Settings
+from testkit.sample import HAM, SPAM
 from tests.daemon.harness import Daemon
-from tests.servers.sample import HAM, SPAM
 
 
 def record(moment, queue_id, **fields):

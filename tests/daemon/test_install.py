@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from spamodds.cli.main import COMMANDS, main
-from tests.servers.basics import CHECKOUT
+from testkit.basics import CHECKOUT
 
 PROGRAM = Path(sys.executable).with_name("spamodds")
 UNITS = "usr/local/lib/systemd/system"

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from spamodds.daemon.client import Outcome
+from spamodds.daemon.milter.client import Outcome
+from testkit.basics import free_port, listening, wait_for
+from testkit.sample import HAM, SPAM
 from tests.daemon.harness import SPAMODDS, Daemon, is_running, patched
-from tests.servers.basics import free_port, listening, wait_for
-from tests.servers.sample import HAM, SPAM
 
 
 def all_delivered(results):

@@ -5,9 +5,9 @@ from contextlib import closing
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from testkit.basics import CHECKOUT, free_port
+from testkit.sample import HAM, SPAM
 from tests.daemon.harness import Daemon
-from tests.servers.basics import CHECKOUT, free_port
-from tests.servers.sample import HAM, SPAM
 
 
 def scrape(port):

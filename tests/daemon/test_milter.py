@@ -4,10 +4,10 @@ import struct
 
 import pytest
 
-from spamodds.daemon.client import connect
+from spamodds.daemon.milter.client import connect
+from testkit.basics import wait_for
+from testkit.sample import HAM, SPAM
 from tests.daemon.harness import GTUBE_MAIL, Daemon, patched
-from tests.servers.basics import wait_for
-from tests.servers.sample import HAM, SPAM
 
 FORGED = b"X-Spam-Status: No\nx-spam-FLAG: NO\nX-SPAM-STATUS: No\nX-Spam-Report: ok\nX-Spamodds-Shadow: No\n"
 REMOVED = [

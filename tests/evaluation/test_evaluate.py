@@ -7,7 +7,7 @@ import pytest
 
 from spamodds.cli import evaluate as evaluate_command
 from spamodds.field import Field
-from tests.servers.sample import FOLDER as SAMPLE
+from testkit.sample import FOLDER as SAMPLE
 from tests.sources.support import mail, write
 
 MAIL = ["--ham", SAMPLE / "ham", "--spam", SAMPLE / "spam"]
@@ -163,7 +163,7 @@ def test_one_class_is_not_enough(command):
     assert "found 0 spam" in command("evaluate", *MAIL[:2], status=os.EX_DATAERR)
 
 
-class Page(HTMLParser):
+class Rendered(HTMLParser):
     def __init__(self, path):
         super().__init__()
         self.tags, self.text = [], ""
@@ -184,7 +184,7 @@ def test_the_page_is_self_contained_and_text_from_mail_stays_text(command, tmp_p
     printed = command(
         "evaluate", tmp_path / "<b>", "--tokenizer", "whitespace", "--html", path, "--word", "<s>"
     )
-    page = Page(path)
+    page = Rendered(path)
     assert not {tag for tag, _ in page.tags} & {"script", "b", "i", "u", "s", "a", "link", "svg"}
     images = {attributes["alt"]: attributes["src"] for tag, attributes in page.tags if tag == "img"}
     assert len(images) == 6
@@ -197,7 +197,7 @@ def test_the_page_is_self_contained_and_text_from_mail_stays_text(command, tmp_p
 def test_a_test_of_one_class_still_gives_a_page(command, tmp_path):
     test = table(tmp_path / "t.tsv", [("spam", "claim your prize")])
     command("evaluate", *MAIL, "--test", test, "--budget", "1%", "--html", tmp_path / "report.html")
-    assert "nothing to draw" in Page(tmp_path / "report.html").text
+    assert "nothing to draw" in Rendered(tmp_path / "report.html").text
 
 
 def test_the_page_names_the_extra_that_it_needs(command, monkeypatch, tmp_path):

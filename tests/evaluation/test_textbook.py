@@ -7,7 +7,7 @@ from statistics import mean
 import pytest
 
 from spamodds.evaluation.experiment import Experiment
-from tests.servers.basics import CHECKOUT
+from testkit.basics import CHECKOUT
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.servers.basics import CHECKOUT
-from tests.servers.sample import HAM, SPAM
-from tests.servers.smtp import send
+from testkit.basics import CHECKOUT
+from testkit.sample import HAM, SPAM
+from testkit.smtp import send
 
 DEMO = [sys.executable, "-m", "scripts.demo"]
 

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from tests.servers.basics import wait_for
-from tests.servers.sample import HAM, SPAM, numbered, spam_headers
-from tests.servers.sites import dovecot_site, marked
+from testkit.basics import wait_for
+from testkit.sample import HAM, SPAM, numbered, spam_headers
+from testkit.sites import dovecot_site, marked
 
 NEWSLETTER = b"""\
 From: Orchard Notes <notes@orchard.example>

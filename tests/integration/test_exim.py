@@ -5,11 +5,11 @@ import signal
 
 import pytest
 
-from tests.servers.exim import Exim
-from tests.servers.host import mail_host
-from tests.servers.sample import GTUBE, HAM, SPAM, spam_headers
-from tests.servers.sites import Site, maildirs, marked, spamd_door
-from tests.servers.spamodds import Spamodds
+from testkit.exim import Exim
+from testkit.host import mail_host
+from testkit.sample import GTUBE, HAM, SPAM, spam_headers
+from testkit.sites import Site, maildirs, marked, spamd_door
+from testkit.spamodds import Spamodds
 
 
 @pytest.fixture(scope="module")

@@ -4,11 +4,11 @@ import signal
 
 import pytest
 
-from tests.servers.basics import wait_for
-from tests.servers.postfix import MILTER_SOCKET
-from tests.servers.sample import GTUBE, HAM, SPAM, spam_headers
-from tests.servers.sites import marked, postfix_site, sendmail_site
-from tests.servers.smtp import Sender
+from testkit.basics import wait_for
+from testkit.postfix import MILTER_SOCKET
+from testkit.sample import GTUBE, HAM, SPAM, spam_headers
+from testkit.sites import marked, postfix_site, sendmail_site
+from testkit.smtp import Sender
 
 SETTINGS = {
     "thresholds": {"reject": 2.2},

@@ -6,10 +6,10 @@ from functools import partial
 
 import pytest
 
-from tests.servers.basics import wait_for
-from tests.servers.sample import GTUBE, HAM, SPAM, numbered, spam_headers
-from tests.servers.sites import front_site, marked, postfix_site, sendmail_site
-from tests.servers.smtp import Sender
+from testkit.basics import wait_for
+from testkit.sample import GTUBE, HAM, SPAM, numbered, spam_headers
+from testkit.sites import front_site, marked, postfix_site, sendmail_site
+from testkit.smtp import Sender
 
 DOMAINS = ("example.test", "relay.test")
 SETTINGS = {

@@ -6,10 +6,10 @@ import signal
 
 import pytest
 
-from tests.servers.basics import free_port, open_folder, wait_for
-from tests.servers.sample import GTUBE, HAM, SPAM, numbered, spam_headers
-from tests.servers.spamc import spamc
-from tests.servers.spamodds import Spamodds
+from testkit.basics import free_port, open_folder, wait_for
+from testkit.sample import GTUBE, HAM, SPAM, numbered, spam_headers
+from testkit.spamc import spamc
+from testkit.spamodds import Spamodds
 
 FORGED = b"X-Spam-Flag: forged\nx-spam-status : No,\n\tforged\nX-Spamodds-Shadow: forged\n"
 

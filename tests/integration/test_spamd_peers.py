@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.servers.basics import connect, open_folder, wait_for
-from tests.servers.sample import GTUBE, SPAM
-from tests.servers.spamc import exchange, read_reply, report, request
-from tests.servers.spamodds import Spamodds
+from testkit.basics import connect, open_folder, wait_for
+from testkit.sample import GTUBE, SPAM
+from testkit.spamc import exchange, read_reply, report, request
+from testkit.spamodds import Spamodds
 
 BOUNDS = {"max_message_megabytes": 1, "idle_seconds": 1, "request_seconds": 2, "max_connections": 3}
 OK = b"SPAMD/1.1 0 EX_OK\r\nSpam: "

@@ -4,8 +4,8 @@ import uuid
 import psycopg
 import pytest
 
-from tests.ledger.support import Host
-from tests.servers.postgres import postgres
+from testkit.ledger import Host
+from testkit.postgres import postgres
 
 
 @pytest.fixture(scope="session")

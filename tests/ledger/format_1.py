@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 
 from spamodds.ledger.records import Kind
-from tests.ledger.support import HAM, SPAM, Host
-from tests.servers import sample
+from testkit import sample
+from testkit.ledger import HAM, SPAM, Host
 
 PATH = Path(__file__).with_name("format-1.sqlite.gz")
 # Kept here, since the sample mail may change.

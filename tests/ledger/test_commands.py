@@ -12,9 +12,9 @@ import pytest
 
 from spamodds.ledger.records import DAY
 from spamodds.mail.gtube import GTUBE
-from tests.ledger.support import HAM, SPAM, mail, write_mbox
-from tests.servers import sample
-from tests.servers.spamodds import PROGRAM
+from testkit import sample
+from testkit.ledger import HAM, SPAM, mail, write_mbox
+from testkit.spamodds import PROGRAM
 
 A, B, C = map(mail, range(3))
 

@@ -11,9 +11,9 @@ from spamodds.label import Verdict
 from spamodds.ledger.records import Outcome
 from spamodds.mail.extract import pack
 from spamodds.mail.mime import parse
-from tests.ledger.crashes import kill_learners
-from tests.ledger.support import HAM, SPAM, mail, write_mbox
-from tests.servers import sample
+from testkit import sample
+from testkit.crashes import kill_learners
+from testkit.ledger import HAM, SPAM, mail, write_mbox
 
 A, B, C = map(mail, range(3))
 

@@ -7,8 +7,8 @@ import pytest
 from spamodds.label import Verdict
 from spamodds.ledger.records import Kind, Outcome
 from spamodds.mail.identity import identity
+from testkit.ledger import HAM
 from tests.ledger.format_1 import CORRECTED, FORGOTTEN, PATH
-from tests.ledger.support import HAM
 
 
 @pytest.fixture

@@ -14,11 +14,11 @@ from spamodds.label import Verdict
 from spamodds.ledger import postgres, teaching
 from spamodds.ledger.records import Batch, Kind, Outcome
 from spamodds.mail.mime import parse
+from testkit import sample
+from testkit.basics import free_port, open_folder, wait_for
+from testkit.ledger import HAM, SPAM, mail
+from testkit.spamodds import Spamodds
 from tests.ledger.cable import Cable
-from tests.ledger.support import HAM, SPAM, mail
-from tests.servers import sample
-from tests.servers.basics import free_port, open_folder, wait_for
-from tests.servers.spamodds import Spamodds
 
 A, B, C = map(mail, range(3))
 

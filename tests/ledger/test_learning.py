@@ -13,10 +13,10 @@ from spamodds.ledger.teaching import ReportLimitError
 from spamodds.mail.gtube import GTUBE
 from spamodds.mail.identity import identity
 from spamodds.mail.mime import parse
-from spamodds.mail.sources import Item
 from spamodds.model.estimator import Example, train
-from tests.ledger.support import HAM, SPAM, mail
-from tests.servers import sample
+from spamodds.sources import Item
+from testkit import sample
+from testkit.ledger import HAM, SPAM, mail
 
 A, B, C = map(mail, range(3))
 
@@ -94,8 +94,8 @@ def test_another_copy_of_a_forgotten_message_is_counted_as_itself(hosts, address
 
 def test_a_long_run_is_one_batch_and_tokenizes_each_message_once(host, monkeypatch):
     monkeypatch.setattr(learning, "CHUNK_MESSAGES", 7)
-    monkeypatch.setattr("spamodds.filter.draft.MAX_DELTA_TOKENS", 100)
-    monkeypatch.setattr("spamodds.filter.draft.SAMPLE_PER_CLASS", 0)
+    monkeypatch.setattr("spamodds.filter.model_builder.MAX_DELTA_TOKENS", 100)
+    monkeypatch.setattr("spamodds.filter.model_builder.SAMPLE_PER_CLASS", 0)
     calls, keys = [], host.filter.tokenizer.keys
     monkeypatch.setattr(host.filter.tokenizer, "keys", lambda message: calls.append(1) or keys(message))
     messages = [mail(number) for number in range(50)]

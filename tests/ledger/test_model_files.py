@@ -5,14 +5,14 @@ import time
 
 import pytest
 
-from spamodds.filter import keeper, serving
+from spamodds.filter import model_cache, model_updater
 from spamodds.label import Verdict
 from spamodds.ledger.records import Batch, Kind
 from spamodds.mail.mime import parse
-from spamodds.mail.sources import Item
-from tests.ledger.support import HAM, SPAM, mail
-from tests.servers import sample
-from tests.servers.basics import wait_for
+from spamodds.sources import Item
+from testkit import sample
+from testkit.basics import wait_for
+from testkit.ledger import HAM, SPAM, mail
 
 A, B, C = map(mail, range(3))
 PROBE = parse(sample.SPAM[0])
@@ -81,9 +81,9 @@ def test_learning_one_message_leaves_the_base_alone(trained):
 
 
 def test_the_follower_folds_a_large_delta_and_refits_once_learning_pauses(hosts, trained, monkeypatch):
-    monkeypatch.setattr(keeper, "FOLD_TOKENS", 10)
+    monkeypatch.setattr(model_updater, "FOLD_TOKENS", 10)
     trained = hosts(folder=trained.folder)
-    monkeypatch.setattr(keeper, "QUIET_SECONDS", 0.05)
+    monkeypatch.setattr(model_updater, "QUIET_SECONDS", 0.05)
     trained.filter.update_model(afresh=True)
     trained.filter.report(A, SPAM, "alice")
     trained.filter.catch_up()
@@ -105,7 +105,7 @@ def test_a_scorer_notices_new_learning_by_itself_and_opens_no_database(hosts, tr
     scorer = hosts("postgresql://127.0.0.1:1/never-opened", trained.folder).filter
     assert scorer.score(PROBE).verdict is Verdict.SPAM
     trained.learn(SPAM, A)
-    time.sleep(serving.LOOK_EVERY_SECONDS)
+    time.sleep(model_cache.LOOK_EVERY_SECONDS)
     assert scorer.estimator.spam == len(sample.SPAM) + 1
     assert "ledger" not in vars(scorer)
 

@@ -8,7 +8,7 @@ import pytest
 
 from spamodds.errors import AccessError
 from spamodds.state import StateFolder
-from tests.ledger.support import SPAM, mail
+from testkit.ledger import SPAM, mail
 
 NOBODY = pwd.getpwnam("nobody")
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="giving files away needs root")

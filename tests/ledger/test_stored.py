@@ -17,7 +17,7 @@ from spamodds.ledger.backup import back_up, restore
 from spamodds.ledger.records import Head, Kind, Outcome
 from spamodds.mail.extract import pack
 from spamodds.mail.mime import parse
-from tests.ledger.support import HAM, SPAM, mail
+from testkit.ledger import HAM, SPAM, mail
 
 A, B, C = map(mail, range(3))
 

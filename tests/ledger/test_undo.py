@@ -19,8 +19,8 @@ from spamodds.ledger.records import DAY, Kind, Outcome
 from spamodds.mail.identity import identity
 from spamodds.mail.mime import parse
 from spamodds.model.estimator import Example, train
-from tests.ledger.support import HAM, SPAM, mail
-from tests.servers import sample
+from testkit import sample
+from testkit.ledger import HAM, SPAM, mail
 
 A, B, C = map(mail, range(3))
 

@@ -8,7 +8,7 @@ from spamodds.mail.charsets import to_utf8
 from spamodds.mail.headers import first
 from spamodds.mail.mime import parse
 from spamodds.mail.values import parameter
-from tests.tokens.support import TOKENIZER
+from testkit.tokens import TOKENIZER
 
 
 def files(corpora, *patterns):

@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from tests.tokens.support import html, multipart, part, words
+from testkit.tokens import html, multipart, part, words
 
 B64 = "Content-Transfer-Encoding: base64"
 ENCODED = base64.b64encode(b"cheap pills!!")

@@ -7,7 +7,7 @@ from spamodds.mail.delivery import stamp
 from spamodds.mail.extract import pack, unpack
 from spamodds.mail.identity import identity
 from spamodds.mail.mime import parse
-from tests.tokens.support import TOKENIZER, keys, multipart, part
+from testkit.tokens import TOKENIZER, keys, multipart, part
 
 HEAD = (
     b"Received: from relay.example.net\nFrom: a@example.org\nSubject: the plan\nMessage-ID: <1@example.org>\n"

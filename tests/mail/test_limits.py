@@ -7,7 +7,7 @@ import pytest
 
 from spamodds.mail import limits
 from spamodds.mail.mime import Reader, parse
-from tests.tokens.support import TOKENIZER, html, multipart, part
+from testkit.tokens import TOKENIZER, html, multipart, part
 
 SPAM = part(base64.b64encode(b"cheap pills"), "text/plain", "Content-Transfer-Encoding: base64")
 

@@ -13,8 +13,8 @@ from spamodds.mail.contents import with_line_feeds
 from spamodds.mail.extract import pack, unpack
 from spamodds.mail.identity import identity
 from spamodds.mail.mime import Reader, parse
-from tests.model.support import sample_estimator
-from tests.tokens.support import TOKENIZER, multipart, part, words
+from testkit.model import sample_estimator
+from testkit.tokens import TOKENIZER, multipart, part, words
 
 PIECES = [
     *(

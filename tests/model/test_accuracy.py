@@ -5,11 +5,11 @@ import statistics
 import numpy as np
 import pytest
 
-from bench import sets
 from spamodds.evaluation.figures import fewest_errors, ranking_error_percent
 from spamodds.label import Label
-from tests.model.support import learned
-from tests.tokens.support import keys
+from testkit import sets
+from testkit.model import learned
+from testkit.tokens import keys
 
 # The lowest (1-ROCA)% of bogofilter, CRM114, rspamd and SpamAssassin, and the sum of their fewest errors.
 BEST_PEER = dict(

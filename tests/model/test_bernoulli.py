@@ -11,7 +11,7 @@ from spamodds.model.calibration import Calibration
 from spamodds.model.counts import Counts
 from spamodds.model.estimator import Estimator
 from spamodds.settings.scoring import ModelSettings
-from tests.model.support import SAMPLE, examples
+from testkit.model import SAMPLE, examples
 
 
 @pytest.mark.parametrize(("k", "prior", "least"), [(1.0, None, 1), (0.5, -9.0, 1), (0.01, 0.0, 3)])

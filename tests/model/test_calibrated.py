@@ -5,9 +5,9 @@ import math
 import pytest
 
 from spamodds.label import Label
-from tests.model.support import SAMPLE, learned, sample_estimator
-from tests.servers.sample import HAM, SPAM
-from tests.tokens.support import html, keys, multipart, part
+from testkit.model import SAMPLE, learned, sample_estimator
+from testkit.sample import HAM, SPAM
+from testkit.tokens import html, keys, multipart, part
 
 TAG = 2.2
 OFFER = "<p>Claim your free prize now, winner! Click here for this limited offer and verify your account."

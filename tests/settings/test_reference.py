@@ -4,7 +4,7 @@ from spamodds.settings.document import every_key, read_settings
 from spamodds.settings.reference import reference_page, sample_file
 from spamodds.settings.schema import Settings
 from spamodds.settings.shape import Shape
-from tests.servers.basics import CHECKOUT
+from testkit.basics import CHECKOUT
 
 KEYS = set(every_key(Shape(Settings)))
 

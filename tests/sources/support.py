@@ -5,8 +5,8 @@ import subprocess
 import time
 
 from spamodds.mail.identity import identity
-from spamodds.mail.sources import Item, Problem
-from tests.servers.spamodds import PROGRAM
+from spamodds.sources import Item, Problem
+from testkit.spamodds import PROGRAM
 
 MONTH_AGO = int(time.time()) - 30 * 86400
 SEPARATOR = b"From ann@example.org Mon Jan  5 10:00:00 2026\n"

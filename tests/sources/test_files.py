@@ -15,10 +15,10 @@ from spamodds.cli.inputs import with_labels
 from spamodds.label import Label
 from spamodds.mail import mime
 from spamodds.mail.identity import identity
-from spamodds.mail.sources import Item, read
-from spamodds.mail.sources.labels import label_of_path
 from spamodds.mail.text import body_text
 from spamodds.settings.scoring import TokenSettings
+from spamodds.sources import Item, read
+from spamodds.sources.labels import label_of_path
 from spamodds.tokens.tokenizer import Tokenizer
 from tests.sources.support import SEPARATOR, deliver, mail, problems, spamodds, subjects, write
 

@@ -6,8 +6,8 @@ import os
 import pytest
 
 from spamodds.label import Label
-from spamodds.mail.sources import Item, TableOptions, read, read_index, read_table
 from spamodds.mail.text import body_text
+from spamodds.sources import Item, TableOptions, read, read_index, read_table
 from tests.sources.support import mail, problems, spamodds, subjects, write
 
 INDEXES = {

@@ -14,10 +14,10 @@ from imapclient import IMAPClient, imap_utf7
 
 from spamodds.cli.main import main
 from spamodds.filter import Filter
-from spamodds.mail.sources.account import imap
-from spamodds.mail.sources.account.roles import Role, role_of
 from spamodds.settings.schema import Settings
-from tests.servers.dovecot import SPECIAL_USE, dovecot
+from spamodds.sources.account import imap
+from spamodds.sources.account.roles import Role, role_of
+from testkit.dovecot import SPECIAL_USE, dovecot
 from tests.sources.support import MONTH_AGO, deliver, mail, spamodds, write
 
 TAGGED = "X-Spam-Status: Yes, score=9.0 required=2.2 filter=spamodds hops=0\n"

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamodds.mail.sources import mbox, read
-from spamodds.mail.sources.stream import CHUNK_BYTES
+from spamodds.sources import mbox, read
+from spamodds.sources.stream import CHUNK_BYTES
 from tests.sources.support import SEPARATOR, mail, subjects, write
 
 LINES = st.sampled_from(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.tokens.support import html, multipart, part, tokens, words
+from testkit.tokens import html, multipart, part, tokens, words
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import unicodedata
 
 import pytest
 
-from tests.tokens.support import multipart, part, tokens, words
+from testkit.tokens import multipart, part, tokens, words
 
 TEXT = "Günstige Uhren für alle"
 WORDS = ["günstige", "uhren", "für", "alle"]

@@ -7,7 +7,7 @@ import pytest
 
 from spamodds.settings.scoring import TokenSettings
 from spamodds.tokens.tokenizer import Tokenizer
-from tests.tokens.support import html, multipart, part, tokens, words
+from testkit.tokens import html, multipart, part, tokens, words
 
 BLOB = base64.encodebytes(random.Random(1).randbytes(300)).decode()
 MISMATCH = "structure link-text-names-another-host"

@@ -4,7 +4,7 @@ import os
 import pwd
 from contextlib import suppress
 
-from spamodds.daemon.summary import local_time
+from spamodds.decisions.summary import local_time
 from spamodds.ledger.records import Batch, Kind
 from spamodds.printable import printable
 

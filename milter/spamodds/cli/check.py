@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from spamodds.checks.finding import Finding, Level
 from spamodds.cli.serve import add_socket_argument
 from spamodds.cli.wording import print_json
-from spamodds.daemon.checks.finding import Finding, Level
 from spamodds.errors import ConfigError, SpamoddsError
 from spamodds.printable import printable
 from spamodds.settings.load import config_file
@@ -36,8 +36,8 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         Finding(Level.OK, "settings", f"{path} is valid" if path else "no file, so the defaults apply")
     ]
     if not args.settings_only:
-        from spamodds.daemon.checks.probe import check_milter
-        from spamodds.daemon.listeners import expected_address
+        from spamodds.checks.probe import check_milter
+        from spamodds.daemon.process.listeners import expected_address
 
         address = parse_socket(args.socket) if args.socket else expected_address(settings)
         stored = attempt("state", check_state(settings))
@@ -60,7 +60,7 @@ def attempt(topic: str, check: Iterable[Finding]) -> list[Finding]:
 
 
 def check_state(settings: Settings) -> Iterator[Finding]:
-    from spamodds.daemon.checks import learning
+    from spamodds.checks import learning
     from spamodds.filter import Filter
 
     yield from learning.check_folder(Path(settings.state))
@@ -72,7 +72,7 @@ def check_state(settings: Settings) -> Iterator[Finding]:
 
 def check_mail_server(postfix_config: Path | None, settings: Settings, address: Address) -> Iterator[Finding]:
     """A filter with a state folder of its own is not held to a mail server that has never run."""
-    from spamodds.daemon.checks import postfix, sendmail
+    from spamodds.checks import postfix, sendmail
 
     is_the_machines = settings.state == Settings().state
     is_named = postfix_config is not None or "MAIL_CONFIG" in os.environ

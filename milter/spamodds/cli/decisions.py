@@ -6,8 +6,8 @@ import os
 import msgspec
 
 from spamodds.cli.wording import print_json
-from spamodds.daemon.records import MAX_RECIPIENTS, Record, Records
-from spamodds.daemon.summary import local_time
+from spamodds.decisions.records import MAX_RECIPIENTS, Record, Records
+from spamodds.decisions.summary import local_time
 from spamodds.errors import NoInputError
 from spamodds.policy.decision import Action, Decision, Rule
 from spamodds.printable import printable

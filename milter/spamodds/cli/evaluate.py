@@ -14,8 +14,8 @@ from spamodds.cli import inputs
 from spamodds.cli.evaluate_options import add_arguments as add_arguments
 from spamodds.errors import NoInputError, UnavailableError, UsageError
 from spamodds.field import Field
-from spamodds.mail.sources import Item
 from spamodds.settings.schema import Settings
+from spamodds.sources import Item
 
 if TYPE_CHECKING:
     from spamodds.evaluation.design import Split

@@ -11,9 +11,9 @@ from spamodds.field import Field
 from spamodds.filter import Filter
 from spamodds.label import Verdict
 from spamodds.mail.gtube import is_gtube
-from spamodds.mail.sources import Item
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
+from spamodds.sources import Item
 
 # Fragments and hashes, which tell a reader nothing.
 UNREADABLE = frozenset(map(str, (Field.GRAM, Field.OPENING, Field.COPY)))

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from spamodds import sources
 from spamodds.errors import UsageError
 from spamodds.label import Label
-from spamodds.mail import sources
-from spamodds.mail.sources import Entry, Item, Problem, TableOptions
-from spamodds.mail.sources.labels import label_of_path
-from spamodds.mail.sources.table import is_table_name
 from spamodds.printable import printable
+from spamodds.sources import Entry, Item, Problem, TableOptions
+from spamodds.sources.labels import label_of_path
+from spamodds.sources.table import is_table_name
 
 PATH_HELP = "a message, folder tree, Maildir, mbox or table; - is standard input"
 

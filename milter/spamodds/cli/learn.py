@@ -19,9 +19,9 @@ from spamodds.filter import Filter
 from spamodds.filter.learning import Result
 from spamodds.label import Label
 from spamodds.ledger.records import Batch, Kind, Outcome
-from spamodds.mail.sources import Entry, Item, Problem
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
+from spamodds.sources import Entry, Item, Problem
 
 # From this many messages on, a run shows its progress and gives way to the daemon.
 BULK = 200

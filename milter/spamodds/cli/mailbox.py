@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING, Any
 
 from spamodds.errors import NoInputError, UsageError
 from spamodds.label import Label
-from spamodds.mail.sources import Entry
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
+from spamodds.sources import Entry
 from spamodds.state import StateFolder
 
 if TYPE_CHECKING:
-    from spamodds.mail.sources.account.plan import FolderPlan
-    from spamodds.mail.sources.account.store import Store
+    from spamodds.sources.account.plan import FolderPlan
+    from spamodds.sources.account.store import Store
 
 PASSWORD_VARIABLE = "SPAMODDS_IMAP_PASSWORD"
 DAY_SECONDS = 24 * 60 * 60
@@ -56,8 +56,8 @@ def refuse_password(_: str) -> None:
 @contextmanager
 def open_mailbox(args: argparse.Namespace, settings: Settings) -> Iterator["Mailbox"]:
     """List the mailbox and make its plan, which writes nothing."""
-    from spamodds.mail.sources.account.plan import make_plan
-    from spamodds.mail.sources.account.roles import Role
+    from spamodds.sources.account.plan import make_plan
+    from spamodds.sources.account.roles import Role
 
     asked = {Role.KEPT: args.ham_folder, Role.JUNK: args.spam_folder, Role.SKIPPED: args.skip_folder}
     chosen = {name: role for role, names in asked.items() for name in names}
@@ -68,13 +68,13 @@ def open_mailbox(args: argparse.Namespace, settings: Settings) -> Iterator["Mail
 
 def open_store(args: argparse.Namespace) -> AbstractContextManager["Store"]:
     if "://" in args.mailbox:
-        from spamodds.mail.sources.account.imap import Imap
-        from spamodds.mail.sources.account.login import Address, log_in
+        from spamodds.sources.account.imap import Imap
+        from spamodds.sources.account.login import Address, log_in
 
         address = Address.parse(args.mailbox)
         secret = password(args.password_file, str(address))
         return closing(Imap(str(address), lambda: log_in(address, secret, args.ca_file)))
-    from spamodds.mail.sources.account.maildir import Maildir
+    from spamodds.sources.account.maildir import Maildir
 
     return nullcontext(Maildir(args.mailbox))
 
@@ -126,7 +126,7 @@ class Mailbox:
 
     def items(self, ledger_id: object) -> Iterator[Entry]:
         """What is new or moved since the last run into this ledger. `total` becomes their number."""
-        from spamodds.mail.sources.account.progress import Progress
+        from spamodds.sources.account.progress import Progress
 
         saved = b""
         with suppress(FileNotFoundError), os.fdopen(self.state.open(self.file), "rb") as file:

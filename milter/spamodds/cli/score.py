@@ -8,10 +8,10 @@ import msgspec
 from spamodds.cli import inputs
 from spamodds.filter import Filter, Score
 from spamodds.mail.message import Message
-from spamodds.mail.sources import Item
 from spamodds.parallel import map_batches
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
+from spamodds.sources import Item
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -46,7 +46,7 @@ def with_flags(settings: Settings, **flags: object) -> Settings:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
-    from spamodds.daemon.master import serve
+    from spamodds.daemon.process.master import serve
 
     flags = {"socket": args.socket, "workers": args.workers}
     serve(with_flags(settings, **flags), lambda: with_flags(load_settings(args.config, args.state), **flags))

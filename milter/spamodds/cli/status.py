@@ -9,7 +9,7 @@ from contextlib import closing
 import msgspec
 
 from spamodds.cli.wording import counted, print_json, readiness
-from spamodds.daemon import summary
+from spamodds.decisions import summary
 from spamodds.filter import Filter
 from spamodds.filter.status import Status
 from spamodds.printable import printable

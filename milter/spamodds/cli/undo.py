@@ -8,12 +8,12 @@ from contextlib import closing
 from spamodds.cli.batches import batch_table, effects, user_name
 from spamodds.cli.dates import past_moment
 from spamodds.cli.wording import counted, print_json
-from spamodds.daemon.summary import local_time
+from spamodds.decisions.summary import local_time
 from spamodds.errors import DataError, UsageError
 from spamodds.filter import Filter
 from spamodds.ledger import undo
+from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Batch
-from spamodds.ledger.view import View
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     return os.EX_DATAERR if result.lost else os.EX_OK
 
 
-def chosen(view: View, args: argparse.Namespace) -> list[Batch]:
+def chosen(view: ReadTransaction, args: argparse.Namespace) -> list[Batch]:
     if args.batches:
         return undo.numbered_batches(view, args.batches)
     if found := undo.last_batch(view) if args.last else undo.batches_by(view, args.reporter, args.since or 0):

@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry, Metric, MetricsHandler
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from spamodds.daemon import tally
+from spamodds.daemon import counters
 from spamodds.filter import Filter
 from spamodds.policy.decision import Action, Rule
 from spamodds.settings.schema import Settings
@@ -20,12 +20,12 @@ CLIENT_SECONDS = 10.0
 
 
 class Traffic(Collector):
-    def __init__(self, counters: tally.Tally, shadow: bool) -> None:
-        self._total = counters.total
+    def __init__(self, shared: counters.Counters, shadow: bool) -> None:
+        self._total = shared.total
         self._shadow = shadow
 
     def collect(self) -> Iterator[Metric]:
-        decided = {key: self._total(column) for key, column in tally.DECIDED.items()}
+        decided = {key: self._total(column) for key, column in counters.DECIDED.items()}
         messages = CounterMetricFamily(
             "spamodds_messages", "Messages, by the action taken.", labels=["action"]
         )
@@ -44,20 +44,24 @@ class Traffic(Collector):
                 "Messages accepted because scoring failed.",
                 decided[Action.ACCEPT, Rule.ERROR],
             ),
-            ("limited_messages", "Messages that were beyond a cap.", self._total(tally.LIMITED)),
-            ("unrecorded_decisions", "Decisions that could not be recorded.", self._total(tally.UNRECORDED)),
-            ("replaced_processes", "Processes that died or hung.", self._total(tally.REPLACED)),
+            ("limited_messages", "Messages that were beyond a cap.", self._total(counters.LIMITED)),
+            (
+                "unrecorded_decisions",
+                "Decisions that could not be recorded.",
+                self._total(counters.UNRECORDED),
+            ),
+            ("replaced_processes", "Processes that died or hung.", self._total(counters.REPLACED)),
         ):
             yield CounterMetricFamily(f"spamodds_{name}", meaning, value)
         yield self._histogram(
-            "score", "Log-odds of spam.", tally.SCORE_BOUNDS, tally.SCORE_BUCKETS, tally.SCORE_SUM
+            "score", "Log-odds of spam.", counters.SCORE_BOUNDS, counters.SCORE_BUCKETS, counters.SCORE_SUM
         )
         yield self._histogram(
             "latency_seconds",
             "From the end of a message to the decision.",
-            tally.SECONDS_BOUNDS,
-            tally.SECONDS_BUCKETS,
-            tally.SECONDS_SUM,
+            counters.SECONDS_BOUNDS,
+            counters.SECONDS_BUCKETS,
+            counters.SECONDS_SUM,
         )
         yield GaugeMetricFamily("spamodds_shadow_mode", "Whether actions are only recorded.", self._shadow)
 
@@ -115,9 +119,11 @@ class Learning(Collector):
                 yield GaugeMetricFamily(f"spamodds_{name}", meaning, value)
 
 
-def serve(listener: socket.socket, settings: Settings, counters: tally.Tally, stop: threading.Event) -> None:
+def serve(
+    listener: socket.socket, settings: Settings, shared: counters.Counters, stop: threading.Event
+) -> None:
     registry = CollectorRegistry()
-    registry.register(Traffic(counters, settings.policy.shadow))
+    registry.register(Traffic(shared, settings.policy.shadow))
     registry.register(Learning(settings))
     handler = MetricsHandler.factory(registry)
     socket.setdefaulttimeout(CLIENT_SECONDS)

@@ -13,10 +13,10 @@ from spamodds.evaluation.tokenizers import Analyzer
 from spamodds.label import Label
 from spamodds.mail.identity import identity
 from spamodds.mail.message import Message
-from spamodds.mail.sources import Item
 from spamodds.mail.text import body_text
 from spamodds.parallel import ordered_map
 from spamodds.printable import printable
+from spamodds.sources import Item
 
 DATE_IN_NAME = re.compile(r"(?<!\d)(?:19|20)\d\d-\d\d-\d\d(?=[^/]*$)")
 MAX_SUBJECT_CHARACTERS = 100

@@ -13,8 +13,8 @@ from spamodds.evaluation.thresholds import advise
 from spamodds.evaluation.tokenizers import Analyzer
 from spamodds.evaluation.trials import Trial, learning_curve
 from spamodds.label import Label
-from spamodds.mail.sources import Item
 from spamodds.printable import printable
+from spamodds.sources import Item
 
 
 class Questions(msgspec.Struct):

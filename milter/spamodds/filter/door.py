@@ -8,9 +8,9 @@ from time import monotonic
 from typing import NamedTuple
 
 from spamodds.errors import SpamoddsError, UnavailableError
-from spamodds.filter.keeper import Keeper, Pace, refuse_blank
 from spamodds.filter.learning import Learning, Result, claim_of
-from spamodds.filter.serving import Serving
+from spamodds.filter.model_cache import ModelCache
+from spamodds.filter.model_updater import ModelUpdater, Pace, refuse_blank
 from spamodds.filter.status import Status, survey
 from spamodds.label import Label, Verdict
 from spamodds.ledger import scrubbing, teaching
@@ -21,12 +21,12 @@ from spamodds.mail.gtube import is_gtube
 from spamodds.mail.identity import identity
 from spamodds.mail.message import Message
 from spamodds.mail.mime import parse
-from spamodds.mail.sources import Item
 from spamodds.model.calibration import SAMPLE_PER_CLASS
 from spamodds.model.estimator import Estimator
 from spamodds.model.files import ModelFiles
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
+from spamodds.sources import Item
 from spamodds.state import StateFolder
 from spamodds.tokens.tokenizer import Tokenizer
 
@@ -50,7 +50,7 @@ class Filter:
         self.tokenizer = Tokenizer(settings.tokens)
         self.redo_seconds = settings.learning.redo_days * DAY
         self._files = ModelFiles(self.folder, self.tokenizer.version)
-        self._serving = Serving(self._files, settings.model)
+        self._serving = ModelCache(self._files, settings.model)
         self._spool = Spool(self.folder)
         self._reporting = threading.Lock()
         self._failure: tuple[float, Exception] | None = None
@@ -82,8 +82,8 @@ class Filter:
         return open_ledger(self._settings.ledger, self.folder)
 
     @cached_property
-    def _keeper(self) -> Keeper:
-        return Keeper(self.ledger, self._files, self.tokenizer, self._settings)
+    def _keeper(self) -> ModelUpdater:
+        return ModelUpdater(self.ledger, self._files, self.tokenizer, self._settings)
 
     def learn(
         self, items: Iterable[Item], batch: Batch, committed: Callable[[list[Result]], object] = len

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from time import monotonic
 from typing import NamedTuple
 
-from spamodds.filter.draft import Draft
-from spamodds.filter.keeper import Keeper, Pace
+from spamodds.filter.model_builder import ModelBuilder
+from spamodds.filter.model_updater import ModelUpdater, Pace
 from spamodds.label import Label
 from spamodds.ledger import teaching
 from spamodds.ledger.ledger import Ledger
@@ -15,8 +15,8 @@ from spamodds.mail.extract import pack
 from spamodds.mail.gtube import is_gtube
 from spamodds.mail.identity import identity
 from spamodds.mail.message import Message
-from spamodds.mail.sources import Item
 from spamodds.parallel import ordered_map
+from spamodds.sources import Item
 from spamodds.tokens.tokenizer import Tokenizer
 
 CHUNK_MESSAGES, CHUNK_BYTES, CHUNK_SECONDS = 2000, 10 << 20, 2.0
@@ -48,7 +48,7 @@ def claim_of(message: Message, label: Label | None) -> Claim | None:
 class Learning:
     """One run, which makes one batch."""
 
-    def __init__(self, ledger: Ledger, keeper: Keeper, tokenizer: Tokenizer, batch: Batch) -> None:
+    def __init__(self, ledger: Ledger, keeper: ModelUpdater, tokenizer: Tokenizer, batch: Batch) -> None:
         self._ledger = ledger
         self._keeper = keeper
         self._tokenizer = tokenizer
@@ -57,7 +57,7 @@ class Learning:
 
     def run(self, items: Iterable[Item], committed: Callable[[list[Result]], object]) -> None:
         prepared = ordered_map(self._prepare, items, size=lambda item: item.size)
-        draft: Draft | None = None
+        draft: ModelBuilder | None = None
         with ExitStack() as holding:
             for chunk, slow in _chunks(prepared):
                 results, known_keys = self._commit(chunk)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from spamodds.errors import SpamoddsError
-from spamodds.filter.keeper import refuse_blank
+from spamodds.filter.model_updater import refuse_blank
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.spool import Spool
 from spamodds.model.files import Model, ModelError, ModelFiles

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from spamodds.errors import DataError, NoInputError, UsageError
 from spamodds.label import Label
 from spamodds.ledger.database import DamagedLedgerError
-from spamodds.ledger.edit import Edit
 from spamodds.ledger.ledger import Ledger
+from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Head
 from spamodds.ledger.schema import new_ledger_id
 from spamodds.ledger.sqlite import LEDGER_NAME, Sqlite
-from spamodds.ledger.view import View
+from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.state import StateFolder, sync_folder
 
 # The other two tables only serve models that follow this very ledger.
@@ -110,7 +110,7 @@ def _make_way(ledger: Ledger) -> tuple[int | None, str | None]:
         ) from error
 
 
-def verify(view: View) -> None:
+def verify(view: ReadTransaction) -> None:
     """Read every page and every extract, and hold the totals to them."""
     view.database.verify()
     found: Counter[Label | None] = Counter()
@@ -120,7 +120,7 @@ def verify(view: View) -> None:
     view.require_totals(found[Label.SPAM], found[Label.HAM])
 
 
-def _copy(source: View, target: Edit) -> None:
+def _copy(source: ReadTransaction, target: WriteTransaction) -> None:
     for table in (*COPIED, *DROPPED):
         target.database.run(f"DELETE FROM {table}")
     for table, rows_at_once in COPIED.items():

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from spamodds.errors import UsageError
-from spamodds.ledger.edit import Edit
+from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Batch
-from spamodds.ledger.view import View
+from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.mail.message import Message
 from spamodds.mail.text import body_text
 from spamodds.mail.values import header_text
@@ -29,7 +29,7 @@ class Person:
         )
         self._reporter = reporter
 
-    def identities(self, view: View) -> list[bytes]:
+    def identities(self, view: ReadTransaction) -> list[bytes]:
         """The stored messages that mention the person, or that the person or their mailbox taught."""
 
         def mentioning(stored: tuple[bytes, object, bytes]) -> bytes | None:
@@ -40,14 +40,14 @@ class Person:
             found += filter(None, ordered_map(mentioning, view.everything(), size=lambda row: len(row[2])))
         return list(dict.fromkeys(found))
 
-    def remove_from_history(self, edit: Edit) -> None:
+    def remove_from_history(self, edit: WriteTransaction) -> None:
         for batch in edit.batches():
             named = batch.reporter == self._reporter or self._is_in(batch.reporter)
             if named or self._is_in(batch.source):
                 query = "UPDATE batches SET reporter = ?, source = ? WHERE id = ?"
                 edit.database.run(query, ERASED if named else batch.reporter, ERASED, batch.id)
 
-    def _batches(self, view: View) -> list[Batch]:
+    def _batches(self, view: ReadTransaction) -> list[Batch]:
         return [b for b in view.batches() if b.reporter == self._reporter or self._is_in(b.source)]
 
     def _is_in(self, text: str) -> bool:

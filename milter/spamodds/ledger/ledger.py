@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 from spamodds.errors import ConfigError
 from spamodds.ledger import schema
 from spamodds.ledger.database import Database
-from spamodds.ledger.edit import Edit
-from spamodds.ledger.view import View
+from spamodds.ledger.read_transaction import ReadTransaction
+from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.state import StateFolder
 
 
@@ -22,10 +22,10 @@ class Ledger:
         self.database = database
 
     @contextmanager
-    def reading(self) -> Iterator[View]:
+    def reading(self) -> Iterator[ReadTransaction]:
         with self.database.transaction(write=False):
             if self._is_current():
-                yield View(self.database)
+                yield ReadTransaction(self.database)
                 return
         with self.writing():
             pass
@@ -33,12 +33,12 @@ class Ledger:
             yield view
 
     @contextmanager
-    def writing(self, *, dry_run: bool = False) -> Iterator[Edit]:
+    def writing(self, *, dry_run: bool = False) -> Iterator[WriteTransaction]:
         """All of the block's changes are durable when it ends, or none is made."""
         with suppress(_RollBack), self.database.transaction(write=True):
             if not self._is_current():
                 schema.migrate(self.database)
-            edit = Edit(self.database)
+            edit = WriteTransaction(self.database)
             yield edit
             if dry_run:
                 raise _RollBack

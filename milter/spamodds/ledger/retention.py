@@ -4,9 +4,9 @@ import time
 
 from spamodds.label import Label
 from spamodds.ledger.database import DamagedLedgerError
-from spamodds.ledger.edit import Edit
+from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import DAY, Batch, Head, Kind
-from spamodds.ledger.view import View
+from spamodds.ledger.write_transaction import WriteTransaction
 
 EXPIRED_AT_ONCE = 5000
 # An expired message stays out of reach of `learn --mailbox` while the ledger turns over five times.
@@ -23,7 +23,7 @@ def excess(head: Head, limit: int) -> dict[Label, int]:
     return {Label.SPAM: head.spam - spam, Label.HAM: max(0, head.ham - (limit - spam))}
 
 
-def expire(edit: Edit, limit: int) -> int:
+def expire(edit: WriteTransaction, limit: int) -> int:
     """Remove some or all of the excess, oldest first, and return how many."""
     start = edit.head.position
     batch = edit.resumed(Batch(Kind.EXPIRE, "learning.max_messages", ""), DAY)
@@ -41,7 +41,7 @@ def expire(edit: Edit, limit: int) -> int:
     return edit.head.position - start
 
 
-def is_untidy(view: View, applied: int, limit: int) -> bool:
+def is_untidy(view: ReadTransaction, applied: int, limit: int) -> bool:
     """Whether `tidy` is worth a turn at writing."""
     run = view.database.run
     return bool(
@@ -50,7 +50,7 @@ def is_untidy(view: View, applied: int, limit: int) -> bool:
     )
 
 
-def tidy(edit: Edit, applied: int, limit: int) -> None:
+def tidy(edit: WriteTransaction, applied: int, limit: int) -> None:
     """Delete what has been kept long enough. This host's model has the changes up to `applied`."""
     run = edit.database.run
     for table in ("extracts", "remains", "messages"):

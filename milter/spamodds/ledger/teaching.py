@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from spamodds.errors import DataError, TemporaryError
 from spamodds.label import Label
 from spamodds.ledger import rules
-from spamodds.ledger.edit import Edit
 from spamodds.ledger.records import DAY, Batch, Claim, Kind, Lesson, Outcome, Stored
+from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.mail.message import Message
 
 # Reports this close together come from one move in a mail client, and make one batch.
@@ -19,7 +19,7 @@ class ReportLimitError(TemporaryError):
 
 
 def teach(
-    edit: Edit, batch: Batch, claims: Sequence[Claim], keep_seconds: float = 0
+    edit: WriteTransaction, batch: Batch, claims: Sequence[Claim], keep_seconds: float = 0
 ) -> list[tuple[Outcome, int | None]]:
     """Apply the claims in order. Each gives its outcome and, if its extract was stored, the message's id."""
     identities = [claim.identity for claim in claims]
@@ -55,7 +55,7 @@ def _outcome(batch: Batch, claim: Claim, message: Stored | None, earlier: Sequen
     return Outcome.RELABELLED if current else Outcome.LEARNED
 
 
-def _note_learning(edit: Edit, claim: Claim, outcome: Outcome) -> None:
+def _note_learning(edit: WriteTransaction, claim: Claim, outcome: Outcome) -> None:
     if claim.label is None:
         return
     edit.head.last_learned = edit.now
@@ -65,7 +65,7 @@ def _note_learning(edit: Edit, claim: Claim, outcome: Outcome) -> None:
 
 
 def report(
-    edit: Edit, claim: Claim, reporter: str, *, daily_limit: int | None, keep_seconds: float
+    edit: WriteTransaction, claim: Claim, reporter: str, *, daily_limit: int | None, keep_seconds: float
 ) -> Outcome:
     """Apply one user's report. A user's forget keeps the extract for a while, so that it can be undone."""
     if daily_limit is not None:
@@ -80,7 +80,11 @@ def report(
 
 
 def erase(
-    edit: Edit, batch: Batch, identities: Sequence[bytes], keys: Callable[[Message], bytes], tokenizer: str
+    edit: WriteTransaction,
+    batch: Batch,
+    identities: Sequence[bytes],
+    keys: Callable[[Message], bytes],
+    tokenizer: str,
 ) -> set[bytes]:
     """Forget these messages, extract and all, and return those that were stored.
 

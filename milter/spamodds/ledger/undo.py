@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from spamodds.errors import DataError, UsageError
 from spamodds.ledger import rules
-from spamodds.ledger.edit import Edit
+from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Batch, Kind
-from spamodds.ledger.view import View
+from spamodds.ledger.write_transaction import WriteTransaction
 
 MESSAGES_AT_ONCE = 5000
 TEACHING = f"undone_by IS NULL AND kind NOT IN ('{Kind.UNDO}', '{Kind.EXPIRE}')"
@@ -23,20 +23,20 @@ class Undone(Struct):
     lost: int = 0
 
 
-def last_batch(view: View) -> list[Batch]:
+def last_batch(view: ReadTransaction) -> list[Batch]:
     """Undos are passed over, so that each `undo --last` goes one further back."""
     return view.batches(TEACHING, limit=1)
 
 
-def batches_by(view: View, reporter: str, since: float) -> list[Batch]:
+def batches_by(view: ReadTransaction, reporter: str, since: float) -> list[Batch]:
     return view.batches(f"{TEACHING} AND reporter = ? AND ended >= ?", reporter, since)
 
 
-def numbered_batches(view: View, numbers: Sequence[int]) -> list[Batch]:
+def numbered_batches(view: ReadTransaction, numbers: Sequence[int]) -> list[Batch]:
     return [_undoable(view, number) for number in dict.fromkeys(numbers)]
 
 
-def _undoable(view: View, number: int) -> Batch:
+def _undoable(view: ReadTransaction, number: int) -> Batch:
     found = view.batches("id = ?", number) if 0 < number <= view.head.last_batch else []
     if not found:
         raise UsageError(f"there is no batch {number}; `spamodds history` lists them")
@@ -50,7 +50,7 @@ def _undoable(view: View, number: int) -> Batch:
     return batch
 
 
-def undo(edit: Edit, batches: list[Batch], reporter: str, keep_seconds: float) -> Undone:
+def undo(edit: WriteTransaction, batches: list[Batch], reporter: str, keep_seconds: float) -> Undone:
     """Revert the batches. Reverting an undo brings back the batches that it reverted."""
     result = Undone(batches, Batch(Kind.UNDO, _describe(batches), reporter))
     edit.touch(result.undo)

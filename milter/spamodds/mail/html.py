@@ -9,8 +9,8 @@ from cython.cimports.spamodds.mail.scan import Names, find
 
 from spamodds.mail import elements, limits
 from spamodds.mail.entities import entity, unescaped
-from spamodds.mail.look import Look
-from spamodds.mail.page import Link, Page
+from spamodds.mail.rendered import Link, Rendered
+from spamodds.mail.visibility import Look
 
 BLOCK = cython.declare(cython.int, elements.BLOCK)
 VOID = cython.declare(cython.int, elements.VOID)
@@ -83,7 +83,7 @@ class _Output:
 class _Renderer:
     source: bytes
     end: cython.Py_ssize_t
-    page: Page
+    page: Rendered
     shown: _Output
     hidden: _Output
     output: _Output
@@ -96,7 +96,7 @@ class _Renderer:
     anchor: bytes
     anchor_start: cython.Py_ssize_t
 
-    def __init__(self, source: bytes, page: Page) -> None:
+    def __init__(self, source: bytes, page: Rendered) -> None:
         self.source, self.end, self.page = source, len(source), page
         size = len(source) + 16
         self.shown = self.output = _Output(size)
@@ -316,6 +316,6 @@ class _Renderer:
             self.anchor = b""
 
 
-def render(source: bytes, page: Page) -> None:
+def render(source: bytes, page: Rendered) -> None:
     """Add a UTF-8 HTML document to the page."""
     _Renderer(source, page).render()

@@ -9,15 +9,15 @@ from spamodds.mail.headers import first
 from spamodds.mail.html import render
 from spamodds.mail.limits import MAX_MARKUP, MAX_SHOWN_BYTES
 from spamodds.mail.message import Message, Part
-from spamodds.mail.page import Page
+from spamodds.mail.rendered import Rendered
 from spamodds.mail.values import parameter
 
 META_CHARSET = re.compile(rb"<meta\s[^<>]{0,200}?charset\s*=\s*[\"']?([\w:.-]+)", re.I)
 HTML_OPENING = re.compile(rb"\s*+<(?:!doctype html|html|body|head|table|center|div|font|p)\b", re.I)
 
 
-def display(message: Message) -> Page:
-    page = Page()
+def display(message: Message) -> Rendered:
+    page = Rendered()
     parts = message.parts
     passed_over = _passed_over(parts) if len(parts) > 1 else ()
     for index, part in enumerate(parts):
@@ -25,7 +25,7 @@ def display(message: Message) -> Page:
             _lay_out(part, page)
     if passed_over:
         blank = b"img" not in page.tags and not any(map(bytes.strip, page.shown))
-        spare = page if blank else Page(markup=page.markup)
+        spare = page if blank else Rendered(markup=page.markup)
         for index in passed_over:
             _lay_out(parts[index], spare)
         page.unchosen = [] if blank else spare.shown
@@ -46,7 +46,7 @@ def _ends(text: bytes, most: int) -> bytes:
     return text if len(text) <= most else text[: most * 7 // 8] + b" " + text[-most // 8 :]
 
 
-def _lay_out(part: Part, page: Page) -> None:
+def _lay_out(part: Part, page: Rendered) -> None:
     declared = first(part.headers, "content-type")
     charset = parameter(declared, b"charset")
     if part.content_type == "text/html" or (not declared and HTML_OPENING.match(part.text)):

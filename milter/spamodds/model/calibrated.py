@@ -5,7 +5,7 @@ from math import copysign, tanh
 
 from spamodds.field import FIELD_NAMES, Field
 from spamodds.model.calibration import DAMPED_FROM, UNSEEN, Calibration
-from spamodds.model.evidence import Scales, Tally
+from spamodds.model.evidence import Features, TokenWeights
 from spamodds.model.learned import Learned
 from spamodds.settings.scoring import ModelSettings
 
@@ -32,12 +32,12 @@ COPY_STRENGTH = (0.0, 0.0, 0.5)
 class Calibrated:
     def __init__(self, learned: Learned, calibration: Calibration, settings: ModelSettings) -> None:
         self._learned, self._calibration = learned, calibration
-        self._scales = Scales(learned.spam, learned.ham, settings.min_token_count)
+        self._scales = TokenWeights(learned.spam, learned.ham, settings.min_token_count)
         self._prior = settings.prior_log_odds or 0.0
 
     def contributions(self, keys: bytes) -> dict[str, float]:
         calibration = self._calibration
-        tally = Tally(self._scales, keys, self._learned.totals(keys))
+        tally = Features(self._scales, keys, self._learned.totals(keys))
         fields = dict(zip(FIELD_NAMES, tally.weighed(calibration.weights)))  # noqa: B905
         for name in UNSEEN_NAMES:
             if fields[name] < 0:
@@ -63,7 +63,7 @@ class Calibrated:
         return self._scales.weight(spam, ham)
 
 
-def _as_padded(tally: Tally, fields: dict[str, float], whole: float) -> float:
+def _as_padded(tally: Features, fields: dict[str, float], whole: float) -> float:
     """The log-odds that this is a spam with innocent text added: a spammy stretch, and ham around it.
 
     The weights were fitted on padded copies of spam, and the constant keeps unpadded mail from paying.

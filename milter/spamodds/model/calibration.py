@@ -7,7 +7,7 @@ import msgspec
 from spamodds.field import Field
 from spamodds.label import Label
 from spamodds.model.counts import Counts
-from spamodds.model.evidence import Scales, Tally
+from spamodds.model.evidence import Features, TokenWeights
 from spamodds.model.learned import Learned
 
 SAMPLE_PER_CLASS = 1500
@@ -65,9 +65,9 @@ def calibrate(base: Counts, delta: Counts, sample: Sequence[tuple[bytes, Label]]
     from spamodds.model.regression import fit
 
     learned = Learned(base, delta)
-    scales = Scales(learned.spam, learned.ham)
+    scales = TokenWeights(learned.spam, learned.ham)
     tallies = [
-        Tally(scales, keys, learned.totals(keys), label == Label.SPAM, label == Label.HAM)
+        Features(scales, keys, learned.totals(keys), label == Label.SPAM, label == Label.HAM)
         for keys, label in sample
     ]
     is_spam = np.array([label == Label.SPAM for _, label in sample])

@@ -28,7 +28,7 @@ MEASURES = ("spam mass", "ham mass", "unknown tokens")
 
 @cython.final
 @cython.cclass
-class Scales:
+class TokenWeights:
     """Gives tokens their weights, for one pair of class sizes."""
 
     _balance: cython.double
@@ -65,7 +65,7 @@ class Scales:
 
 @cython.final
 @cython.cclass
-class Tally:
+class Features:
     """One message's measures. For a learned message, `own_spam` or `own_ham` takes its own counts out."""
 
     # How many of the tokens that a reader sees were seen before.
@@ -78,12 +78,12 @@ class Tally:
     # Where each field's last run of keys lies.
     _starts = cython.declare("int[16]")
     _ends = cython.declare("int[16]")
-    _scales: Scales
+    _scales: TokenWeights
     _totals: bytearray
 
     def __init__(
         self,
-        scales: Scales,
+        scales: TokenWeights,
         keys: bytes,
         totals: bytearray,
         own_spam: cython.int = 0,

@@ -8,7 +8,7 @@ from cython.cimports.spamodds.mail.scan import Names, find
 from cython.cimports.spamodds.tokens.bag import Bag
 
 from spamodds.field import Field
-from spamodds.mail.page import Link
+from spamodds.mail.rendered import Link
 from spamodds.mail.values import percent_decoded
 from spamodds.tokens.domains import domain_of, names_another_domain
 from spamodds.tokens.fold import fold

@@ -6,7 +6,7 @@ import re
 import cython
 
 from spamodds.mail.limits import MAX_LINKS
-from spamodds.mail.page import Link, Page
+from spamodds.mail.rendered import Link, Rendered
 from spamodds.mail.transfer import ALPHABET
 
 IS_BASE64 = cython.declare(bytes, bytes(byte in ALPHABET for byte in range(256)))
@@ -82,7 +82,7 @@ def _next_suspect(text: bytes, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
     return len(text) - run
 
 
-def prose(text: bytes, page: Page) -> bytes:
+def prose(text: bytes, page: Rendered) -> bytes:
     """The rest of the text. The addresses join the page's links, and blobs are noted on it."""
     done: cython.Py_ssize_t = 0
     if (plain := UUENCODED.sub(b" ", text)) is not text:

@@ -8,7 +8,7 @@ from spamodds.field import FIELD_MASK, FIELD_NAMES, Field
 from spamodds.mail.headers import first
 from spamodds.mail.limits import KIB, MAX_WORDS
 from spamodds.mail.message import Message
-from spamodds.mail.page import Page
+from spamodds.mail.rendered import Rendered
 from spamodds.mail.text import display
 from spamodds.mail.values import header_text, mailbox
 from spamodds.settings.scoring import TokenSettings
@@ -93,7 +93,7 @@ class Tokenizer:
         return bag
 
 
-def _texts(message: Message, page: Page) -> tuple[bytes, bytes]:
+def _texts(message: Message, page: Rendered) -> tuple[bytes, bytes]:
     """The subject and the body, folded."""
     subject = fold(header_text(first(message.headers, "subject"))[:KIB], page.disguises)
     if verdict := VERDICT_IN_SUBJECT.match(subject):
@@ -102,12 +102,12 @@ def _texts(message: Message, page: Page) -> tuple[bytes, bytes]:
 
 
 def _add_unseen(bag: Bag, field: Field, texts: list[bytes]) -> None:
-    if texts and (text := fold(prose(b" ".join(texts)[:MAX_UNSEEN_BYTES], Page()), set())):
+    if texts and (text := fold(prose(b" ".join(texts)[:MAX_UNSEEN_BYTES], Rendered()), set())):
         bag.token(field, b"(any)")
         bag.words(field, b"", text, MAX_UNSEEN_WORDS)
 
 
-def _add_layout(bag: Bag, message: Message, page: Page, text_bytes: int) -> None:
+def _add_layout(bag: Bag, message: Message, page: Rendered, text_bytes: int) -> None:
     for tag in sorted(page.tags):
         bag.token(Field.STRUCTURE, b"tag:" + tag)
     if text_bytes < FEW_WORDS_BYTES and (

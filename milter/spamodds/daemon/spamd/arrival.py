@@ -5,8 +5,8 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from spamodds.daemon.foreign import OURS, REMOVED
-from spamodds.daemon.session import Transaction
+from spamodds.daemon.milter.incoming_headers import OURS, REMOVED
+from spamodds.daemon.milter.session import Transaction
 from spamodds.daemon.spamd.wire import CHUNK_BYTES
 from spamodds.mail.mime import FILE_PREFIX
 

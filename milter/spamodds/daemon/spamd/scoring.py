@@ -2,8 +2,8 @@
 
 import tempfile
 
-from spamodds.daemon.judge import Judge, Judgement
-from spamodds.daemon.session import Transaction
+from spamodds.daemon.milter.session import Transaction
+from spamodds.daemon.pipeline import Judgement, Pipeline
 from spamodds.daemon.spamd.arrival import Arrival
 from spamodds.daemon.spamd.wire import CHUNK_BYTES, MEGABYTE, Client, Request, success
 from spamodds.errors import TemporaryError
@@ -14,7 +14,7 @@ VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS")
 MAX_USER_CHARS = 320
 
 
-def score(client: Client, request: Request, judge: Judge) -> None:
+def score(client: Client, request: Request, judge: Pipeline) -> None:
     shadow = judge.settings.policy.shadow
     transaction = Transaction(envelope_of(request))
     with tempfile.SpooledTemporaryFile(MEGABYTE, dir=judge.settings.state) as copy:

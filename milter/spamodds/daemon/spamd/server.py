@@ -5,8 +5,8 @@ import socket
 import threading
 import time
 
-from spamodds.daemon.judge import Judge
 from spamodds.daemon.log import describe, warn
+from spamodds.daemon.pipeline import Pipeline
 from spamodds.daemon.spamd import scoring, teaching
 from spamodds.daemon.spamd.wire import PONG, Client, ProtocolError
 from spamodds.errors import SpamoddsError, TemporaryError
@@ -14,7 +14,7 @@ from spamodds.errors import SpamoddsError, TemporaryError
 POLL_SECONDS = 0.1
 
 
-def serve(listener: socket.socket, judge: Judge, stopping: threading.Event) -> None:
+def serve(listener: socket.socket, judge: Pipeline, stopping: threading.Event) -> None:
     """Returns once `stopping` is set and the requests in flight are answered."""
     most = judge.settings.spamd.max_connections
     vacancies = threading.Semaphore(most)
@@ -51,7 +51,7 @@ def accept(listener: socket.socket, stopping: threading.Event) -> socket.socket 
         return None
 
 
-def answer(client: Client, listener: socket.socket, judge: Judge) -> None:
+def answer(client: Client, listener: socket.socket, judge: Pipeline) -> None:
     try:
         dispatch(client, listener, judge)
     except (ConnectionError, TimeoutError):
@@ -62,7 +62,7 @@ def answer(client: Client, listener: socket.socket, judge: Judge) -> None:
         client.refuse(told)
 
 
-def dispatch(client: Client, listener: socket.socket, judge: Judge) -> None:
+def dispatch(client: Client, listener: socket.socket, judge: Pipeline) -> None:
     request = client.request()
     if request is None or request.verb == "SKIP":
         return

@@ -1,0 +1,76 @@
+"""Check the state folder, the model, the ledger and the recent decisions."""
+
+import os
+import pwd
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from spamodds.checks.access import permits
+from spamodds.checks.finding import Finding, Level
+from spamodds.decisions.summary import recent_verdicts
+from spamodds.filter.status import Status
+from spamodds.ledger.records import DAY
+from spamodds.policy.decision import Rule
+from spamodds.settings.schema import Settings
+
+STALE_DAYS = 21
+LOW_DISK_BYTES = 100_000_000
+
+
+def check_folder(state: Path) -> Iterator[Finding]:
+    if not state.exists():
+        return
+    if (free := shutil.disk_usage(state).free) < LOW_DISK_BYTES:
+        text = f"only {free // 1_000_000} MB is free under {state}"
+        yield Finding(Level.WARNING, "state", text, "free some space, or learning will fail")
+    try:
+        owner = pwd.getpwuid(state.stat().st_uid)
+    except KeyError:
+        return
+    for path in sorted(state.iterdir()):
+        with suppress(FileNotFoundError):
+            if path.is_file() and not permits(path, owner, os.R_OK | os.W_OK):
+                mend = f"run `chown -R {owner.pw_name}: {state}; chmod -R u+rw {state}`"
+                yield Finding(Level.CRITICAL, "state", f"the user {owner.pw_name} cannot use {path}", mend)
+                return
+
+
+def check_model(status: Status) -> Iterator[Finding]:
+    learned = f"{status.spam:,} spam and {status.ham:,} ham"
+    if status.model_problem:
+        mend = "a running daemon rebuilds it by itself; otherwise run `spamodds rebuild`"
+        yield Finding(Level.CRITICAL, "model", status.model_problem, mend)
+    elif not status.trained:
+        needed = status.min_messages_per_class
+        text = f"untrained, so nothing is flagged: it has {learned}, and needs {needed} of each"
+        yield Finding(Level.WARNING, "model", text, "run `spamodds learn --spam PATH --ham PATH`")
+    else:
+        yield Finding(Level.OK, "model", f"trained on {learned}")
+
+
+def check_ledger(status: Status, is_shared: bool) -> Iterator[Finding]:
+    if status.ledger_problem and is_shared:
+        mend = f"bring the database back; filtering goes on, and {status.spooled:,} reports wait for it"
+        yield Finding(Level.WARNING, "ledger", status.ledger_problem, mend)
+    elif status.ledger_problem:
+        mend = "nothing is learned meanwhile; if it is damaged, `spamodds restore` a backup"
+        yield Finding(Level.CRITICAL, "ledger", status.ledger_problem, mend)
+    elif status.last_learned:
+        days = int((time.time() - status.last_learned) / DAY)
+        if days >= STALE_DAYS:
+            mend = "check that users' reports arrive (`spamodds history`), or run `spamodds learn --mailbox`"
+            yield Finding(Level.WARNING, "learning", f"nothing has been learned for {days} days", mend)
+        else:
+            yield Finding(
+                Level.OK, "learning", f"last learned {days} days ago" if days > 1 else "learned lately"
+            )
+
+
+def check_decisions(settings: Settings) -> Iterator[Finding]:
+    recent = recent_verdicts(settings)
+    if failures := recent.rules.get(Rule.ERROR):
+        text = f"{failures:,} of the last {recent.messages:,} messages could not be scored"
+        yield Finding(Level.WARNING, "scoring", text, "see `journalctl -u spamodds --grep 'cannot score'`")

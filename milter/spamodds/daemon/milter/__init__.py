@@ -1,0 +1,1 @@
+"""The milter: libmilter, the session with the mail server, and the worker that serves it."""

@@ -1,0 +1,217 @@
+"""One connection from the mail server: pymilter's callbacks, from negotiation to the verdict."""
+
+from __future__ import annotations
+
+import socket
+from typing import Any
+
+import milter
+from spamodds.daemon.log import warn
+from spamodds.daemon.milter.client import PROBE_SERVICE
+from spamodds.daemon.milter.incoming_headers import ForeignHeaders
+from spamodds.daemon.pipeline import Judgement, Pipeline
+from spamodds.mail.message import Message
+from spamodds.mail.mime import Reader
+from spamodds.policy.decision import Action, Envelope
+from spamodds.settings.addresses import canonical_address
+
+ACTIONS = milter.ADDHDRS | milter.CHGHDRS | milter.QUARANTINE | milter.SETSYMLIST
+# Only DATA and the end of a message are answered. Without the first, Postfix stalls on a delayed ACK.
+STEPS = (
+    milter.P_NOHELO
+    | milter.P_NOUNKNOWN
+    | milter.P_NR_CONN
+    | milter.P_NR_MAIL
+    | milter.P_NR_RCPT
+    | milter.P_NR_HDR
+    | milter.P_NR_EOH
+    | milter.P_NR_BODY
+)
+MACROS = {
+    milter.M_CONNECT: "{daemon_name}",
+    milter.M_ENVFROM: "i {auth_type} {auth_authen}",
+    milter.M_EOM: "i",
+}
+# Just below the mail server's own Received.
+HEADER_POSITION = 1
+MAX_RECIPIENTS = 5000
+MAX_ADDRESS_BYTES = 320
+HEAD_BUFFER_BYTES = 65536
+NOREPLY = milter.NOREPLY
+
+
+class Transaction:
+    """One message on its way in."""
+
+    def __init__(self, envelope: Envelope) -> None:
+        self.envelope = envelope
+        self.foreign = ForeignHeaders()
+        self.head = bytearray()
+        self._reader = Reader(in_transit=True)
+        self._failure: Exception | None = None
+
+    def feed(self, chunk: bytes) -> None:
+        try:
+            self._reader.feed(chunk)
+        except Exception as error:
+            self._failure = error
+
+    def feed_head(self, ending: bytes = b"") -> None:
+        self.feed(bytes(self.head) + ending)
+        self.head.clear()
+
+    def read(self) -> Message:
+        if self._failure:
+            raise self._failure
+        message = self._reader.finish()
+        if self.foreign.overflowed:
+            message.note_limit("forged-headers")
+        return message
+
+
+class Session:
+    client = ""
+    # Until the mail server names an SMTP client, there is none who could be refused.
+    local = True
+    service = ""
+
+    def __init__(self) -> None:
+        self.transaction: Transaction | None = None
+
+    def begin(self, sender: str = "", authenticated: bool = False) -> Transaction:
+        submitted = authenticated or self.service == "ORIGINATING"
+        self.transaction = Transaction(Envelope(self.client, sender, [], submitted, self.local))
+        return self.transaction
+
+
+class Sessions:
+    """A worker's open connections. libmilter calls these methods from its own threads."""
+
+    def __init__(self, judge: Pipeline) -> None:
+        self.open: set[Session] = set()
+        self._judge = judge
+        self._shadow = judge.settings.policy.shadow
+
+    def any_in_message(self) -> bool:
+        return any(session.transaction for session in self.open.copy())
+
+    def _session(self, context: milter.Context) -> Session:
+        # A connection may be reused for another SMTP session, with no new negotiation.
+        session: Session | None = context.getpriv()
+        if session is None:
+            context.setpriv(session := Session())
+            self.open.add(session)
+        return session
+
+    def _transaction(self, context: milter.Context) -> Transaction:
+        session = self._session(context)
+        return session.transaction or session.begin()
+
+    def negotiate(self, context: milter.Context, options: list[int]) -> int:
+        self._session(context)
+        options[:] = options[0] & ACTIONS, options[1] & STEPS, 0, 0
+        if options[0] & milter.SETSYMLIST:
+            for stage, names in MACROS.items():
+                context.setsymlist(stage, names)
+        return milter.CONTINUE
+
+    def connect(self, context: milter.Context, _name: str, family: int, address: Any) -> int:
+        session = self._session(context)
+        session.service = macro(context, "{daemon_name}")
+        if family in (socket.AF_INET, socket.AF_INET6):
+            session.client = address[0]
+            # This is how Postfix presents the mail of non_smtpd_milters.
+            session.local = address[1] == 0 and address[0] in ("127.0.0.1", "::1")
+        else:
+            session.client, session.local = "", True
+        return NOREPLY
+
+    def mail(self, context: milter.Context, sender: bytes, *_parameters: bytes) -> int:
+        authenticated = macro(context, "{auth_authen}") or macro(context, "{auth_type}")
+        self._session(context).begin(address_text(sender), bool(authenticated))
+        return NOREPLY
+
+    def recipient(self, context: milter.Context, recipient: bytes, *_parameters: bytes) -> int:
+        envelope = self._transaction(context).envelope
+        if len(envelope.recipients) < MAX_RECIPIENTS:
+            envelope.recipients.append(address_text(recipient))
+        else:
+            envelope.incomplete = True
+        return NOREPLY
+
+    def header(self, context: milter.Context, name: str, value: bytes) -> int:
+        # Most callbacks are this one, so it avoids further calls.
+        session: Session | None = context.getpriv()
+        transaction = (session and session.transaction) or self._transaction(context)
+        if name.startswith(("X-", "x-")):
+            transaction.foreign.note(name, value)
+        transaction.head += b"%b: %b\n" % (name.encode(), value)
+        if len(transaction.head) > HEAD_BUFFER_BYTES:
+            transaction.feed_head()
+        return NOREPLY
+
+    def end_of_headers(self, context: milter.Context) -> int:
+        # Were this step waived, libmilter would never answer a message that has no headers.
+        self._transaction(context).feed_head(b"\n")
+        return NOREPLY
+
+    def body(self, context: milter.Context, chunk: bytes) -> int:
+        self._transaction(context).feed(chunk)
+        return NOREPLY
+
+    def end_of_message(self, context: milter.Context) -> int:
+        session = self._session(context)
+        transaction = self._transaction(context)
+        try:
+            judgement = self._judge.judge(
+                transaction.read,
+                transaction.envelope,
+                macro(context, "i"),
+                shadow=self._shadow,
+                flagged_by_other=self._shadow and transaction.foreign.flagged,
+                is_probe=session.service == PROBE_SERVICE,
+            )
+            return self._answer(context, transaction.foreign, judgement)
+        except milter.error as error:
+            # Most likely the mail server has gone. If not, it must not deliver a half-marked message.
+            warn(f"{macro(context, 'i') or 'NOQUEUE'}: the mail server did not take the verdict: {error}")
+            return milter.TEMPFAIL
+        finally:
+            session.transaction = None
+
+    def _answer(self, context: milter.Context, foreign: ForeignHeaders, judgement: Judgement) -> int:
+        action = Action.ACCEPT if self._shadow else judgement.record.decision.action
+        reference = f"reference {judgement.record.queue_id}"
+        if action is Action.REJECT:
+            context.setreply("550", "5.7.1", f"Message refused as spam; if it is not, quote {reference}")
+            return milter.REJECT
+        if action is Action.TEMPFAIL:
+            context.setreply("451", "4.7.1", f"Message could not be checked, try again later; {reference}")
+            return milter.TEMPFAIL
+        for name, index in foreign.to_remove(only_ours=self._shadow):
+            context.chgheader(name, index, None)
+        for name, value in judgement.headers:
+            context.addheader(name, value, HEADER_POSITION)
+        if action is Action.QUARANTINE:
+            context.quarantine(f"spamodds: held as spam; {reference}")
+        return milter.CONTINUE
+
+    def abort(self, context: milter.Context) -> int:
+        if session := context.getpriv():
+            session.transaction = None
+        return milter.CONTINUE
+
+    def close(self, context: milter.Context) -> int:
+        self.open.discard(context.getpriv())
+        return milter.CONTINUE
+
+
+def macro(context: milter.Context, name: str) -> str:
+    try:
+        return context.getsymval(name) or ""
+    except UnicodeDecodeError:
+        return "?"
+
+
+def address_text(address: bytes) -> str:
+    return canonical_address(address[-MAX_ADDRESS_BYTES:].decode(errors="replace"))

@@ -1,0 +1,1 @@
+"""The daemon's processes: the master, its children and their sockets."""

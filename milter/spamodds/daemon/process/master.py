@@ -1,0 +1,186 @@
+"""The master process: it opens the sockets, forks the others, and answers signals. It reads no mail."""
+
+import contextlib
+import gc
+import os
+import resource
+import signal
+import socket
+import time
+from collections.abc import Callable
+from functools import partial
+
+from spamodds.daemon.counters import Counters
+from spamodds.daemon.log import describe, log, warn
+from spamodds.daemon.milter import worker
+from spamodds.daemon.milter.libmilter import Libmilter
+from spamodds.daemon.pipeline import Pipeline
+from spamodds.daemon.process import follower, listeners, systemd
+from spamodds.daemon.process.child import RETIRE, STOP, Child
+from spamodds.daemon.process.supervisor import Role, Supervisor
+from spamodds.decisions.records import Records
+from spamodds.errors import SpamoddsError
+from spamodds.settings.schema import Settings
+from spamodds.settings.sockets import parse_socket, spell_socket
+from spamodds.state import StateFolder
+
+SIGNALS = {signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGCHLD}
+TICK_SECONDS = 0.25
+STARTING_TICK_SECONDS = 0.01
+EXPIRY_SECONDS = 60
+# As long as an SMTP session can last, and longer than any rebuild.
+LONG_SECONDS = 3600.0
+# Killing these loses nothing.
+BRIEF_SECONDS = 2.0
+
+
+def serve(settings: Settings, read_settings: Callable[[], Settings]) -> None:
+    signal.pthread_sigmask(signal.SIG_BLOCK, {*SIGNALS, RETIRE, STOP})
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    StateFolder(settings.state).create()
+    with contextlib.ExitStack() as stack:
+        Master(settings, read_settings, open_sockets(settings, stack)).run()
+
+
+def open_sockets(settings: Settings, stack: contextlib.ExitStack) -> dict[str, socket.socket]:
+    sockets = {name: listeners.prepare(each) for name, each in systemd.activated_sockets().items()}
+    milter, spamd, metrics = settings.milter, settings.spamd, settings.metrics
+    for name, wanted in (("milter", milter.socket), ("spamd", spamd.socket)):
+        if wanted and name in sockets and parse_socket(wanted) != listeners.address_of(sockets[name]):
+            warn(f"{name}.socket is ignored, since systemd passed that socket; move it with `systemctl edit`")
+    if "milter" not in sockets:
+        address = listeners.configured_address(settings)
+        sockets["milter"] = stack.enter_context(listeners.listening(address, milter.mode, milter.group))
+    if "spamd" not in sockets and spamd.socket:
+        address = parse_socket(spamd.socket)
+        sockets["spamd"] = stack.enter_context(listeners.listening(address, spamd.mode, spamd.group))
+    if metrics.port:
+        sockets["metrics"] = stack.enter_context(listeners.listening((metrics.address, metrics.port)))
+    return sockets
+
+
+def socket_settings(settings: Settings) -> list[object]:
+    doors = (settings.milter, settings.spamd)
+    return [settings.metrics, *((door.socket, door.mode, door.group) for door in doors)]
+
+
+class Master:
+    def __init__(
+        self, settings: Settings, read_settings: Callable[[], Settings], sockets: dict[str, socket.socket]
+    ) -> None:
+        self._settings = self._first_settings = settings
+        self._read_settings = read_settings
+        self._sockets = sockets
+        self._libmilter = Libmilter(sockets["milter"], StateFolder(settings.state).path)
+        self._tally = Counters()
+        self._supervisor = Supervisor(self._tally)
+
+    def run(self) -> None:
+        announcement, expiry_due = self._start("ready"), 0.0
+        while True:
+            received = signal.sigtimedwait(SIGNALS, STARTING_TICK_SECONDS if announcement else TICK_SECONDS)
+            if received and received.si_signo in (signal.SIGINT, signal.SIGTERM):
+                break
+            if received and received.si_signo == signal.SIGHUP:
+                announcement, expiry_due = self._reload() or announcement, 0.0
+            self._supervisor.tend()
+            if time.monotonic() >= expiry_due:
+                expiry_due = time.monotonic() + EXPIRY_SECONDS
+                self._expire_records()
+            if announcement and self._supervisor.is_ready:
+                systemd.notify(f"READY=1\nSTATUS={announcement}")
+                log(announcement)
+                announcement = ""
+            systemd.notify("WATCHDOG=1")
+        self._stop()
+
+    def _start(self, occasion: str) -> str:
+        """Fill the roles, and return what to announce once they are at work."""
+        settings = self._settings
+        count = settings.milter.workers or len(os.sched_getaffinity(0))
+        hung = settings.milter.hung_seconds
+        roles = [
+            Role(
+                f"worker {index + 1}", self._holding("milter", partial(self._work, index)), hung, LONG_SECONDS
+            )
+            for index in range(count)
+        ]
+        roles.append(Role("follower", self._holding(None, self._follow), LONG_SECONDS, BRIEF_SECONDS))
+        if "spamd" in self._sockets:
+            roles.append(Role("spamd server", self._holding("spamd", self._serve_spamd), hung, LONG_SECONDS))
+        if "metrics" in self._sockets:
+            roles.append(
+                Role("metrics server", self._holding("metrics", self._serve_metrics), hung, BRIEF_SECONDS)
+            )
+        addresses = {name: listeners.address_of(each) for name, each in self._sockets.items()}
+        try:
+            listeners.publish_address(settings, addresses["milter"])
+        except (OSError, SpamoddsError) as error:
+            warn(f"`spamodds check` may need --socket: {error}")
+        # The collector would write to every object, and so unshare the children's memory.
+        gc.freeze()
+        self._supervisor.staff(roles)
+        places = ", ".join(f"{name} on {spell_socket(address)}" for name, address in addresses.items())
+        return f"{occasion}: {places}, workers={count}{', shadow mode' if settings.policy.shadow else ''}"
+
+    def _reload(self) -> str:
+        try:
+            self._settings = self._read_settings()
+        except Exception as error:
+            warn(f"not reloaded, the old settings stay: {describe(error)}")
+            return ""
+        systemd.notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        if socket_settings(self._settings) != socket_settings(self._first_settings):
+            warn("sockets and the metrics port change only at a restart")
+        return self._start("reloaded")
+
+    def _stop(self) -> None:
+        systemd.notify("STOPPING=1")
+        self._supervisor.stop(self._settings.milter.stop_seconds)
+        for listener in self._sockets.values():
+            listener.close()
+        log("stopping: finishing the mail in flight")
+        while not self._supervisor.is_empty:
+            received = signal.sigtimedwait(SIGNALS, TICK_SECONDS)
+            if received and received.si_signo == signal.SIGINT:
+                self._supervisor.stop(0)
+            self._supervisor.tend()
+        log("stopped")
+
+    def _expire_records(self) -> None:
+        try:
+            Records(self._settings).expire()
+        except OSError as error:
+            warn(f"cannot expire decision records: {error}")
+
+    def _holding(self, needed: str | None, work: Callable[[Child], None]) -> Callable[[Child], None]:
+        """The work, in a process that has closed every socket but the one it needs."""
+
+        def run(child: Child) -> None:
+            for name, listener in self._sockets.items():
+                if name != needed:
+                    listener.close()
+            work(child)
+
+        return run
+
+    def _work(self, index: int, child: Child) -> None:
+        worker.work(self._settings, self._libmilter, index, child)
+
+    def _follow(self, child: Child) -> None:
+        follower.follow(self._settings, child)
+
+    def _serve_spamd(self, child: Child) -> None:
+        from spamodds.daemon.spamd.server import serve
+
+        judge = Pipeline(self._settings, child.counters)
+        child.keep_in_touch(judge.responsive_at)
+        serve(self._sockets["spamd"], judge, child.stopping)
+
+    def _serve_metrics(self, child: Child) -> None:
+        from spamodds.daemon.metrics import serve
+
+        child.keep_in_touch()
+        serve(self._sockets["metrics"], self._settings, self._tally, child.stopping)

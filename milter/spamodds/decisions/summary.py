@@ -1,0 +1,146 @@
+"""Sum up the decision records: recent verdicts, and what shadow mode would have done."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice, takewhile
+
+from msgspec import Struct
+
+from spamodds.decisions.records import Record, Records
+from spamodds.ledger.records import DAY
+from spamodds.policy.decision import Action, Rule
+from spamodds.printable import printable
+from spamodds.settings.schema import Settings
+
+# `status` must stay quick on a busy host.
+MAX_RECENT = 10_000
+MAX_EXAMPLES = 20
+
+
+def local_time(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
+
+
+def listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+
+class Finding(Struct):
+    """How many records are of some kind, and the latest of them."""
+
+    count: int = 0
+    latest: list[Record] = []
+
+    def add(self, record: Record) -> None:
+        self.count += 1
+        if self.count <= MAX_EXAMPLES:
+            self.latest.append(record)
+
+    def lines(self, title: str) -> list[str]:
+        lines = [
+            "",
+            f"{title}: {self.count:,}" + (f" (the latest {MAX_EXAMPLES})" * (self.count > MAX_EXAMPLES)),
+        ]
+        for record in self.latest:
+            score = "" if record.decision.log_odds is None else f"{record.decision.log_odds:z.2f}"
+            what = f"{score:>7}  {record.decision.rule:<9}  {printable(record.sender)}"
+            lines.append(f"  {local_time(record.time)}  {record.queue_id:<12}  {what}")
+        return lines
+
+
+class ShadowReport(Struct):
+    messages: int
+    since: float | None
+    both_flagged: int
+    neither_flagged: int
+    unscored: int
+    would_reject: Finding
+    would_quarantine: Finding
+    only_spamodds_flagged: Finding
+    only_other_flagged: Finding
+
+    def lines(self) -> list[str]:
+        if self.since is None:
+            return ["No mail has been seen in shadow mode. It needs policy.shadow and decisions.enabled."]
+        return [
+            f"Shadow mode saw {self.messages:,} messages since {local_time(self.since)}.",
+            f"Both filters flagged {self.both_flagged:,}, neither flagged {self.neither_flagged:,}, "
+            f"and {self.unscored:,} were not scored.",
+            *self.would_reject.lines("Would have been rejected"),
+            *self.would_quarantine.lines("Would have been quarantined"),
+            *self.only_spamodds_flagged.lines("Flagged by spamodds alone"),
+            *self.only_other_flagged.lines("Flagged by the other filter alone"),
+            "",
+            "`spamodds explain --queue-id ID` shows any of these decisions.",
+        ]
+
+
+class RecentVerdicts(Struct):
+    recording: bool
+    messages: int
+    since: float | None
+    actions: dict[str, int]
+    rules: dict[str, int]
+    shadow: ShadowReport | None
+
+    def lines(self) -> list[str]:
+        first, *rest = self._phrases()
+        return [f"{'Verdicts:':<15}{first}", *(f"{'':<15}{line}" for line in rest)]
+
+    def _phrases(self) -> list[str]:
+        if self.since is None:
+            return [
+                "none in the last 24 hours" if self.recording else "not recorded (decisions.enabled is off)"
+            ]
+        lines = [f"{self.messages:,} since {local_time(self.since)}: {listed(self.actions)}"]
+        if others := {rule: count for rule, count in self.rules.items() if rule != Rule.THRESHOLD}:
+            lines.append(f"not decided by a threshold: {listed(others)}")
+        if shadow := self.shadow:
+            disputed = shadow.only_spamodds_flagged.count + shadow.only_other_flagged.count
+            lines.append(
+                f"{shadow.messages:,} in shadow mode, so not acted on: "
+                f"would reject {shadow.would_reject.count:,}, "
+                f"and disagrees with the other filter on {disputed:,} (see `status --shadow`)"
+            )
+        return lines
+
+
+def recent_verdicts(settings: Settings) -> RecentVerdicts:
+    yesterday = time.time() - DAY
+    newest = takewhile(lambda record: record.time >= yesterday, Records(settings).newest_first())
+    records = list(islice(newest, MAX_RECENT))
+    shadowed = [record for record in records if record.shadow]
+    return RecentVerdicts(
+        recording=settings.decisions.enabled,
+        messages=len(records),
+        since=records[-1].time if records else None,
+        actions=dict(Counter(record.decision.action.value for record in records).most_common()),
+        rules=dict(Counter(record.decision.rule.value for record in records).most_common()),
+        shadow=compare(shadowed) if shadowed else None,
+    )
+
+
+def shadow_report(settings: Settings) -> ShadowReport:
+    return compare(Records(settings).in_shadow())
+
+
+def compare(newest_first: Iterable[Record]) -> ShadowReport:
+    report = ShadowReport(0, None, 0, 0, 0, Finding(), Finding(), Finding(), Finding())
+    for record in newest_first:
+        decision = record.decision
+        report.messages += 1
+        report.since = record.time
+        if decision.action is Action.REJECT:
+            report.would_reject.add(record)
+        elif decision.action is Action.QUARANTINE:
+            report.would_quarantine.add(record)
+        if decision.rule in (Rule.OUTGOING, Rule.UNTRAINED, Rule.ERROR):
+            report.unscored += 1
+        elif decision.is_spam != record.flagged_by_other:
+            (report.only_spamodds_flagged if decision.is_spam else report.only_other_flagged).add(record)
+        elif decision.is_spam:
+            report.both_flagged += 1
+        else:
+            report.neither_flagged += 1
+    return report

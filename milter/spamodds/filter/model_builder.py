@@ -1,0 +1,146 @@
+"""The next model, while it is brought up to the ledger in memory."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeVar
+
+import msgspec
+from xxhash import xxh3_64_intdigest
+
+from spamodds.ledger.read_transaction import ReadTransaction
+from spamodds.ledger.records import Head, Move
+from spamodds.model.calibration import SAMPLE_PER_CLASS, calibrate
+from spamodds.model.counts import Counts
+from spamodds.model.files import Fit, Model, ModelFiles, Stamp
+from spamodds.parallel import ordered_map
+from spamodds.tokens.tokenizer import Tokenizer
+
+T = TypeVar("T")
+
+# A delta is folded into the base when it gets this large, which bounds the memory of a long run.
+MAX_DELTA_TOKENS = 1_250_000
+REFIT_SHARE = 0.01
+# Workers keep the delta as it was when they were forked, so a few changes are not worth their memory.
+FORK_FROM = 3000
+
+
+class ModelBuilder:
+    def __init__(self, files: ModelFiles, model: Model | None, tokenizer: Tokenizer, max_tokens: int) -> None:
+        self._files = files
+        self._tokenizer = tokenizer
+        self._max_tokens = max_tokens
+        self._base, self.delta = (model.base, model.delta) if model else (Counts(), Counts())
+        # None while the base differs from the published one.
+        self._base_name = model.base_name if model and model.paired else None
+        self._stamp = model.stamp if model else None
+        self.fit = model.fit if model else Fit()
+        self._unpublished = self._base_name is None
+        self.changes = 0
+
+    @property
+    def position(self) -> int:
+        return self._stamp.position if self._stamp else 0
+
+    def follow(self, view: ReadTransaction, known_keys: Mapping[int, bytes]) -> bool:
+        """Apply the ledger's changes or, where that is impossible or slower, count afresh and return True."""
+        stamp, head = self._stamp, view.head
+        if stamp == stamp_of(head, self._tokenizer):
+            return False
+        if stamp is None and head.position == len(known_keys):
+            # The ledger holds nothing but what was just learned, so there is no need to read it back.
+            stamp = Stamp(head.id, 0, 0, self._tokenizer.version)
+        moves = view.moves_since(stamp.position, stamp.mark) if stamp and stamp.ledger == head.id else None
+        followed = moves is not None and self._apply(view, moves, known_keys)
+        if not followed:
+            self._recount(view)
+        self._stamp, self._unpublished = stamp_of(head, self._tokenizer), True
+        self.fit = msgspec.structs.replace(self.fit, due=self.drift(head) > 0 and self._fit_is_due(view))
+        return not followed
+
+    def _apply(
+        self, view: ReadTransaction, moves: Mapping[int, Move], known_keys: Mapping[int, bytes]
+    ) -> bool:
+        unknown = [message for message in moves if message not in known_keys]
+        # Counting afresh would tokenize fewer messages.
+        if len(unknown) > max(FORK_FROM, view.head.spam + view.head.ham):
+            return False
+        applied = 0
+        for found in (
+            [(message, keys) for message, keys in known_keys.items() if message in moves],
+            view.remains(unknown, self._tokenizer.version),
+            self._tokenized(view, view.extracts(unknown), fork=len(unknown) > FORK_FROM),
+        ):
+            for message, keys in found:
+                self._move(keys, moves[message])
+                applied += 1
+        return applied == len(moves) and self._totals() == (view.head.spam, view.head.ham)
+
+    def _recount(self, view: ReadTransaction) -> None:
+        self._base, self.delta, self._base_name, self.fit = Counts(), Counts(), None, Fit()
+        learned = ((label, packed) for _, label, packed in view.everything() if label)
+        for label, keys in self._tokenized(view, learned):
+            self._move(keys, Move(None, label))
+        view.require_totals(*self._totals())
+
+    def _move(self, keys: bytes, move: Move) -> None:
+        if move.previous:
+            self.delta.add(keys, move.previous, -1)
+        if move.label:
+            self.delta.add(keys, move.label)
+        self.changes += 1
+        if self.delta.tokens > MAX_DELTA_TOKENS:
+            self.fold()
+            self._base = self._files.spill(self._base)
+
+    def _totals(self) -> tuple[int, int]:
+        return self._base.spam + self.delta.spam, self._base.ham + self.delta.ham
+
+    def _tokenized(
+        self, view: ReadTransaction, extracts: Iterable[tuple[T, bytes]], *, fork: bool = True
+    ) -> Iterator[tuple[T, bytes]]:
+        def tokenize(pair: tuple[T, bytes]) -> tuple[T, bytes]:
+            return pair[0], self._tokenizer.keys(view.open_extract(pair[1]))
+
+        if not fork:
+            return map(tokenize, extracts)
+        return ordered_map(tokenize, extracts, size=lambda pair: 4 * len(pair[1]))
+
+    def drift(self, head: Head) -> float:
+        """The changes since the last fit, as a share of the messages."""
+        return (head.position - self.fit.position) / max(1, head.spam + head.ham)
+
+    def _fit_is_due(self, view: ReadTransaction) -> bool:
+        if self.fit.due or self.drift(view.head) >= REFIT_SHARE:
+            return True
+        return _digest(view.sample(SAMPLE_PER_CLASS)) != self.fit.sample
+
+    def refit(self, view: ReadTransaction) -> None:
+        """Calibrate, in the transaction that was last followed: the sample must be in the counts."""
+        sample = view.sample(SAMPLE_PER_CLASS)
+        keyed = [(keys, sample[message]) for message, keys in self._tokenized(view, view.extracts([*sample]))]
+        self.fit = Fit(calibrate(self._base, self.delta, keyed), view.head.position, _digest(sample))
+        self._unpublished = True
+
+    def fold(self) -> None:
+        self._base = self._base.compacted(self._max_tokens, plus=self.delta)
+        self.delta, self._base_name, self._unpublished = Counts(), None, True
+        self._files.release_pages()
+
+    def publish(self) -> None:
+        if not self._unpublished:
+            return
+        assert self._stamp
+        if self._base_name:
+            self._files.write_delta(self._base_name, self.delta, self._stamp, self.fit)
+        else:
+            if self.delta.tokens or self.delta.spam or self.delta.ham:
+                self.fold()
+            self._base_name = self._files.write_base(self._base, self._stamp, self.fit)
+        self._unpublished = False
+
+
+def stamp_of(head: Head, tokenizer: Tokenizer) -> Stamp:
+    return Stamp(head.id, head.position, head.mark, tokenizer.version)
+
+
+def _digest(sample: Mapping[int, str]) -> int:
+    return xxh3_64_intdigest(msgspec.msgpack.encode(sample))

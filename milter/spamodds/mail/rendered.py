@@ -1,0 +1,23 @@
+"""What a reader is shown of a message, and what is kept from them."""
+
+import msgspec
+
+
+class Link(msgspec.Struct):
+    target: bytes
+    text: bytes = b""
+
+
+class Rendered(msgspec.Struct):
+    """All text is UTF-8, one item for each part."""
+
+    shown: list[bytes] = []
+    hidden: list[bytes] = []
+    # The alternatives that a mail client passes over.
+    unchosen: list[bytes] = []
+    links: list[Link] = []
+    tags: set[bytes] = set()
+    disguises: set[str] = set()
+    encoded: bool = False
+    # How many tags and entities were read.
+    markup: int = 0

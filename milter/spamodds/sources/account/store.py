@@ -1,0 +1,53 @@
+"""What a plan needs of the place where a mailbox is kept."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import msgspec
+
+from spamodds.label import Label
+from spamodds.sources.item import Entry, Problem
+
+SEEN, DELETED, DRAFT = "\\seen", "\\deleted", "\\draft"
+
+
+class Folder(msgspec.Struct, frozen=True):
+    # What the store calls it, and the names down to it.
+    place: str
+    path: tuple[str, ...]
+    flags: frozenset[str] = frozenset()
+    shared: bool = False
+
+    @property
+    def name(self) -> str:
+        return "/".join(self.path)
+
+
+class Stored(msgspec.Struct):
+    """A message, not yet read. Its key lasts while it stays in its folder; its flags are in lower case."""
+
+    place: str
+    key: str
+    flags: frozenset[str]
+    arrived: float
+    size: int
+
+
+class Store(Protocol):
+    source: str
+
+    def folders(self) -> list[Folder]: ...
+
+    def messages(self, folder: Folder) -> list[Stored] | Problem:
+        """The oldest first."""
+
+    def own_verdicts(self, folder: Folder, messages: Sequence[Stored]) -> Iterator[str]:
+        """For each message, the verdict that spamodds stamped on it, if any."""
+
+    def read(
+        self, folder: Folder, messages: Sequence[Stored], label: Label
+    ) -> Iterator[tuple[Stored, Entry]]: ...
+
+
+def moved_meanwhile(name: str) -> Problem:
+    return Problem(name, "it was moved or deleted meanwhile", status=0)

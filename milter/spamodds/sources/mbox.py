@@ -1,0 +1,76 @@
+"""Split an mbox into its messages, holding only a chunk of it at a time."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from operator import itemgetter
+
+from spamodds.label import Label
+from spamodds.sources.item import Item, gather
+from spamodds.sources.kinds import KNOWN_HEADER
+from spamodds.sources.stream import peek
+
+FIRST_SEPARATOR = re.compile(rb"\s*From (?![ \t]*:)[^\r\n]*(?:\r\n?|\n)")
+# Some writers leave "From " unquoted in bodies, and some put no date after it. So a separator is a line
+# with a date before any header, or a line with no more than an address before what only a header can be.
+DATED = rb"[^\n]{0,300}?\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +(?:[A-Z]\w\w +\d|\d\d? [A-Z])[^\n]{0,60}\n"
+UNDATED = rb"\S{0,300} ?\r?\n|\S{1,300} [^\n]{0,20}\d:\d\d:\d\d[^\n]{0,20}\n"
+SEPARATOR = re.compile(
+    rb"\nFrom (?:%b(?:>From [^\n]{0,360}\n)?(?=[!-9;-~]{1,80}:)|(?:%b)(?=(?i:%b|x-[\w-]{1,60}:)))"
+    % (DATED, UNDATED, KNOWN_HEADER)
+)
+SEPARATOR_BYTES = 1024
+QUOTED = re.compile(rb"\n>(?=>{0,100}From )")
+HEADER_END = re.compile(rb"\n\r?\n")
+MOZILLA_STATUS = re.compile(rb"^X-Mozilla-Status: *([0-9a-f]{4})\s*$", re.IGNORECASE | re.MULTILINE)
+MOZILLA_EXPUNGED = 0x0008
+
+
+def read_mbox(name: str, label: Label | None, chunks: Iterable[bytes]) -> Iterator[Item]:
+    """The messages, named NAME:1, NAME:2 and so on; a lone message keeps the file's name."""
+    held = None
+    for number, pieces in groupby(numbered_pieces(chunks), itemgetter(0)):
+        if held:
+            yield held
+        head, message = peek(map(itemgetter(1), pieces))
+        held = Item(f"{name}:{number}", label, gather(message)) if is_live(head) else None
+    if held:
+        yield Item(name, label, held.content) if number == 1 else held
+
+
+def numbered_pieces(chunks: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+    """The file without separators and quoting, each piece with the number of its message."""
+    head, rest = peek(chunks)
+    if b"\n" not in head:
+        rest = (chunk.replace(b"\r", b"\n") for chunk in rest)
+    number, text = 1, FIRST_SEPARATOR.sub(b"", next(rest), 1)
+    for chunk in chain(rest, [None]):
+        text, start = text + (chunk or b""), 0
+        for separator in SEPARATOR.finditer(text):
+            yield number, last_piece(text[start : separator.start() + 1])
+            number, start = number + 1, separator.end()
+        if chunk is None:
+            yield number, last_piece(text[start:])
+            return
+        # Keep back what might be the start of a separator, cutting only before a line break if there is one.
+        end = max(start, len(text) - SEPARATOR_BYTES)
+        if (line_break := text.rfind(b"\n", max(start, end - SEPARATOR_BYTES), end)) >= 0:
+            end = line_break
+        yield number, QUOTED.sub(b"\n", text[start:end])
+        text = text[end:]
+
+
+def last_piece(text: bytes) -> bytes:
+    """The end of a message, without the blank line that the mbox adds."""
+    for blank in (b"\r\n", b"\n"):
+        if text.endswith(b"\n" + blank):
+            return QUOTED.sub(b"\n", text[: -len(blank)])
+    return QUOTED.sub(b"\n", text)
+
+
+def is_live(head: bytes) -> bool:
+    """False for deleted mail that Thunderbird has yet to compact away, and for an IMAP server's notes."""
+    headers = head[: end.end()] if (end := HEADER_END.search(head)) else head
+    if b"Mozilla" in headers and (status := MOZILLA_STATUS.search(headers)):
+        return not int(status[1], 16) & MOZILLA_EXPUNGED
+    return bool(head.strip()) and not (b"\nX-IMAP: " in headers and b"FOLDER INTERNAL DATA" in headers)

@@ -1,0 +1,177 @@
+"""Open what a user names, and read it by what it turns out to be."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+
+import msgspec
+
+from spamodds.errors import DataError
+from spamodds.label import Label
+from spamodds.sources import kinds
+from spamodds.sources.columns import TableOptions
+from spamodds.sources.folders import is_in_maildir, walk
+from spamodds.sources.index import SHAPE, index_lines, is_index, respell
+from spamodds.sources.item import Entry, Item, Problem, gather
+from spamodds.sources.mbox import FIRST_SEPARATOR, read_mbox
+from spamodds.sources.stream import CHUNK_BYTES, as_utf8, decompressed, peek, text_lines
+from spamodds.sources.table import has_labels, is_table_name, read_rows
+
+STANDARD_INPUT = "-"
+ANY_TABLE = TableOptions()
+MAIL_SUFFIX = re.compile(r"\.eml(?:\.\w+)?$", re.IGNORECASE)
+BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
+
+
+class Reading(msgspec.Struct, frozen=True):
+    label: Label | None = None
+    table: TableOptions = ANY_TABLE
+    # A file that is not mail is a mistake if someone named it, but not if it only lies in a folder.
+    named: bool = True
+    # An index that is not followed from inside another cannot lead back to itself.
+    follows_index: bool = True
+
+
+def read(path: str, label: Label | None = None, table: TableOptions = ANY_TABLE) -> Iterator[Entry]:
+    """The messages of a file, folder tree, mailbox, index or table; `-` is standard input."""
+    return read_path(path, Reading(label, table))
+
+
+def read_index(path: str, table: TableOptions = ANY_TABLE) -> Iterator[Entry]:
+    return guarded(path, listed_entries(path, Reading(table=table)))
+
+
+def read_table(path: str, table: TableOptions = ANY_TABLE) -> Iterator[Entry]:
+    return guarded(path, table_entries(path, plain_chunks(path), Reading(table=table)))
+
+
+def guarded(name: str, entries: Iterator[Entry]) -> Iterator[Entry]:
+    try:
+        yield from entries
+    except OSError as error:
+        yield Problem.unreadable(name, error)
+    except DataError as error:
+        yield Problem(name, str(error))
+
+
+def descriptor(path: str) -> int:
+    return os.dup(0) if path == STANDARD_INPUT else os.open(path, os.O_RDONLY)
+
+
+def plain_chunks(path: str) -> Iterator[bytes]:
+    with open(descriptor(path), "rb") as file:
+        yield from decompressed(iter(partial(file.read, CHUNK_BYTES), b""))
+
+
+def read_path(path: str, reading: Reading) -> Iterator[Entry]:
+    # Every message of a bulk run passes here, so the usual small file costs one open and no stat.
+    try:
+        file = descriptor(path)
+    except OSError as error:
+        yield Problem.unreadable(path, error)
+        return
+    except ValueError:
+        yield Problem(path, "not a possible file name")
+        return
+    try:
+        head = os.read(file, CHUNK_BYTES)
+        more = head and os.read(file, CHUNK_BYTES)
+        if not more and (raw := kinds.plain_message(head)) and not is_table_name(path):
+            yield Item(path, reading.label, raw)
+        else:
+            rest = iter(partial(os.read, file, CHUNK_BYTES), b"") if more else iter(())
+            yield from guarded(path, read_content(path, chain([head, more], rest), reading))
+    except IsADirectoryError:
+        yield from read_folder(path, reading)
+    except OSError as error:
+        yield Problem.unreadable(path, error)
+    finally:
+        os.close(file)
+
+
+def read_folder(folder: str, reading: Reading) -> Iterator[Entry]:
+    inside = Reading(reading.label, reading.table, named=False, follows_index=False)
+    for found in walk(folder, reading.label, set()):
+        if isinstance(found, Problem):
+            yield found
+        else:
+            yield from read_path(found, inside)
+
+
+def read_content(path: str, chunks: Iterable[bytes], reading: Reading) -> Iterator[Entry]:
+    head, chunks = peek(decompressed(chunks))
+    if head.startswith(BYTE_ORDER_MARKS):
+        head, chunks = peek(as_utf8(chunks))
+    if not kinds.is_mail(head) or is_table_name(path):
+        yield from read_without_headers(path, head, chunks, reading)
+    elif FIRST_SEPARATOR.match(head) and not is_in_maildir(path):
+        yield from read_mbox(path, reading.label, chunks)
+    else:
+        yield Item(path, reading.label, gather(chunks))
+
+
+def read_without_headers(
+    path: str, head: bytes, chunks: Iterator[bytes], reading: Reading
+) -> Iterator[Entry]:
+    """A list of mail, a bare body that someone gave as mail, or something else."""
+    called_mail = MAIL_SUFFIX.search(path) or is_in_maildir(path)
+    called_table = reading.named and is_table_name(path) and head.strip() and not kinds.signature(head)
+    lines = first_lines(head)
+
+    def not_mail(kind: str) -> Iterator[Entry]:
+        yield Problem(path, f"not mail: {kind}", os.EX_DATAERR if reading.named or called_mail else os.EX_OK)
+
+    if not called_table and (kind := kinds.not_text(head)):
+        return not_mail(kind)
+    if not called_mail and is_index(lines, os.path.dirname(path)):
+        followed = reading.follows_index
+        return (
+            index_entries(path, chunks, reading) if followed else not_mail("an index; give it with --index")
+        )
+    if called_table or (not called_mail and has_labels(lines, reading.table)):
+        return table_entries(path, chunks, reading)
+    if called_mail or path == STANDARD_INPUT or (reading.named and len(lines) == 1):
+        return iter([Item(path, reading.label, gather(chunks))])
+    return not_mail("text without mail headers")
+
+
+def first_lines(head: bytes) -> list[str]:
+    return [line.decode(errors="surrogateescape") + "\n" for line in head.splitlines()]
+
+
+def listed_entries(name: str, reading: Reading) -> Iterator[Entry]:
+    """What is given as an index. Its labels may turn out to stand before texts rather than paths."""
+    head, chunks = peek(as_utf8(plain_chunks(name)))
+    lines = first_lines(head)
+    if has_labels(lines, reading.table) and not is_index(lines, os.path.dirname(name)):
+        yield from table_entries(name, chunks, reading)
+    elif all(isinstance(line, Problem) for line in index_lines(name, lines)):
+        yield Problem(name, f"not an index: {SHAPE} on each line")
+    else:
+        yield from index_entries(name, chunks, reading)
+
+
+def table_entries(name: str, chunks: Iterable[bytes], reading: Reading) -> Iterator[Entry]:
+    yield from read_rows(name, reading.label, text_lines(chunks, reading.table.encoding), reading.table)
+
+
+def index_entries(name: str, chunks: Iterable[bytes], reading: Reading) -> Iterator[Entry]:
+    folder = os.path.dirname(name)
+    prefix = os.path.join(folder, "")
+    readings = {label: Reading(label, reading.table, follows_index=False) for label in Label}
+    for line in index_lines(name, text_lines(chunks)):
+        if isinstance(line, Problem):
+            yield line
+            continue
+        label, typed = line
+        path = typed if typed.startswith("/") else prefix + typed
+        if reading.label and label != reading.label:
+            yield Problem(path, f"the index labels it {label}; give the index with --index instead")
+            continue
+        for entry in read_path(path, readings[label]):
+            if isinstance(entry, Problem) and entry.status == os.EX_NOINPUT and not os.path.exists(path):
+                yield from read_path(found, readings[label]) if (found := respell(typed, folder)) else [entry]
+            else:
+                yield entry

@@ -1,0 +1,1 @@
+"""Private servers and sample mail, for tests/, bench/ and scripts/."""

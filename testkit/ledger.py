@@ -1,0 +1,134 @@
+"""A host to learn on, and the model that it ought to have."""
+
+import json
+import subprocess
+from collections import Counter
+from dataclasses import dataclass
+
+import msgspec
+
+from spamodds.cli.main import main
+from spamodds.filter import Filter
+from spamodds.label import Label
+from spamodds.ledger import undo
+from spamodds.ledger.records import Batch, Kind
+from spamodds.mail.identity import identity
+from spamodds.mail.mime import parse
+from spamodds.model.counts import Counts
+from spamodds.model.files import ModelFiles
+from spamodds.settings.schema import Settings
+from spamodds.sources import Item
+from testkit.spamodds import PROGRAM
+
+HAM, SPAM = Label.HAM, Label.SPAM
+
+
+def mail(number, text=""):
+    """A message that shares some words with every other, and has one of its own."""
+    own = "".join(chr(ord("a") + int(digit)) for digit in str(number))
+    head = f"From: a{number % 7}@example.org\nSubject: note\nMessage-ID: <{number}@example.org>"
+    return f"{head}\n\nsome common words and only{own} {text}\n".encode()
+
+
+def write_mbox(path, messages):
+    path.write_bytes(b"".join(b"From a@example.org Thu Jan  1 00:00:00 2026\n%s\n" % raw for raw in messages))
+    return path
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    def json(self):
+        return json.loads(self.out)
+
+
+class Host:
+    """A state folder and its settings, used through the filter or the command line."""
+
+    def __init__(self, folder, ledger=None, **settings):
+        folder.mkdir(exist_ok=True)
+        self.folder, self.state = folder, folder / "state"
+        written = settings | ({"ledger": ledger} if ledger else {})
+        (folder / "spamodds.yaml").write_text(json.dumps(written))
+        self.settings = msgspec.convert(written | {"state": str(self.state)}, Settings)
+        self.options = ["--config", str(folder / "spamodds.yaml"), "--state", str(self.state)]
+        self.filter = Filter(self.settings)
+
+    def learn(self, label, *messages, kind=Kind.LEARN, source="files", reporter="admin"):
+        return self.teach([(label, raw) for raw in messages], Batch(kind, source, reporter))
+
+    def teach(self, labelled, batch):
+        results = []
+        self.filter.learn([Item("", label, raw) for label, raw in labelled], batch, results.extend)
+        return [result.outcome for result in results]
+
+    def forget(self, *messages):
+        identities = [identity(parse(raw)) for raw in messages]
+        return self.filter.forget(identities, Batch(Kind.FORGET, "files", "admin"))
+
+    def undo(self, *numbers):
+        with self.filter.ledger.writing() as edit:
+            batches = undo.numbered_batches(edit, numbers) if numbers else undo.last_batch(edit)
+            result = undo.undo(edit, batches, "admin", self.filter.redo_seconds)
+        self.filter.update_model()
+        return result
+
+    def history(self):
+        with self.filter.ledger.reading() as view:
+            return view.batches()
+
+    def sql(self, statement, *values):
+        with self.filter.ledger.writing() as edit:
+            return edit.database.run(statement, *values)
+
+    def model(self):
+        return ModelFiles(self.filter.folder, self.filter.tokenizer.version).load()
+
+    def counts(self):
+        model = self.model()
+        return _summed(model.base, model.delta)
+
+    def expected(self, spam=(), ham=()):
+        """The counts of a model that saw only these messages."""
+        counts = Counts()
+        for label, messages in ((SPAM, spam), (HAM, ham)):
+            for raw in messages:
+                counts.add(self.filter.tokenizer.keys(parse(raw)), label)
+        return _summed(counts)
+
+    def holds(self, spam=(), ham=()):
+        learned = {known_as: label for known_as, _, label in self.filter.examples()}
+        wanted = {identity(parse(raw)): label for label, some in ((SPAM, spam), (HAM, ham)) for raw in some}
+        return learned == wanted and self.counts() == self.expected(spam, ham)
+
+    def run(self, capsys, *arguments):
+        """A command in this process. Those that lower their priority belong in `spawn`."""
+        capsys.readouterr()
+        try:
+            status = main([*self.options, *map(str, arguments)])
+        except SystemExit as exit:
+            status = exit.code
+        return Ran(status, *capsys.readouterr())
+
+    def start(self, *arguments, **popen):
+        command = [*PROGRAM, *self.options, *map(str, arguments)]
+        return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **popen)
+
+    def spawn(self, *arguments, **popen):
+        with self.start(*arguments, **popen) as process:
+            out, err = process.communicate()
+        assert "Traceback" not in err, err
+        return Ran(process.returncode, out, err)
+
+
+def _summed(*tables):
+    """Signed, so that a count below zero shows."""
+    total = Counter()
+    for table in tables:
+        total.update({("messages", SPAM): table.spam, ("messages", HAM): table.ham})
+        for key, (spam, ham) in table.as_dict().items():
+            total.update({(key, SPAM): spam, (key, HAM): ham})
+    return {name: count for name, count in total.items() if count}
