@@ -7,6 +7,7 @@ from spamodds.field import FIELD_NAMES, Field
 from spamodds.model.calibration import DAMPED_FROM, UNSEEN, Calibration
 from spamodds.model.evidence import Features, TokenWeights
 from spamodds.model.learned import Learned
+from spamodds.model.padding import log_odds_if_padded
 from spamodds.settings.scoring import ModelSettings
 
 UNSEEN_NAMES = tuple(map(str, UNSEEN))
@@ -43,7 +44,7 @@ class Calibrated:
             if fields[name] < 0:
                 fields[name] = 0.0
         raw = calibration.bias + sum(fields.values())
-        padded = min(PADDED_AT_MOST, _as_padded(tally, fields, raw)) if raw < PADDED_AT_MOST else raw
+        padded = min(PADDED_AT_MOST, log_odds_if_padded(tally, fields, raw)) if raw < PADDED_AT_MOST else raw
         fields["padding"] = max(0.0, padded - raw)
         raw = tempered = raw + fields["padding"]
         if raw > 0:
@@ -61,18 +62,6 @@ class Calibrated:
 
     def token_weight(self, spam: int, ham: int) -> float:
         return self._scales.weight(spam, ham)
-
-
-def _as_padded(tally: Features, fields: dict[str, float], whole: float) -> float:
-    """The log-odds that this is a spam with innocent text added: a spammy stretch, and ham around it.
-
-    The weights were fitted on padded copies of spam, and the constant keeps unpadded mail from paying.
-    """
-    spam_words, ham_words, unknown_words, _ = tally.stretch(Field.WORD)
-    spam_pairs, _, _, ham_pairs_outside = tally.stretch(Field.PAIR)
-    stretch = 2.1 * spam_words - 2.35 * ham_words + 1.3 * unknown_words + spam_pairs
-    unpadded = 1.7 * fields["subject"] + 1.85 * (fields["header"] + fields["received"])
-    return stretch + 2.5 * ham_pairs_outside + unpadded + 0.28 * whole - 18.25
 
 
 def _strength(matches: int) -> float:

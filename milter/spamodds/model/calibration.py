@@ -8,27 +8,11 @@ from spamodds.field import Field
 from spamodds.label import Label
 from spamodds.model.counts import Counts
 from spamodds.model.evidence import Features, TokenWeights
+from spamodds.model.fitted import STARTING_WEIGHTS
 from spamodds.model.learned import Learned
 
 SAMPLE_PER_CLASS = 1500
 
-# For spam mass, ham mass and unknown tokens. They were chosen to hold on later mail and in other
-# mailboxes, which a site's own mail cannot show, so a fit moves away from them only with reluctance.
-STARTING_WEIGHTS = {
-    Field.WORD: (1.7, -1.8, 1.2),
-    Field.PAIR: (1.4, -0.9, -1.4),
-    Field.GRAM: (1.1, -0.8, 0.6),
-    Field.OPENING: (1.2, -1.6, 0.2),
-    Field.SUBJECT: (1.0, -0.9, -0.5),
-    Field.SHAPE: (0.8, -0.4, -0.5),
-    Field.HEADER: (0.9, -0.7, 0.0),
-    Field.RECEIVED: (1.3, -0.8, 0.0),
-    Field.LINK: (0.4, -0.3, 0.0),
-    Field.STRUCTURE: (0.4, -0.3, 0.0),
-    Field.HIDDEN: (0.2, -0.3, 0.0),
-    Field.ALTERNATIVE: (0.1, -0.2, 0.0),
-    Field.COPY: (0.0, 0.0, 0.0),
-}
 # What a reader does not see can only count against a message, so its weights are not fitted.
 UNSEEN = (Field.HIDDEN, Field.ALTERNATIVE)
 FITTED = [field for field in Field if field not in (*UNSEEN, Field.COPY)]
