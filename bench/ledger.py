@@ -106,18 +106,18 @@ def time_commands(corpora: Path, work: Path) -> None:
         ("`forget --mentioning`", "forget", "--mentioning", "kre@munnari.oz.au"),
     ):
         run(title, host.state, *command)
-    status = host.filter.status()
+    status = host.trainer.status()
     row("Ledger and model on disk", f"{status.ledger_bytes / 1e6:.0f} MB, {status.model_bytes / 1e6:.0f} MB")
 
 
 def report_all(host: Host, mail: Mail) -> None:
     for label, raw in mail:
-        host.filter.report(raw, label, "bench")
+        host.trainer.report(raw, label, "bench")
 
 
 def until_learned(hosts: list[Host], count: int) -> float:
     def everywhere() -> bool:
-        return all(host.filter.estimator.spam + host.filter.estimator.ham >= count for host in hosts)
+        return all(host.scorer.estimator.spam + host.scorer.estimator.ham >= count for host in hosts)
 
     return seconds(lambda: wait_for(everywhere, f"{count} messages", 300))
 
@@ -141,7 +141,7 @@ def time_daemon(corpora: Path, work: Path) -> None:
     with serving(host) as daemon:
         quiet = p99(daemon, traffic)
         row("The daemon's processes together", f"{memory(daemon[1])} MB")
-        learned = host.filter.estimator.spam + host.filter.estimator.ham
+        learned = host.scorer.estimator.spam + host.scorer.estimator.ham
         mail = list(unseen(corpora, REPORTS, "reports"))
         row(f"{REPORTS} reports, each durable", f"{seconds(lambda: report_all(host, iter(mail))):.1f} s")
         row("From the last report to the workers", f"{until_learned([host], learned + REPORTS):.2f} s")
@@ -177,7 +177,7 @@ def time_flood(corpora: Path, work: Path) -> None:
     write_mboxes(work / "flood", flood(), MBOX_BYTES)
     host = Host(work / "flooded")
     run("`learn`, a 2 GB mbox with random words", host.state, "learn", "--spam", work / "flood/spam.mbox")
-    status = host.filter.status()
+    status = host.trainer.status()
     row("Its model", f"{status.tokens:,} tokens, {status.model_bytes / 1e6:.0f} MB")
 
 
@@ -188,7 +188,7 @@ def time_hosts(corpora: Path, work: Path) -> None:
         address = server.new_database()
         hosts = [Host(work / f"mx{number}", address) for number in range(3)]
         row("`restore` into PostgreSQL", f"{succeed(hosts[0], 'restore', work / 'moving'):.1f} s")
-        learned = hosts[0].filter.estimator.spam + hosts[0].filter.estimator.ham
+        learned = hosts[0].scorer.estimator.spam + hosts[0].scorer.estimator.ham
         for host in hosts:
             running.enter_context(serving(host))
             if host is hosts[1]:
@@ -211,7 +211,7 @@ def time_hosts(corpora: Path, work: Path) -> None:
         )
         time.sleep(5)
         row("`status`", f"{statistics.median(succeed(hosts[0], 'status') for _ in range(5)):.2f} s")
-        row("The database on disk", f"{hosts[0].filter.status().ledger_bytes / 1e6:.0f} MB")
+        row("The database on disk", f"{hosts[0].trainer.status().ledger_bytes / 1e6:.0f} MB")
 
 
 PARTS = {

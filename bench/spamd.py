@@ -10,7 +10,7 @@ import statistics
 import time
 from pathlib import Path
 
-from spamodds.filter import Filter
+from spamodds.filter.trainer import Trainer
 from spamodds.ledger.records import Batch, Kind
 from spamodds.settings.schema import Settings
 from spamodds.sources import Item
@@ -44,9 +44,9 @@ def measure(corpora: Path, learned: int) -> dict[str, float]:
 
     def train(spamodds: Spamodds) -> None:
         items = (Item("synthetic", label, raw) for label, raw in itertools.islice(mail, learned))
-        spam_filter = Filter(Settings(state=str(spamodds.state)))
-        spam_filter.learn(items, Batch(Kind.LEARN, "synthetic", "bench"))
-        spam_filter.close()
+        trainer = Trainer(Settings(state=str(spamodds.state)))
+        trainer.learn(items, Batch(Kind.LEARN, "synthetic", "bench"))
+        trainer.close()
 
     with dovecot_site({}, train) as site:
         address = site.mta.host.path(SPAMD_SOCKET)

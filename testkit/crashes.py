@@ -33,7 +33,7 @@ def kill_learners(host, chance, kills, sizes):
             _, errors = learner.communicate()
         if learner.returncode < 0:
             tally.kills += 1
-            tally.between_ledger_and_model += bool(host.filter.status().behind)
+            tally.between_ledger_and_model += bool(host.trainer.status().behind)
         else:
             assert learner.returncode == 0, errors
             seconds[size] = time.monotonic() - started
@@ -44,7 +44,7 @@ def kill_learners(host, chance, kills, sizes):
         assert kept == (messages if learner.returncode == 0 else messages[: len(kept)])
         known += kept
         assert len(stored) == len(known)
-    host.filter.update_model()
+    host.trainer.update_model()
     assert host.holds(spam=known)
     assert not list(host.state.glob("*.partial"))
     return tally

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import msgspec
 
 from spamodds.cli.main import main
-from spamodds.filter import Filter
+from spamodds.filter.scorer import Scorer
+from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
 from spamodds.ledger import undo
 from spamodds.ledger.records import Batch, Kind
@@ -55,37 +56,44 @@ class Host:
         (folder / "spamodds.yaml").write_text(json.dumps(written))
         self.settings = msgspec.convert(written | {"state": str(self.state)}, Settings)
         self.options = ["--config", str(folder / "spamodds.yaml"), "--state", str(self.state)]
-        self.filter = Filter(self.settings)
+        self.trainer = Trainer(self.settings)
+        self._scorer = Scorer(self.settings)
+
+    @property
+    def scorer(self):
+        """With the newest model, which a scorer would otherwise take a moment to notice."""
+        self._scorer.cache.look_again()
+        return self._scorer
 
     def learn(self, label, *messages, kind=Kind.LEARN, source="files", reporter="admin"):
         return self.teach([(label, raw) for raw in messages], Batch(kind, source, reporter))
 
     def teach(self, labelled, batch):
         results = []
-        self.filter.learn([Item("", label, raw) for label, raw in labelled], batch, results.extend)
+        self.trainer.learn([Item("", label, raw) for label, raw in labelled], batch, results.extend)
         return [result.outcome for result in results]
 
     def forget(self, *messages):
         identities = [identity(parse(raw)) for raw in messages]
-        return self.filter.forget(identities, Batch(Kind.FORGET, "files", "admin"))
+        return self.trainer.forget(identities, Batch(Kind.FORGET, "files", "admin"))
 
     def undo(self, *numbers):
-        with self.filter.ledger.writing() as edit:
+        with self.trainer.ledger.writing() as edit:
             batches = undo.numbered_batches(edit, numbers) if numbers else undo.last_batch(edit)
-            result = undo.undo(edit, batches, "admin", self.filter.redo_seconds)
-        self.filter.update_model()
+            result = undo.undo(edit, batches, "admin", self.trainer.redo_seconds)
+        self.trainer.update_model()
         return result
 
     def history(self):
-        with self.filter.ledger.reading() as view:
+        with self.trainer.ledger.reading() as view:
             return view.batches()
 
     def sql(self, statement, *values):
-        with self.filter.ledger.writing() as edit:
+        with self.trainer.ledger.writing() as edit:
             return edit.database.run(statement, *values)
 
     def model(self):
-        return ModelFiles(self.filter.folder, self.filter.tokenizer.version).load()
+        return ModelFiles(self.trainer.folder, self.trainer.tokenizer.version).load()
 
     def counts(self):
         model = self.model()
@@ -96,11 +104,11 @@ class Host:
         counts = Counts()
         for label, messages in ((SPAM, spam), (HAM, ham)):
             for raw in messages:
-                counts.add(self.filter.tokenizer.keys(parse(raw)), label)
+                counts.add(self.trainer.tokenizer.keys(parse(raw)), label)
         return _summed(counts)
 
     def holds(self, spam=(), ham=()):
-        learned = {known_as: label for known_as, _, label in self.filter.examples()}
+        learned = {known_as: label for known_as, _, label in self.trainer.examples()}
         wanted = {identity(parse(raw)): label for label, some in ((SPAM, spam), (HAM, ham)) for raw in some}
         return learned == wanted and self.counts() == self.expected(spam, ham)
 

@@ -57,7 +57,7 @@ class Spamodds:
 
     def restart_broken(self):
         """Start again with a bug that makes every scoring fail."""
-        bug = "from spamodds.filter import Filter\nFilter.score = lambda self, message: 1 / 0\n"
+        bug = "from spamodds.filter.scorer import Scorer\nScorer.score = lambda self, message: 1 / 0\n"
         (self.folder / "sitecustomize.py").write_text(bug)
         self.stop(signal.SIGKILL)
         self.start(wrapper=["env", f"PYTHONPATH={self.folder}"])

@@ -8,7 +8,7 @@ import pytest
 
 from spamodds.checks import learning
 from spamodds.checks.sendmail import check_sendmail
-from spamodds.filter import Filter
+from spamodds.filter.trainer import Trainer
 from spamodds.settings.schema import Settings
 from testkit.basics import wait_for
 from testkit.host import mail_host
@@ -55,7 +55,7 @@ def test_a_damaged_model_is_critical(folder, state):
 
 
 def test_weeks_without_learning_are_a_warning(state, monkeypatch):
-    status, now = Filter(Settings(state=str(state))).status(), time.time()
+    status, now = Trainer(Settings(state=str(state))).status(), time.time()
     for days, level in [(20, "OK"), (22, "WARNING")]:
         monkeypatch.setattr(time, "time", lambda days=days: now + days * 86400)
         assert [finding.level for finding in learning.check_ledger(status, False)] == [level]

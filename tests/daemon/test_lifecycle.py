@@ -138,8 +138,8 @@ def test_a_dead_or_frozen_worker_is_replaced_and_new_mail_waits_for_it(folder, s
 
 def test_a_worker_that_is_stuck_on_one_message_is_replaced(folder, state):
     command = patched(
-        "import time\nfrom spamodds.filter import Filter\nscore = Filter.score\n"
-        "Filter.score = lambda self, mail: time.sleep(99) if mail.header('x-hang') else score(self, mail)"
+        "import time\nfrom spamodds.filter.scorer import Scorer\nscore = Scorer.score\n"
+        "Scorer.score = lambda self, mail: time.sleep(99) if mail.header('x-hang') else score(self, mail)"
     )
     with Daemon(folder, state, "milter: {hung_seconds: 1}", command=command) as daemon:
         with pytest.raises(ConnectionError):

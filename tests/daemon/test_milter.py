@@ -18,7 +18,8 @@ REMOVED = [
     ("x-spamodds-shadow", 1),
 ]
 BROKEN_SCORING = patched(
-    "from spamodds.filter import Filter\nFilter.score = lambda self, message: {}[message.header('subject')]"
+    "from spamodds.filter.scorer import Scorer\n"
+    "Scorer.score = lambda self, message: {}[message.header('subject')]"
 )
 
 

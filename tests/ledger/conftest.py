@@ -40,7 +40,7 @@ def hosts(tmp_path):
 
     yield make
     for host in made:
-        host.filter.close()
+        host.trainer.close()
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

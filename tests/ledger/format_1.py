@@ -23,13 +23,13 @@ def make(folder):
     host = Host(folder)
     host.learn(HAM, *sample.HAM[:55], FORGOTTEN, kind=Kind.MAILBOX, source="/home/ann/Maildir")
     host.learn(SPAM, *sample.SPAM[:55], CORRECTED, source="/srv/mail/spam")
-    host.filter.report(CORRECTED, HAM, "ann@example.org")
+    host.trainer.report(CORRECTED, HAM, "ann@example.org")
     host.forget(FORGOTTEN)
     host.learn(SPAM, *sample.SPAM[55:58], source="/srv/mail/more")
     # Long enough that every later release finds this undo's messages still kept.
-    host.filter.redo_seconds = 1e10
+    host.trainer.redo_seconds = 1e10
     host.undo()
-    host.filter.close()
+    host.trainer.close()
     PATH.write_bytes(gzip.compress((host.state / "ledger.sqlite").read_bytes(), mtime=0))
 
 

@@ -92,10 +92,10 @@ def test_undo_reverts_what_one_reporter_taught_since_a_date(host, capsys, monkey
     with monkeypatch.context() as patch:
         last_week = time.time() - 7 * DAY
         patch.setattr(time, "time", lambda: last_week)
-        host.filter.report(B, SPAM, "mallory")
-    host.filter.report(A, SPAM, "mallory")
-    host.filter.report(B, HAM, "mallory")
-    host.filter.report(C, SPAM, "alice")
+        host.trainer.report(B, SPAM, "mallory")
+    host.trainer.report(A, SPAM, "mallory")
+    host.trainer.report(B, HAM, "mallory")
+    host.trainer.report(C, SPAM, "alice")
     command = ["undo", "--reporter", "mallory", "--since", "yesterday"]
     before = host.history()
     assert "Would undo 2 batches" in host.run(capsys, *command, "--dry-run").out

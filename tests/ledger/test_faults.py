@@ -24,7 +24,7 @@ def test_a_killed_learner_loses_nothing_that_it_acknowledged(host):
 
 def test_a_command_sees_what_a_killed_learner_committed(local, capsys):
     local.learn(SPAM, A)
-    local.filter.report(B, SPAM, "alice")
+    local.trainer.report(B, SPAM, "alice")
     local.run(capsys, "score", write_mbox(local.folder / "mail", [C]))
     assert local.holds(spam=[A, B])
 
@@ -62,7 +62,7 @@ def test_a_full_disk_is_a_clear_error_that_loses_nothing(hosts, small_disk, tmp_
     host = hosts(folder=small_disk / "host")
     host.learn(HAM, *sample.HAM)
     host.learn(SPAM, *sample.SPAM)
-    host.filter.close()
+    host.trainer.close()
     backup = small_disk / "backup"
     assert host.spawn("backup", backup).status == 0
     before, more = backup.read_bytes(), [mail(number, os.urandom(4000).hex(" ", 4)) for number in range(100)]
@@ -75,7 +75,7 @@ def test_a_full_disk_is_a_clear_error_that_loses_nothing(hosts, small_disk, tmp_
         ran = host.spawn(*command)
         assert ran.status == os.EX_IOERR, ran
         assert "space" in ran.err
-    assert host.filter.score(parse(sample.SPAM[0])).verdict is Verdict.SPAM
+    assert host.scorer.score(parse(sample.SPAM[0])).verdict is Verdict.SPAM
     assert backup.read_bytes() == before
     assert not list(small_disk.rglob("*.partial*"))
     filler.unlink()
@@ -88,9 +88,9 @@ def test_a_report_that_cannot_be_stored_is_not_acknowledged(hosts, small_disk):
     host.learn(SPAM, A)
     filler = fill(small_disk, 0)
     with pytest.raises(StorageError):
-        host.filter.report(mail(9, os.urandom(100_000).hex()), SPAM, "alice")
+        host.trainer.report(mail(9, os.urandom(100_000).hex()), SPAM, "alice")
     filler.unlink()
-    assert host.filter.report(B, SPAM, "alice") is Outcome.LEARNED
+    assert host.trainer.report(B, SPAM, "alice") is Outcome.LEARNED
 
 
 def overwrite(path, offset):
@@ -113,7 +113,7 @@ def test_a_damaged_ledger_is_reported_and_never_overwritten(local, capsys, damag
     local.learn(HAM, *sample.HAM)
     local.learn(SPAM, *sample.SPAM)
     assert local.spawn("backup", local.folder / "backup").status == 0
-    local.filter.close()
+    local.trainer.close()
     ledger, box = local.state / "ledger.sqlite", write_mbox(local.folder / "mail", [A])
     damage(ledger)
     damaged = ledger.read_bytes()
@@ -122,9 +122,9 @@ def test_a_damaged_ledger_is_reported_and_never_overwritten(local, capsys, damag
         assert ran.status == os.EX_DATAERR
         assert "is damaged" in ran.out + ran.err
     assert local.run(capsys, "score", box).status == 0
-    assert local.filter.report(A, SPAM, "alice") is Outcome.SPOOLED
+    assert local.trainer.report(A, SPAM, "alice") is Outcome.SPOOLED
     with pytest.raises(DataError):
-        local.filter.catch_up()
+        local.trainer.catch_up()
     assert local.spawn("restore", local.folder / "backup").status == 0
     assert [path.read_bytes() for path in local.state.glob("ledger.sqlite.damaged-*[0-9]")] == [damaged]
     assert local.holds([*sample.SPAM, A], sample.HAM)
@@ -134,7 +134,7 @@ def test_a_damaged_extract_stops_a_rebuild_but_can_be_forgotten(local):
     local.learn(SPAM, A, B)
     local.sql("UPDATE extracts SET packed = ? WHERE packed = ?", b"nonsense", pack(parse(A)))
     with pytest.raises(DataError, match="damaged"):
-        local.filter.update_model(afresh=True)
+        local.trainer.update_model(afresh=True)
     assert local.counts() == local.expected(spam=[A, B])
     local.forget(A)
     assert local.holds(spam=[B])
@@ -142,14 +142,14 @@ def test_a_damaged_extract_stops_a_rebuild_but_can_be_forgotten(local):
 
 def test_a_missing_ledger_does_not_wipe_the_model(local):
     local.learn(SPAM, A)
-    local.filter.close()
+    local.trainer.close()
     (local.state / "ledger.sqlite").unlink()
     with pytest.raises(SpamoddsError, match="missing"):
-        local.filter.catch_up()
-    assert local.filter.report(B, SPAM, "alice") is Outcome.SPOOLED
+        local.trainer.catch_up()
+    assert local.trainer.report(B, SPAM, "alice") is Outcome.SPOOLED
     assert "missing" in local.spawn("rebuild").err
-    assert "missing" in local.filter.status().ledger_problem
-    assert local.filter.estimator.spam == 1
+    assert "missing" in local.trainer.status().ledger_problem
+    assert local.scorer.estimator.spam == 1
     (local.state / "model.base").unlink()
     local.learn(SPAM, C)
     assert local.holds(spam=[B, C])
@@ -158,8 +158,8 @@ def test_a_missing_ledger_does_not_wipe_the_model(local):
 def test_a_damaged_report_does_not_hold_up_the_others(local):
     local.learn(SPAM, A)
     (local.state / "0-0.report").write_bytes(b"nonsense")
-    assert local.filter.report(B, SPAM, "alice") is Outcome.SPOOLED
+    assert local.trainer.report(B, SPAM, "alice") is Outcome.SPOOLED
     with pytest.raises(DataError, match="damaged"):
-        local.filter.apply_spool()
+        local.trainer.apply_spool()
     local.learn(SPAM, C)
     assert local.holds(spam=[A, B, C])

@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 from spamodds.errors import UnavailableError
-from spamodds.filter import door
+from spamodds.filter import trainer
 from spamodds.filter.learning import claim_of
 from spamodds.label import Verdict
 from spamodds.ledger import postgres, teaching
@@ -35,7 +35,7 @@ def test_hosts_that_start_at_once_create_the_tables_once(hosts, new_ledger):
 
     def start(host):
         together.wait()
-        host.filter.catch_up()
+        host.trainer.catch_up()
         return host.model().stamp.ledger
 
     with ThreadPoolExecutor(4) as pool:
@@ -46,12 +46,12 @@ def test_a_host_follows_every_kind_of_change_without_rebuilding(hosts, new_ledge
     address = new_ledger()
     one, other = hosts(address), hosts(address)
     one.learn(SPAM, A, B, C)
-    assert "rebuilt" in other.filter.catch_up()
+    assert "rebuilt" in other.trainer.catch_up()
     one.learn(HAM, A, mail(4))
     one.forget(B)
     one.learn(HAM, C)
     one.undo()
-    assert other.filter.catch_up() is None
+    assert other.trainer.catch_up() is None
     assert other.holds(spam=[C], ham=[A, mail(4)])
 
 
@@ -60,44 +60,44 @@ def test_a_host_that_missed_a_forget_by_too_long_rebuilds(hosts, new_ledger, mon
     address = new_ledger()
     one, other = hosts(address), hosts(address)
     one.learn(SPAM, A, B)
-    other.filter.catch_up()
+    other.trainer.catch_up()
     one.forget(B)
     assert one.sql("SELECT COUNT(*) FROM remains") == [(0,)]
-    assert "rebuilt" in other.filter.catch_up()
+    assert "rebuilt" in other.trainer.catch_up()
     assert other.holds(spam=[A])
 
 
 def test_a_commit_cannot_overtake_one_that_a_follower_has_not_seen(hosts, new_ledger):
     address = new_ledger()
     slow, quick, follower = (hosts(address) for _ in range(3))
-    follower.filter.catch_up()
+    follower.trainer.catch_up()
     with ThreadPoolExecutor(1) as pool:
-        with slow.filter.ledger.writing() as edit:
+        with slow.trainer.ledger.writing() as edit:
             teaching.teach(edit, Batch(Kind.LEARN, "slow", "admin"), [claim_of(parse(A), SPAM)])
             later = pool.submit(quick.learn, SPAM, A, B)
             waiting = "SELECT 1 FROM pg_locks WHERE NOT granted"
             wait_for(lambda: edit.database.run(waiting), "the second writer to wait")
-            follower.filter.catch_up()
+            follower.trainer.catch_up()
         assert later.result() == [Outcome.KNOWN, Outcome.LEARNED]
-    follower.filter.catch_up()
+    follower.trainer.catch_up()
     assert follower.holds(spam=[A, B])
 
 
 def test_reports_wait_out_a_silent_database_in_order(hosts, new_ledger, cable, monkeypatch):
     monkeypatch.setattr(postgres, "READ_PATIENCE_SECONDS", 1)
-    monkeypatch.setattr(door, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(trainer, "RETRY_SECONDS", 0)
     host = hosts(new_ledger(cable.port) + "&connect_timeout=2", learning={"max_reports_per_day": 3})
     host.learn(SPAM, C)
     cable.cut()
     for raw, label in ((A, SPAM), (B, SPAM), (A, HAM)):
-        assert host.filter.report(raw, label, "alice") is Outcome.SPOOLED
+        assert host.trainer.report(raw, label, "alice") is Outcome.SPOOLED
     with pytest.raises(teaching.ReportLimitError):
-        host.filter.report(C, HAM, "alice")
+        host.trainer.report(C, HAM, "alice")
     cable.mend()
-    assert host.filter.report(B, None, "bob") is Outcome.SPOOLED
-    host.filter.catch_up()
+    assert host.trainer.report(B, None, "bob") is Outcome.SPOOLED
+    host.trainer.catch_up()
     assert host.holds(spam=[C], ham=[A])
-    assert host.filter.status().spooled == 0
+    assert host.trainer.status().spooled == 0
 
 
 def test_a_writer_that_is_cut_off_loses_its_turn(hosts, new_ledger, monkeypatch):
@@ -105,7 +105,7 @@ def test_a_writer_that_is_cut_off_loses_its_turn(hosts, new_ledger, monkeypatch)
     address = new_ledger()
     silent, other = hosts(address), hosts(address)
     other.learn(SPAM, A)
-    with pytest.raises(UnavailableError), silent.filter.ledger.writing():
+    with pytest.raises(UnavailableError), silent.trainer.ledger.writing():
         other.learn(SPAM, B)
     assert other.holds(spam=[A, B])
 
@@ -115,10 +115,10 @@ def test_a_host_that_starts_with_the_database_down_keeps_filtering_and_says_so(h
     host.learn(HAM, *sample.HAM)
     host.learn(SPAM, *sample.SPAM)
     down = hosts(new_ledger(free_port()), host.folder)
-    down.filter.ensure_model()
-    assert down.filter.score(parse(sample.SPAM[0])).verdict is Verdict.SPAM
+    down.trainer.scorer()
+    assert down.scorer.score(parse(sample.SPAM[0])).verdict is Verdict.SPAM
     with pytest.raises(UnavailableError):
-        down.filter.catch_up()
+        down.trainer.catch_up()
     status = down.run(capsys, "status")
     assert status.status == 0
     assert "ready" in status.out
@@ -170,13 +170,13 @@ def test_three_daemons_agree_after_a_crash_of_the_database_and_a_cut_cable(hosts
 
         def reach(some, spam):
             logs = "".join(daemon.log() for daemon in daemons)
-            wait_for(lambda: all(host.filter.estimator.spam == spam for host in some), f"{spam} spam\n{logs}")
+            wait_for(lambda: all(host.scorer.estimator.spam == spam for host in some), f"{spam} spam\n{logs}")
 
         three[0].learn(SPAM, A)
         reach(three, 1)
         server.stop(crash=True)
         try:
-            assert three[1].filter.report(B, SPAM, "alice") is Outcome.SPOOLED
+            assert three[1].trainer.report(B, SPAM, "alice") is Outcome.SPOOLED
             wait_for(lambda: "cannot reach" in daemons[0].log(), "the outage in the log")
         finally:
             server.start()
@@ -184,7 +184,7 @@ def test_three_daemons_agree_after_a_crash_of_the_database_and_a_cut_cable(hosts
         cable.cut()
         three[1].learn(SPAM, C)
         reach(three[:2], 3)
-        assert three[2].filter.estimator.spam == 2
+        assert three[2].scorer.estimator.spam == 2
         cable.mend()
         reach(three, 3)
         assert all(host.holds(spam=[A, B, C]) for host in three)

@@ -36,40 +36,40 @@ def test_the_other_label_moves_a_message(host):
     host.learn(SPAM, A, B)
     assert host.learn(HAM, A) == [Outcome.RELABELLED]
     assert host.holds(spam=[B], ham=[A])
-    assert host.filter.status().corrections_ham == 1
+    assert host.trainer.status().corrections_ham == 1
 
 
 def test_a_shared_message_id_does_not_make_two_messages_one(host):
     host.learn(SPAM, mail(1, "one text"), mail(1, "another text"))
-    assert host.filter.estimator.spam == 2
+    assert host.scorer.estimator.spam == 2
 
 
 def test_gtube_is_never_learned_but_always_spam(host):
     test_mail = mail(1, GTUBE.decode())
     assert host.learn(HAM, test_mail) == [Outcome.REFUSED]
-    assert host.filter.report(test_mail, SPAM, "alice") is Outcome.REFUSED
+    assert host.trainer.report(test_mail, SPAM, "alice") is Outcome.REFUSED
     assert host.holds()
-    assert host.filter.score(parse(test_mail))[:3] == (0.0, Verdict.SPAM, False)
-    assert host.filter.score(parse(A)).verdict is Verdict.UNTRAINED
+    assert host.scorer.score(parse(test_mail))[:3] == (0.0, Verdict.SPAM, False)
+    assert host.scorer.score(parse(A)).verdict is Verdict.UNTRAINED
 
 
 def test_scores_equal_those_of_training_in_memory(host):
     host.learn(HAM, *sample.HAM)
     host.learn(SPAM, *sample.SPAM[:-1])
     examples = [
-        Example(name, host.filter.tokenizer.keys(m), label) for name, m, label in host.filter.examples()
+        Example(name, host.trainer.tokenizer.keys(m), label) for name, m, label in host.trainer.examples()
     ]
     message = parse(sample.SPAM[-1])
-    expected = train(examples, host.settings.model).log_odds(host.filter.tokenizer.keys(message))
-    assert host.filter.score(message).log_odds == pytest.approx(expected, abs=1e-4)
+    expected = train(examples, host.settings.model).log_odds(host.trainer.tokenizer.keys(message))
+    assert host.scorer.score(message).log_odds == pytest.approx(expected, abs=1e-4)
 
 
 def test_examples_come_in_the_order_learned_and_the_sample_by_identity(host):
     host.learn(HAM, C)
     host.learn(SPAM, A, B)
     names = [identity(parse(raw)) for raw in (C, A, B)]
-    assert [name for name, _, _ in host.filter.examples()] == names
-    assert [name for name, _, _ in host.filter.sample()] == sorted(names)
+    assert [name for name, _, _ in host.trainer.examples()] == names
+    assert [name for name, _, _ in host.trainer.sample()] == sorted(names)
 
 
 def test_forgetting_restores_every_count(host):
@@ -83,9 +83,9 @@ def test_another_copy_of_a_forgotten_message_is_counted_as_itself(hosts, address
     host = hosts(address)
     relayed = b"Received: from relay.example.net by mx.example.net\n" * 3 + A
     host.learn(SPAM, B, A)
-    host.filter.report(A, None, "alice")
-    host.filter.report(relayed, SPAM, "alice")
-    assert host.filter.catch_up() is None
+    host.trainer.report(A, None, "alice")
+    host.trainer.report(relayed, SPAM, "alice")
+    assert host.trainer.catch_up() is None
     assert host.expected(spam=[relayed]) != host.expected(spam=[A])
     assert host.holds(spam=[B, relayed])
     host.forget(A)
@@ -96,8 +96,8 @@ def test_a_long_run_is_one_batch_and_tokenizes_each_message_once(host, monkeypat
     monkeypatch.setattr(learning, "CHUNK_MESSAGES", 7)
     monkeypatch.setattr("spamodds.filter.model_builder.MAX_DELTA_TOKENS", 100)
     monkeypatch.setattr("spamodds.filter.model_builder.SAMPLE_PER_CLASS", 0)
-    calls, keys = [], host.filter.tokenizer.keys
-    monkeypatch.setattr(host.filter.tokenizer, "keys", lambda message: calls.append(1) or keys(message))
+    calls, keys = [], host.trainer.tokenizer.keys
+    monkeypatch.setattr(host.trainer.tokenizer, "keys", lambda message: calls.append(1) or keys(message))
     messages = [mail(number) for number in range(50)]
     host.learn(SPAM, *messages)
     assert len(calls) == 50
@@ -111,24 +111,24 @@ def test_a_run_stops_when_its_batch_is_undone_under_it(hosts, address, monkeypat
     other = hosts(address, host.folder)
     items = [Item("", SPAM, raw) for raw in (A, B)]
     with pytest.raises(DataError, match="undone"):
-        host.filter.learn(items, Batch(Kind.LEARN, "files", "admin"), lambda _: other.undo())
+        host.trainer.learn(items, Batch(Kind.LEARN, "files", "admin"), lambda _: other.undo())
     assert host.holds()
 
 
 def test_a_report_is_durable_before_the_model_has_it(hosts, address):
     host = hosts(address)
-    assert host.filter.report(A, SPAM, "alice") is Outcome.LEARNED
+    assert host.trainer.report(A, SPAM, "alice") is Outcome.LEARNED
     assert not (host.state / "model.base").exists()
     follower = hosts(address, host.folder)
-    follower.filter.catch_up()
+    follower.trainer.catch_up()
     assert follower.holds(spam=[A])
 
 
 def test_reports_from_many_threads_make_one_batch_and_none_is_lost(host):
     messages = [mail(number) for number in range(60)]
     with ThreadPoolExecutor(6) as pool:
-        outcomes = set(pool.map(lambda raw: host.filter.report(raw, SPAM, "alice"), messages))
-    host.filter.catch_up()
+        outcomes = set(pool.map(lambda raw: host.trainer.report(raw, SPAM, "alice"), messages))
+    host.trainer.catch_up()
     assert outcomes == {Outcome.LEARNED}
     assert host.holds(spam=messages)
     assert [(batch.reporter, batch.spam) for batch in host.history()] == [("alice", 60)]
@@ -136,18 +136,18 @@ def test_reports_from_many_threads_make_one_batch_and_none_is_lost(host):
 
 def test_each_reporter_has_a_daily_limit(hosts, address, monkeypatch):
     host = hosts(address, learning={"max_reports_per_day": 2})
-    host.filter.report(A, SPAM, "alice")
-    host.filter.report(A, HAM, "alice")
+    host.trainer.report(A, SPAM, "alice")
+    host.trainer.report(A, HAM, "alice")
     with pytest.raises(ReportLimitError, match="alice"):
-        host.filter.report(B, SPAM, "alice")
-    assert host.filter.report(B, SPAM, "bob") is Outcome.LEARNED
+        host.trainer.report(B, SPAM, "alice")
+    assert host.trainer.report(B, SPAM, "bob") is Outcome.LEARNED
     tomorrow = time.time() + DAY + 1
     monkeypatch.setattr(time, "time", lambda: tomorrow)
-    assert host.filter.report(C, SPAM, "alice") is Outcome.LEARNED
+    assert host.trainer.report(C, SPAM, "alice") is Outcome.LEARNED
 
 
 def test_any_reporter_name_is_stored_as_text(host):
-    host.filter.report(A, SPAM, "a\0b\x1b[2J\udcff'?%s")
+    host.trainer.report(A, SPAM, "a\0b\x1b[2J\udcff'?%s")
     assert host.history()[0].reporter == r"a\x00b\x1b[2J\udcff'?%s"
 
 
@@ -166,7 +166,7 @@ def test_a_mailbox_never_overrides_a_correction_a_forget_or_an_undo(host):
     host.undo()
     host.learn(SPAM, A, unseen)
     host.forget(B)
-    host.filter.report(reported, SPAM, "alice")
+    host.trainer.report(reported, SPAM, "alice")
     assert in_mailbox(host, HAM, A, B, C, reported, unseen) == [Outcome.OVERRULED] * 5
     assert in_mailbox(host, SPAM, B) == [Outcome.OVERRULED]
     assert host.holds(spam=[A, unseen, reported])

@@ -45,16 +45,16 @@ def trained(local):
 @pytest.mark.parametrize("name", ["model.base", "model.delta"])
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_bad_model_file_is_not_scored_from_and_is_rebuilt(hosts, trained, name, damage):
-    before = trained.filter.score(PROBE)
+    before = trained.scorer.score(PROBE)
     DAMAGE[damage](trained.state / name)
     # A process that has the file mapped goes on with it only if it was unlinked whole.
-    assert trained.filter.score(PROBE).verdict is (Verdict.SPAM if damage == "missing" else Verdict.UNTRAINED)
-    fresh = hosts(folder=trained.folder).filter
-    assert fresh.score(PROBE).verdict is Verdict.UNTRAINED
-    assert name in fresh.status().model_problem
-    assert "rebuilt" in fresh.catch_up()
-    assert fresh.score(PROBE).log_odds == pytest.approx(before.log_odds)
-    assert wait_for(lambda: trained.filter.score(PROBE).verdict is Verdict.SPAM, "the new model", 1)
+    assert trained.scorer.score(PROBE).verdict is (Verdict.SPAM if damage == "missing" else Verdict.UNTRAINED)
+    fresh = hosts(folder=trained.folder)
+    assert fresh.scorer.score(PROBE).verdict is Verdict.UNTRAINED
+    assert name in fresh.trainer.status().model_problem
+    assert "rebuilt" in fresh.trainer.catch_up()
+    assert fresh.scorer.score(PROBE).log_odds == pytest.approx(before.log_odds)
+    assert wait_for(lambda: trained.scorer.score(PROBE).verdict is Verdict.SPAM, "the new model", 1)
 
 
 def test_a_command_rebuilds_the_model_that_it_needs(trained, capsys):
@@ -67,8 +67,8 @@ def test_a_changed_tokenizer_rebuilds_the_model(hosts, trained, monkeypatch):
     monkeypatch.setattr("spamodds.tokens.tokenizer.REVISION", 1 << 20)
     monkeypatch.setattr("spamodds.tokens.tokenizer.MAX_WORDS", 3)
     upgraded = hosts(folder=trained.folder)
-    assert upgraded.filter.score(PROBE).verdict is Verdict.UNTRAINED
-    assert "rebuilt" in upgraded.filter.catch_up()
+    assert upgraded.scorer.score(PROBE).verdict is Verdict.UNTRAINED
+    assert "rebuilt" in upgraded.trainer.catch_up()
     assert upgraded.holds(sample.SPAM, sample.HAM)
 
 
@@ -84,25 +84,25 @@ def test_the_follower_folds_a_large_delta_and_refits_once_learning_pauses(hosts,
     monkeypatch.setattr(model_updater, "FOLD_TOKENS", 10)
     trained = hosts(folder=trained.folder)
     monkeypatch.setattr(model_updater, "QUIET_SECONDS", 0.05)
-    trained.filter.update_model(afresh=True)
-    trained.filter.report(A, SPAM, "alice")
-    trained.filter.catch_up()
-    assert trained.filter.estimator.spam == len(sample.SPAM) + 1
+    trained.trainer.update_model(afresh=True)
+    trained.trainer.report(A, SPAM, "alice")
+    trained.trainer.catch_up()
+    assert trained.scorer.estimator.spam == len(sample.SPAM) + 1
     assert trained.model().fit.due
-    wait_for(lambda: trained.filter.catch_up() or not trained.model().fit.due, "a new calibration")
+    wait_for(lambda: trained.trainer.catch_up() or not trained.model().fit.due, "a new calibration")
     assert trained.model().delta.tokens == 0
     assert trained.holds([*sample.SPAM, A], sample.HAM)
 
 
 def test_an_idle_follower_writes_nothing(trained):
-    trained.filter.catch_up()
+    trained.trainer.catch_up()
     before = {path.name: path.stat().st_mtime_ns for path in trained.state.iterdir()}
-    assert [trained.filter.catch_up() for _ in range(20)] == [None] * 20
+    assert [trained.trainer.catch_up() for _ in range(20)] == [None] * 20
     assert {path.name: path.stat().st_mtime_ns for path in trained.state.iterdir()} == before
 
 
 def test_a_scorer_notices_new_learning_by_itself_and_opens_no_database(hosts, trained):
-    scorer = hosts("postgresql://127.0.0.1:1/never-opened", trained.folder).filter
+    scorer = hosts("postgresql://127.0.0.1:1/never-opened", trained.folder).scorer
     assert scorer.score(PROBE).verdict is Verdict.SPAM
     trained.learn(SPAM, A)
     time.sleep(model_cache.LOOK_EVERY_SECONDS)
@@ -114,7 +114,7 @@ def test_a_crash_between_publishing_the_base_and_the_delta_loses_nothing(local):
     local.learn(SPAM, A)
     local.learn(SPAM, B)
     old_delta = (local.state / "model.delta").read_bytes()
-    local.filter.update_model(afresh=True)
+    local.trainer.update_model(afresh=True)
     (local.state / "model.delta").write_bytes(old_delta)
     assert local.holds(spam=[A, B])
     local.learn(HAM, C)
@@ -123,13 +123,13 @@ def test_a_crash_between_publishing_the_base_and_the_delta_loses_nothing(local):
 
 def test_a_model_from_another_history_at_the_same_position_is_rebuilt(hosts, local):
     local.learn(SPAM, A)
-    local.filter.close()
+    local.trainer.close()
     earlier = (local.state / "ledger.sqlite").read_bytes()
     local.learn(SPAM, B)
-    local.filter.close()
+    local.trainer.close()
     (local.state / "ledger.sqlite").write_bytes(earlier)
-    local.filter.report(C, SPAM, "alice")
-    assert "rebuilt" in local.filter.catch_up()
+    local.trainer.report(C, SPAM, "alice")
+    assert "rebuilt" in local.trainer.catch_up()
     assert local.holds(spam=[A, C])
 
 
@@ -141,7 +141,7 @@ def test_a_model_further_behind_than_the_ledger_remembers_is_rebuilt(hosts, addr
     host.learn(SPAM, B, C)
     for name, content in old.items():
         (host.state / name).write_bytes(content)
-    assert "rebuilt" in host.filter.catch_up()
+    assert "rebuilt" in host.trainer.catch_up()
     assert host.holds(spam=[A, B, C])
 
 
@@ -150,7 +150,7 @@ def test_a_flood_of_random_tokens_cannot_swell_the_model(hosts):
     for wave in range(5):
         host.learn(SPAM, *(mail(wave * 20 + number, os.urandom(300).hex(" ", 3)) for number in range(20)))
         assert host.model().size < 100_000
-    assert host.filter.estimator.spam == 100
+    assert host.scorer.estimator.spam == 100
 
 
 def test_a_long_run_publishes_early_once_someone_else_teaches(hosts, local, monkeypatch):
@@ -162,8 +162,8 @@ def test_a_long_run_publishes_early_once_someone_else_teaches(hosts, local, monk
     def committed(_):
         published.append(other.counts().get(("messages", SPAM), 0))
         if len(published) == 3:
-            other.filter.report(B, SPAM, "alice")
+            other.trainer.report(B, SPAM, "alice")
 
     items = [Item("", SPAM, mail(number)) for number in range(10, 15)]
-    local.filter.learn(items, Batch(Kind.LEARN, "files", "admin"), committed)
+    local.trainer.learn(items, Batch(Kind.LEARN, "files", "admin"), committed)
     assert published == [0, 0, 0, 4, 4]

@@ -44,7 +44,7 @@ def test_root_leaves_only_files_that_the_daemon_owns(daemons):
 @pytest.mark.parametrize("name", ["ledger.sqlite", "ledger.sqlite-wal", "model.lock", "model.delta"])
 def test_root_does_not_follow_a_planted_link(daemons, name, plant):
     daemons.learn(SPAM, mail(1))
-    daemons.filter.close()
+    daemons.trainer.close()
     target = daemons.folder / "roots-own"
     target.write_bytes(b"")
     (daemons.state / name).unlink(missing_ok=True)

@@ -23,13 +23,13 @@ A, B, C = map(mail, range(3))
 
 
 def backed_up(host, path):
-    back_up(host.filter.ledger, path, host.filter.folder)
+    back_up(host.trainer.ledger, path, host.trainer.folder)
     return path
 
 
 def restore_from(host, path):
-    done = restore(host.filter.ledger, path, host.filter.folder)
-    host.filter.update_model()
+    done = restore(host.trainer.ledger, path, host.trainer.folder)
+    host.trainer.update_model()
     return done
 
 
@@ -38,10 +38,10 @@ def test_a_ledger_from_a_newer_release_is_refused_and_left_alone(hosts, address,
     host.learn(SPAM, A)
     backup = backed_up(host, tmp_path / "backup")
     host.sql("UPDATE spamodds SET format = 99")
-    for attempt in (lambda: host.learn(SPAM, B), host.filter.catch_up, lambda: restore_from(host, backup)):
+    for attempt in (lambda: host.learn(SPAM, B), host.trainer.catch_up, lambda: restore_from(host, backup)):
         with pytest.raises(DataError, match="format 99, from a newer spamodds"):
             attempt()
-    assert host.filter.estimator.spam == 1
+    assert host.scorer.estimator.spam == 1
 
 
 def test_a_migration_happens_whole_or_not_at_all(host, monkeypatch):
@@ -74,10 +74,10 @@ def test_a_restore_reaches_a_process_that_has_the_ledger_open(hosts, address, tm
     host.learn(SPAM, A)
     backup = backed_up(host, tmp_path / "backup")
     host.learn(HAM, B)
-    other = hosts(address, host.folder).filter
+    other = hosts(address, host.folder).trainer
     assert restore(other.ledger, backup, other.folder).replaced_messages == 2
-    host.filter.report(C, HAM, "alice")
-    host.filter.catch_up()
+    host.trainer.report(C, HAM, "alice")
+    host.trainer.catch_up()
     assert host.holds(spam=[A], ham=[C])
 
 
@@ -85,7 +85,7 @@ def test_a_backup_is_private_and_consistent_while_others_learn(hosts, address, t
     host, copy = hosts(address), hosts()
     other = hosts(address, host.folder)
     host.learn(SPAM, A)
-    monkeypatch.setattr(host.filter.ledger.database, "verify", lambda: other.learn(HAM, A, B))
+    monkeypatch.setattr(host.trainer.ledger.database, "verify", lambda: other.learn(HAM, A, B))
     (tmp_path / "backups").mkdir()
     backup = backed_up(host, tmp_path / "backups" / "nightly")
     restore_from(copy, backup)
@@ -164,7 +164,7 @@ def test_a_full_ledger_stops_growing(hosts):
     host, sizes = hosts(learning={"max_messages": 50}), []
     for wave in range(10):
         host.learn(SPAM, *(mail(wave * 100 + number, os.urandom(500).hex()) for number in range(100)))
-        sizes.append(host.filter.status().ledger_bytes)
+        sizes.append(host.trainer.status().ledger_bytes)
     assert sizes[-1] <= 1.1 * sizes[4]
     for table, most in (("extracts", 50), ("messages", 50), ("changes", 55), ("lessons", 8 * 50)):
         assert 0 < host.sql(f"SELECT COUNT(*) FROM {table}")[0][0] <= most
@@ -192,10 +192,10 @@ def test_the_daemon_later_rewrites_a_ledger_that_was_too_large_for_forget_to(hos
     monkeypatch.setattr(scrubbing, "REWRITTEN_AT_ONCE_BYTES", 0)
     local.learn(SPAM, A, big := mail(9, os.urandom(100_000).hex()))
     local.forget(big)
-    hosts(folder=local.folder).filter.catch_up()
+    hosts(folder=local.folder).trainer.catch_up()
     assert local.sql("PRAGMA freelist_count") != [(0,)]
     os.utime(local.state / scrubbing.MARKER, (0, 0))
-    hosts(folder=local.folder).filter.catch_up()
+    hosts(folder=local.folder).trainer.catch_up()
     assert local.sql("PRAGMA freelist_count") == [(0,)]
     assert not (local.state / scrubbing.MARKER).exists()
 
@@ -212,7 +212,7 @@ def test_one_command_erases_a_person(host, capsys):
     host.undo()
     host.learn(HAM, hers[0], *others)
     host.learn(HAM, hers[2], kind=Kind.MAILBOX, source="imaps://ann@example.org@mail.example.org")
-    host.filter.report(hers[3], SPAM, "uid-ann")
+    host.trainer.report(hers[3], SPAM, "uid-ann")
     command = ["forget", "--mentioning", "ann@example.org", "--reporter", "uid-ann", "--json"]
     assert host.run(capsys, *command, "--dry-run").json()["forgotten"] == 4
     assert host.run(capsys, *command).json()["forgotten"] == 4

@@ -57,7 +57,7 @@ def test_an_undo_can_be_undone_until_the_text_is_discarded(hosts, address, monke
     again = host.undo().undo.id
     later = time.time() + 8 * DAY
     monkeypatch.setattr(time, "time", lambda: later)
-    hosts(address, host.folder).filter.catch_up()
+    hosts(address, host.folder).trainer.catch_up()
     assert host.sql("SELECT COUNT(*) FROM extracts") == [(0,)]
     assert host.undo(again).lost == 1
     assert host.holds()
@@ -73,8 +73,8 @@ def test_undoing_a_forget_cannot_bring_text_back_but_lets_a_mailbox_teach_it(hos
 
 def test_a_reporters_forget_can_be_undone(host):
     host.learn(SPAM, A)
-    assert host.filter.report(A, None, "mallory") is Outcome.FORGOTTEN
-    assert host.filter.report(B, None, "mallory") is Outcome.UNKNOWN
+    assert host.trainer.report(A, None, "mallory") is Outcome.FORGOTTEN
+    assert host.trainer.report(B, None, "mallory") is Outcome.UNKNOWN
     host.undo()
     assert host.holds(spam=[A])
 
@@ -123,8 +123,8 @@ class Teaching(RuleBasedStateMachine):
     @rule(label=LABELS | st.none(), raw=st.sampled_from(POOL))
     def report(self, label, raw):
         reporter, known = f"user{next(self.names)}", raw in self.labels()
-        self.host.filter.report(raw, label, reporter)
-        self.host.filter.update_model()
+        self.host.trainer.report(raw, label, reporter)
+        self.host.trainer.update_model()
         self.note(reporter, label, [raw] if label or known else [])
         self.erased -= {raw} if label else set()
 
@@ -154,22 +154,22 @@ class Teaching(RuleBasedStateMachine):
     @precondition(lambda self: self.batches)
     @rule()
     def rebuild(self):
-        self.host.filter.update_model(afresh=True)
+        self.host.trainer.update_model(afresh=True)
 
     @invariant()
     def the_model_never_saw_what_was_undone_or_forgotten(self):
         if not self.batches:
             return
-        labels, keys = self.labels(), self.host.filter.tokenizer.keys
+        labels, keys = self.labels(), self.host.trainer.tokenizer.keys
         assert self.host.holds(*([raw for raw in labels if labels[raw] is label] for label in (SPAM, HAM)))
         examples = [Example(identity(parse(raw)), keys(parse(raw)), label) for raw, label in labels.items()]
         clean = train(examples, self.host.settings.model)
         for raw in (sample.HAM[-1], sample.SPAM[-1]) if labels else ():
             expected = pytest.approx(clean.log_odds(keys(parse(raw))), abs=0.1, rel=0.02)
-            assert self.host.filter.score(parse(raw)).log_odds == expected
+            assert self.host.scorer.score(parse(raw)).log_odds == expected
 
     def teardown(self):
-        self.host.filter.close()
+        self.host.trainer.close()
 
 
 def test_any_history_leaves_the_model_of_the_batches_that_stand(hosts, address, request):
@@ -188,11 +188,11 @@ def test_scores_stay_within_a_tenth_when_the_calibration_is_kept(local, monkeypa
     local.learn(SPAM, *(head + raw for head in copies for raw in sample.SPAM[:50]))
     late = max((mail(number) for number in range(50)), key=lambda raw: identity(parse(raw)))
     local.learn(SPAM, late)
-    local.filter.update_model(afresh=True)
+    local.trainer.update_model(afresh=True)
     fit = local.model().fit
     local.undo()
     assert local.model().fit == fit
     probes = [parse(raw) for raw in sample.HAM[50:] + sample.SPAM[50:]]
-    kept = [local.filter.score(probe).log_odds for probe in probes]
-    local.filter.update_model(afresh=True)
-    assert kept == pytest.approx([local.filter.score(probe).log_odds for probe in probes], abs=0.1, rel=0.02)
+    kept = [local.scorer.score(probe).log_odds for probe in probes]
+    local.trainer.update_model(afresh=True)
+    assert kept == pytest.approx([local.scorer.score(probe).log_odds for probe in probes], abs=0.1, rel=0.02)

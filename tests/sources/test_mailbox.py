@@ -1,6 +1,5 @@
 """`learn --mailbox`, on a Maildir++ tree and on the same tree served by Dovecot."""
 
-import contextlib
 import json
 import os
 import shutil
@@ -13,7 +12,7 @@ import pytest
 from imapclient import IMAPClient, imap_utf7
 
 from spamodds.cli.main import main
-from spamodds.filter import Filter
+from spamodds.filter.trainer import Trainer
 from spamodds.settings.schema import Settings
 from spamodds.sources.account import imap
 from spamodds.sources.account.roles import Role, role_of
@@ -45,8 +44,8 @@ class Account:
         return json.loads(self.run("learn", *self.options, "--json", *options).out)
 
     def learned(self):
-        with contextlib.closing(Filter(Settings(state=str(self.state)))) as door:
-            return {message.header("subject"): label for _, message, label in door.examples()}
+        with Trainer(Settings(state=str(self.state))) as trainer:
+            return {message.header("subject"): label for _, message, label in trainer.examples()}
 
 
 class InMaildir(Account):

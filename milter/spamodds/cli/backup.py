@@ -2,13 +2,12 @@
 
 import argparse
 import os
-from contextlib import closing
 from pathlib import Path
 
 from spamodds.cli.priority import yield_to_mail
 from spamodds.cli.wording import print_json
 from spamodds.errors import NoInputError, UsageError
-from spamodds.filter import Filter
+from spamodds.filter.trainer import Trainer
 from spamodds.ledger.backup import back_up
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
@@ -23,12 +22,12 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     if str(args.file) == "-":
         raise UsageError("a backup is a database, which cannot be written to a pipe; name a file")
     yield_to_mail()
-    with closing(Filter(settings)) as spam_filter:
-        database = spam_filter.ledger.database
-        if not spam_filter.has_ledger():
+    with Trainer(settings) as trainer:
+        database = trainer.ledger.database
+        if not trainer.has_ledger():
             raise NoInputError(f"nothing to back up: {database.location} does not exist")
-        spam_filter.apply_spool()
-        head = back_up(spam_filter.ledger, args.file, spam_filter.folder)
+        trainer.apply_spool()
+        head = back_up(trainer.ledger, args.file, trainer.folder)
     name, size = printable(str(args.file)), args.file.stat().st_size
     if args.json:
         print_json({"file": name, "spam": head.spam, "ham": head.ham, "bytes": size})

@@ -61,10 +61,10 @@ def attempt(topic: str, check: Iterable[Finding]) -> list[Finding]:
 
 def check_state(settings: Settings) -> Iterator[Finding]:
     from spamodds.checks import learning
-    from spamodds.filter import Filter
+    from spamodds.filter.trainer import Trainer
 
     yield from learning.check_folder(Path(settings.state))
-    status = Filter(settings).status()
+    status = Trainer(settings).status()
     yield from learning.check_model(status)
     yield from learning.check_ledger(status, is_shared=settings.ledger is not None)
     yield from learning.check_decisions(settings)

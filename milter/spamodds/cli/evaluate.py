@@ -3,7 +3,6 @@
 import argparse
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -70,9 +69,9 @@ def given(**options: Any) -> dict[str, Any]:
 
 
 def ledger_items(settings: Settings) -> Iterator[Item]:
-    from spamodds.filter import Filter
+    from spamodds.filter.trainer import Trainer
 
-    with closing(Filter(settings)) as learned:
+    with Trainer(settings) as learned:
         for identity, message, label in learned.examples():
             yield Item(message.header("message-id")[:200] or identity.hex(), label, message)
 

@@ -8,7 +8,8 @@ import msgspec
 from spamodds.cli import decisions, inputs
 from spamodds.errors import UsageError
 from spamodds.field import Field
-from spamodds.filter import Filter
+from spamodds.filter.scorer import Scorer
+from spamodds.filter.trainer import Trainer
 from spamodds.label import Verdict
 from spamodds.mail.gtube import is_gtube
 from spamodds.printable import printable
@@ -54,11 +55,10 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
             raise UsageError("give either a message or the ID of a decision, not both")
         return decisions.run(args, settings)
     entries = inputs.entries(args)
-    spam_filter = Filter(settings)
-    spam_filter.ensure_model()
+    scorer = Trainer(settings).scorer()
     skipped = inputs.Skipped()
     for number, item in enumerate(skipped.items(entries)):
-        explanation = explain(spam_filter, item, max(0, args.top))
+        explanation = explain(scorer, item, max(0, args.top))
         if args.json:
             print(msgspec.json.encode(explanation).decode())
         else:
@@ -66,12 +66,12 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     return skipped.status
 
 
-def explain(spam_filter: Filter, item: Item, top: int) -> Explanation:
-    message, estimator = item.message(), spam_filter.estimator
-    score = spam_filter.score(message)
+def explain(scorer: Scorer, item: Item, top: int) -> Explanation:
+    message, estimator = item.message(), scorer.estimator
+    score = scorer.score(message)
     clues = [
         Clue(token.field, printable(token.text), *estimator.token(token.key))
-        for token in spam_filter.tokenizer.tokens(message)
+        for token in scorer.tokenizer.tokens(message)
         if token.field not in UNREADABLE
     ]
     clues.sort(key=lambda clue: -abs(clue.weight))

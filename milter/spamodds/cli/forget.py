@@ -1,13 +1,12 @@
 """`spamodds forget`: erase messages from the ledger and the model."""
 
 import argparse
-from contextlib import closing
 
 from spamodds.cli import inputs
 from spamodds.cli.batches import new_batch
 from spamodds.cli.wording import counted, print_json
 from spamodds.errors import TemporaryError, UsageError
-from spamodds.filter import Filter
+from spamodds.filter.trainer import Trainer
 from spamodds.ledger import scrubbing
 from spamodds.ledger.erasure import Person
 from spamodds.ledger.records import Kind
@@ -37,25 +36,25 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     if person and inputs.given(args):
         raise UsageError("name either messages or a person to forget, not both")
     skipped = inputs.Skipped()
-    with closing(Filter(settings)) as spam_filter:
-        ledger = spam_filter.ledger
+    with Trainer(settings) as trainer:
+        ledger = trainer.ledger
         identities: list[bytes] = []
         if not person:
             items = skipped.items(inputs.entries(args))
             named = ordered_map(lambda item: identity(item.message()), items, size=lambda item: item.size)
             identities = list(dict.fromkeys(named))
         if not args.dry_run:
-            spam_filter.apply_spool()
+            trainer.apply_spool()
         stored: list[bytes] = []
         batch = new_batch(Kind.FORGET, "one person's mail" if person else inputs.describe(args))
-        if spam_filter.has_ledger():
+        if trainer.has_ledger():
             with ledger.reading() as view:
                 copies = view.newest_copies(person.identities(view) if person else identities)
             stored = [known for known in copies if known]
             if not args.dry_run:
-                spam_filter.forget(stored, batch)
+                trainer.forget(stored, batch)
                 if person:
-                    remove_traces(spam_filter, person)
+                    remove_traces(trainer, person)
     unknown = 0 if person else len(identities) - len(stored)
     if args.json:
         totals = {"forgotten": len(stored), "not_learned": unknown, "skipped": skipped.count}
@@ -66,13 +65,13 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     return skipped.status
 
 
-def remove_traces(spam_filter: Filter, person: Person) -> None:
+def remove_traces(trainer: Trainer, person: Person) -> None:
     """The model's base still has the hashes of forgotten tokens, and the ledger's pages may have scraps."""
-    with spam_filter.ledger.writing() as edit:
+    with trainer.ledger.writing() as edit:
         person.remove_from_history(edit)
-    spam_filter.update_model(afresh=True)
-    scrubbing.rewrite(spam_filter.ledger, spam_filter.folder)
-    if not spam_filter.ledger.database.empty_log():
+    trainer.update_model(afresh=True)
+    scrubbing.rewrite(trainer.ledger, trainer.folder)
+    if not trainer.ledger.database.empty_log():
         raise TemporaryError(
             "a long read, such as a backup, keeps erased text in the ledger's log; try again"
         )

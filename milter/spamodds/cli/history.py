@@ -2,13 +2,12 @@
 
 import argparse
 import os
-from contextlib import closing
 
 from spamodds.cli.batches import batch_table
 from spamodds.cli.dates import past_moment
 from spamodds.cli.wording import print_json
 from spamodds.errors import UsageError
-from spamodds.filter import Filter
+from spamodds.filter.trainer import Trainer
 from spamodds.ledger.records import Batch
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
@@ -28,9 +27,9 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     if args.reporter:
         condition, values = f"{condition} AND reporter = ?", [*values, args.reporter]
     batches: list[Batch] = []
-    with closing(Filter(settings)) as spam_filter:
-        if spam_filter.has_ledger():
-            with spam_filter.ledger.reading() as view:
+    with Trainer(settings) as trainer:
+        if trainer.has_ledger():
+            with trainer.ledger.reading() as view:
                 batches = view.batches(condition, *values, limit=args.limit + 1 if args.limit else None)
     shown = batches[: args.limit or None]
     if args.json:

@@ -5,7 +5,6 @@ import os
 import sys
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from typing import Any
 
 from msgspec import Struct, field
@@ -15,8 +14,8 @@ from spamodds.cli.batches import new_batch
 from spamodds.cli.priority import yield_to_mail
 from spamodds.cli.wording import print_json, readiness
 from spamodds.errors import SpamoddsError, UsageError
-from spamodds.filter import Filter
 from spamodds.filter.learning import Result
+from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
 from spamodds.ledger.records import Batch, Kind, Outcome
 from spamodds.printable import printable
@@ -82,8 +81,8 @@ class Totals(Struct):
 class Run:
     """Feeds entries to the filter, and reports what became of them."""
 
-    def __init__(self, spam_filter: Filter, *, as_json: bool) -> None:
-        self._filter, self._as_json = spam_filter, as_json
+    def __init__(self, trainer: Trainer, *, as_json: bool) -> None:
+        self._trainer, self._as_json = trainer, as_json
         self.totals, self.skipped = Totals(), inputs.Skipped()
         self._source_error: SpamoddsError | None = None
         self._bar: Any = None
@@ -91,7 +90,7 @@ class Run:
         self._places: deque[int] = deque()
 
     def learn_mailbox(self, box: mailbox.Mailbox, batch: Batch) -> None:
-        with self._filter.ledger.reading() as view:
+        with self._trainer.ledger.reading() as view:
             ledger_id = view.head.id
         planned, entries = box.total, box.items(ledger_id)
         self.totals.already_known = self.totals.unchanged = planned - box.total
@@ -111,7 +110,7 @@ class Run:
 
         finished = False
         try:
-            self._filter.learn(self._items(entries, box.total if box else None), batch, committed)
+            self._trainer.learn(self._items(entries, box.total if box else None), batch, committed)
             finished = True
         finally:
             if self._bar is not None:
@@ -158,8 +157,8 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         raise UsageError("--mailbox labels mail by its folder; learn other sources in a run of their own")
     if args.dry_run and not args.mailbox:
         raise UsageError("--dry-run shows the plan for a --mailbox; `spamodds undo --last` reverts any run")
-    with closing(Filter(settings)) as spam_filter:
-        job = Run(spam_filter, as_json=args.json)
+    with Trainer(settings) as trainer:
+        job = Run(trainer, as_json=args.json)
         if args.mailbox:
             with mailbox.open_mailbox(args, settings) as box:
                 if not args.json:
@@ -172,7 +171,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         else:
             entries = inputs.entries(args, labelled=True)
             job.learn(entries, new_batch(Kind.LEARN, inputs.describe(args), args.reporter))
-        estimator = spam_filter.estimator
-        if not (estimator.trained or args.json):
-            print(readiness(estimator.spam, estimator.ham, settings.model.min_messages_per_class))
+        status = trainer.status()
+        if not (status.trained or args.json):
+            print(readiness(status.spam, status.ham, status.min_messages_per_class))
     return job.skipped.status

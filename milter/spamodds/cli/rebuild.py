@@ -3,11 +3,10 @@
 import argparse
 import os
 import time
-from contextlib import closing
 
 from spamodds.cli.priority import yield_to_mail
 from spamodds.cli.wording import print_json
-from spamodds.filter import Filter
+from spamodds.filter.trainer import Trainer
 from spamodds.ledger import scrubbing
 from spamodds.settings.schema import Settings
 
@@ -19,14 +18,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, settings: Settings) -> int:
     started = time.monotonic()
     yield_to_mail()
-    with closing(Filter(settings)) as spam_filter:
-        if spam_filter.has_ledger():
-            with spam_filter.ledger.reading() as view:
+    with Trainer(settings) as trainer:
+        if trainer.has_ledger():
+            with trainer.ledger.reading() as view:
                 view.database.verify()
-            spam_filter.apply_spool()
-            spam_filter.update_model(afresh=True)
-            scrubbing.finish(spam_filter.ledger, spam_filter.folder)
-        status = spam_filter.status()
+            trainer.apply_spool()
+            trainer.update_model(afresh=True)
+            scrubbing.finish(trainer.ledger, trainer.folder)
+        status = trainer.status()
     seconds = time.monotonic() - started
     if args.json:
         print_json({"spam": status.spam, "ham": status.ham, "tokens": status.tokens, "seconds": seconds})

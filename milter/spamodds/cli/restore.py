@@ -2,11 +2,10 @@
 
 import argparse
 import os
-from contextlib import closing
 from pathlib import Path
 
 from spamodds.cli.wording import counted, print_json
-from spamodds.filter import Filter
+from spamodds.filter.trainer import Trainer
 from spamodds.ledger.backup import restore
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
@@ -18,17 +17,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
-    with closing(Filter(settings)) as spam_filter:
-        done = restore(spam_filter.ledger, args.file, spam_filter.folder)
+    with Trainer(settings) as trainer:
+        done = restore(trainer.ledger, args.file, trainer.folder)
         if args.json:
             print_json(done)
         else:
             replaced = f", in place of {counted(done.replaced_messages)}" if done.replaced_messages else ""
-            where = spam_filter.ledger.database.location
+            where = trainer.ledger.database.location
             print(printable(f"Restored {done.spam:,} spam and {done.ham:,} ham to {where}{replaced}."))
             if done.damaged_ledger:
                 print(printable(f"The damaged ledger is kept as {done.damaged_ledger}."))
-        spam_filter.apply_spool()
-        spam_filter.update_model(afresh=True)
-        spam_filter.ledger.database.empty_log()
+        trainer.apply_spool()
+        trainer.update_model(afresh=True)
+        trainer.ledger.database.empty_log()
     return os.EX_OK

@@ -6,7 +6,8 @@ import sys
 import msgspec
 
 from spamodds.cli import inputs
-from spamodds.filter import Filter, Score
+from spamodds.filter.scorer import Score
+from spamodds.filter.trainer import Trainer
 from spamodds.mail.message import Message
 from spamodds.parallel import map_batches
 from spamodds.printable import printable
@@ -21,12 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
     entries = inputs.entries(args)
-    spam_filter = Filter(settings)
-    spam_filter.ensure_model()
+    scorer = Trainer(settings).scorer()
 
     def lines(items: list[Item]) -> list[str]:
         messages = [item.message() for item in items]
-        return [*map(line, items, messages, spam_filter.score_all(messages))]
+        return [*map(line, items, messages, scorer.score_all(messages))]
 
     def line(item: Item, message: Message, score: Score) -> str:
         name = printable(item.name)

@@ -4,14 +4,13 @@ import argparse
 import os
 import time
 from collections.abc import Iterator
-from contextlib import closing
 
 import msgspec
 
 from spamodds.cli.wording import counted, print_json, readiness
 from spamodds.decisions import summary
-from spamodds.filter import Filter
 from spamodds.filter.status import Status
+from spamodds.filter.trainer import Trainer
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 
@@ -32,8 +31,8 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         else:
             print(*report.lines(), sep="\n")
         return os.EX_OK
-    with closing(Filter(settings)) as spam_filter:
-        status = spam_filter.status()
+    with Trainer(settings) as trainer:
+        status = trainer.status()
     recent = summary.recent_verdicts(settings)
     if args.json:
         print_json(msgspec.structs.asdict(status) | {"recent": recent})

@@ -3,14 +3,13 @@
 import argparse
 import os
 import sys
-from contextlib import closing
 
 from spamodds.cli.batches import batch_table, effects, user_name
 from spamodds.cli.dates import past_moment
 from spamodds.cli.wording import counted, print_json
 from spamodds.decisions.summary import local_time
 from spamodds.errors import DataError, UsageError
-from spamodds.filter import Filter
+from spamodds.filter.trainer import Trainer
 from spamodds.ledger import undo
 from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Batch
@@ -36,16 +35,16 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         raise UsageError("say what to undo: --last, a batch number from `history`, or --reporter NAME")
     if args.since is not None and not args.reporter:
         raise UsageError("--since goes with --reporter NAME")
-    with closing(Filter(settings)) as spam_filter:
-        if not spam_filter.has_ledger():
+    with Trainer(settings) as trainer:
+        if not trainer.has_ledger():
             raise DataError("nothing to undo: nothing has been learned")
         if not args.dry_run:
-            spam_filter.apply_spool()
-        with spam_filter.ledger.writing(dry_run=args.dry_run) as edit:
-            result = undo.undo(edit, chosen(edit, args), printable(user_name()), spam_filter.redo_seconds)
+            trainer.apply_spool()
+        with trainer.ledger.writing(dry_run=args.dry_run) as edit:
+            result = undo.undo(edit, chosen(edit, args), printable(user_name()), trainer.redo_seconds)
         show(result, args)
         if not args.dry_run:
-            spam_filter.update_model()
+            trainer.update_model()
     return os.EX_DATAERR if result.lost else os.EX_OK
 
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from spamodds.cli.wording import print_json
 from spamodds.errors import NoInputError, UsageError
-from spamodds.filter import Filter
+from spamodds.filter.scorer import Scorer
+from spamodds.filter.trainer import Trainer
 from spamodds.mail.message import Message, Part
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
@@ -27,19 +28,17 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     from spamodds.evaluation.estimators import Method
     from spamodds.evaluation.report import extreme_words, look_up
 
-    spam_filter = Filter(settings)
-    spam_filter.ensure_model()
-    estimator = spam_filter.estimator
+    trainer = Trainer(settings)
+    scorer = trainer.scorer()
+    estimator = scorer.estimator
     if not estimator.spam and not estimator.ham:
         raise NoInputError("nothing is learned yet; start with `spamodds learn`")
     model = Method(settings.model.estimator, settings.model).model(estimator)
     if args.words:
-        tables = {"words": [look_up(model, word) for text in args.words for word in spelt(spam_filter, text)]}
+        tables = {"words": [look_up(model, word) for text in args.words for word in spelt(scorer, text)]}
     else:
         # The model holds only hashes. Any word that is common enough to lead the list is in the sample.
-        known = {
-            word for _, message, _ in spam_filter.sample() for word in spam_filter.tokenizer.words(message)
-        }
+        known = {word for _, message, _ in trainer.sample() for word in scorer.tokenizer.words(message)}
         spammiest, hammiest = extreme_words(model, known, max(0, args.top))
         tables = {"spammiest": spammiest, "hammiest": hammiest}
     if args.json:
@@ -51,9 +50,9 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     return os.EX_OK
 
 
-def spelt(spam_filter: Filter, text: str) -> list[str]:
+def spelt(scorer: Scorer, text: str) -> list[str]:
     """The words that this text would give in a message."""
-    if words := spam_filter.tokenizer.words(Message([Part([], text=os.fsencode(text))])):
+    if words := scorer.tokenizer.words(Message([Part([], text=os.fsencode(text))])):
         return words
     raise UsageError(f"there is no word in {printable(repr(text))}; words are made of letters and digits")
 

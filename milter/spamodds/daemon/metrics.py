@@ -12,7 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from spamodds.daemon import counters
-from spamodds.filter import Filter
+from spamodds.filter.trainer import Trainer
 from spamodds.policy.decision import Action, Rule
 from spamodds.settings.schema import Settings
 
@@ -83,11 +83,8 @@ class Learning(Collector):
         self._settings = settings
 
     def collect(self) -> Iterator[Metric]:
-        spam_filter = Filter(self._settings)
-        try:
-            status = spam_filter.status()
-        finally:
-            spam_filter.close()
+        with Trainer(self._settings) as trainer:
+            status = trainer.status()
         for name, meaning, spam, ham in (
             ("learned_messages", "Messages in the model.", status.spam, status.ham),
             (

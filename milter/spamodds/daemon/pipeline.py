@@ -11,7 +11,8 @@ from msgspec import Struct
 from spamodds.daemon import counters
 from spamodds.daemon.log import describe, log, warn
 from spamodds.decisions.records import MAX_RECIPIENTS, Record, Recorder, bare_message_id
-from spamodds.filter import Filter
+from spamodds.filter.scorer import Scorer
+from spamodds.filter.trainer import Trainer
 from spamodds.mail.delivery import stamp
 from spamodds.mail.gtube import is_gtube
 from spamodds.mail.message import Message
@@ -34,7 +35,8 @@ class Pipeline:
 
     def __init__(self, settings: Settings, shared: counters.Row) -> None:
         self.settings = settings
-        self.filter = Filter(settings)
+        self.scorer = Scorer(settings)
+        self.trainer = Trainer(settings)
         self.policy = Policy(settings)
         self._counters = shared
         self._recorder = Recorder(settings) if settings.decisions.enabled else None
@@ -68,7 +70,7 @@ class Pipeline:
                 message = read()
                 mark, limits, reading.gtube = stamp(message), message.limits, is_gtube(message)
                 message_id = bare_message_id(message.header("message-id"))
-                score = self.filter.score(message)
+                score = self.scorer.score(message)
                 if score.trained:
                     reading.log_odds, evidence = score.log_odds, score.fields
         except Exception as error:

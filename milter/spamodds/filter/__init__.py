@@ -1,5 +1,1 @@
-"""The one door to scoring and learning."""
-
-from spamodds.filter.door import Filter, Score
-
-__all__ = ["Filter", "Score"]
+"""Scoring (`scorer`) and learning (`trainer`)."""

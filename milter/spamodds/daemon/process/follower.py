@@ -6,7 +6,7 @@ import time
 
 from spamodds.daemon.log import describe, log, warn
 from spamodds.daemon.process.child import Child
-from spamodds.filter import Filter
+from spamodds.filter.trainer import Trainer
 from spamodds.settings.schema import Settings
 
 INTERVAL_SECONDS = 0.2
@@ -17,11 +17,11 @@ def follow(settings: Settings, child: Child) -> None:
     os.nice(NICENESS)
     # A rebuild forks helpers, and must be able to end them.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    spam_filter, trouble = Filter(settings), ""
+    trainer, trouble = Trainer(settings), ""
     while not child.stopping.is_set():
         child.beat(time.monotonic())
         try:
-            if news := spam_filter.catch_up():
+            if news := trainer.catch_up():
                 log(news)
         except Exception as error:
             if describe(error) != trouble:
@@ -32,4 +32,4 @@ def follow(settings: Settings, child: Child) -> None:
                 trouble = ""
                 log("the model follows the ledger again")
         child.listen(INTERVAL_SECONDS)
-    spam_filter.close()
+    trainer.close()

@@ -70,7 +70,7 @@ def dispatch(client: Client, listener: socket.socket, judge: Pipeline) -> None:
         client.send(PONG)
     elif request.verb == "TELL":
         refusal = teaching.why_not_taught(listener, judge.settings.spamd.tell)
-        teaching.tell(client, request, judge.filter, refusal)
+        teaching.tell(client, request, judge.trainer, refusal)
     elif request.verb in scoring.VERBS:
         scoring.score(client, request, judge)
     else:

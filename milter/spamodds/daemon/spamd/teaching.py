@@ -7,7 +7,7 @@ import stat
 from spamodds.daemon.log import log
 from spamodds.daemon.spamd.wire import Client, ProtocolError, Request, success
 from spamodds.errors import AccessError, DataError
-from spamodds.filter import Filter
+from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
 from spamodds.ledger.records import Outcome
 from spamodds.mail.mime import Reader
@@ -17,7 +17,7 @@ MAX_REPORTER_CHARS = 320
 NAMELESS = "unknown"
 
 
-def tell(client: Client, request: Request, spam_filter: Filter, refusal: str) -> None:
+def tell(client: Client, request: Request, trainer: Trainer, refusal: str) -> None:
     reader, empty = Reader(), True
     # Read first: a client that is still writing would see a broken pipe instead of the reason.
     for chunk in client.message(request):
@@ -31,7 +31,7 @@ def tell(client: Client, request: Request, spam_filter: Filter, refusal: str) ->
     if empty:
         raise DataError("the message is empty")
     reporter = printable(request.headers.get("user", ""))[:MAX_REPORTER_CHARS] or NAMELESS
-    outcome = spam_filter.report(reader.finish(), label, reporter)
+    outcome = trainer.report(reader.finish(), label, reporter)
     if outcome is Outcome.REFUSED:
         raise DataError("the GTUBE test message is never learned")
     log(f"report: label={label or 'none'} outcome={outcome} reporter={reporter}")

@@ -1,28 +1,26 @@
-"""Scoring needs only the model files. All else goes through the ledger, which is opened on first use."""
+"""Everything that reads or changes what is learned. The ledger is opened on first use."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from time import monotonic
-from typing import NamedTuple
+from typing import Self
 
 from spamodds.errors import SpamoddsError, UnavailableError
 from spamodds.filter.learning import Learning, Result, claim_of
-from spamodds.filter.model_cache import ModelCache
 from spamodds.filter.model_updater import ModelUpdater, Pace, refuse_blank
+from spamodds.filter.scorer import Scorer
 from spamodds.filter.status import Status, survey
-from spamodds.label import Label, Verdict
+from spamodds.label import Label
 from spamodds.ledger import scrubbing, teaching
 from spamodds.ledger.ledger import Ledger, open_ledger
 from spamodds.ledger.records import DAY, Batch, Outcome
 from spamodds.ledger.spool import Report, Spool
-from spamodds.mail.gtube import is_gtube
 from spamodds.mail.identity import identity
 from spamodds.mail.message import Message
 from spamodds.mail.mime import parse
 from spamodds.model.calibration import SAMPLE_PER_CLASS
-from spamodds.model.estimator import Estimator
 from spamodds.model.files import ModelFiles
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
@@ -34,15 +32,8 @@ FORGOTTEN_AT_ONCE = 500
 RETRY_SECONDS = 1.0
 
 
-class Score(NamedTuple):
-    log_odds: float
-    verdict: Verdict
-    trained: bool
-    fields: dict[str, float]
-
-
-class Filter:
-    """`score` and `report` may be called from many threads, the rest from one at a time."""
+class Trainer:
+    """`report` may be called from many threads, the rest from one at a time."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -50,39 +41,22 @@ class Filter:
         self.tokenizer = Tokenizer(settings.tokens)
         self.redo_seconds = settings.learning.redo_days * DAY
         self._files = ModelFiles(self.folder, self.tokenizer.version)
-        self._serving = ModelCache(self._files, settings.model)
         self._spool = Spool(self.folder)
         self._reporting = threading.Lock()
         self._failure: tuple[float, Exception] | None = None
 
-    @property
-    def estimator(self) -> Estimator:
-        return self._serving.estimator()
+    def __enter__(self) -> Self:
+        return self
 
-    def score(self, message: Message) -> Score:
-        """Never waits for a learner or a database."""
-        return self.score_all([message])[0]
-
-    def score_all(self, messages: list[Message]) -> list[Score]:
-        """One step at a time for all of them, which keeps that step's code and data in the CPU's caches."""
-        keys = [*map(self.tokenizer.keys, messages)]
-        estimator = self._serving.estimator()
-        return [self._score(estimator, *pair) for pair in zip(messages, keys, strict=True)]
-
-    def _score(self, estimator: Estimator, message: Message, keys: bytes) -> Score:
-        log_odds, fields = estimator.weigh(keys) if estimator.spam or estimator.ham else (0.0, {})
-        if is_gtube(message) or (estimator.trained and log_odds >= self._settings.thresholds.tag):
-            verdict = Verdict.SPAM
-        else:
-            verdict = Verdict.HAM if estimator.trained else Verdict.UNTRAINED
-        return Score(log_odds, verdict, estimator.trained, fields)
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     @cached_property
     def ledger(self) -> Ledger:
         return open_ledger(self._settings.ledger, self.folder)
 
     @cached_property
-    def _keeper(self) -> ModelUpdater:
+    def _updater(self) -> ModelUpdater:
         return ModelUpdater(self.ledger, self._files, self.tokenizer, self._settings)
 
     def learn(
@@ -90,8 +64,7 @@ class Filter:
     ) -> None:
         """Learn labelled items and publish the model. `committed` hears of each chunk once it is durable."""
         self.apply_spool()
-        Learning(self.ledger, self._keeper, self.tokenizer, batch).run(items, committed)
-        self._serving.look_again()
+        Learning(self.ledger, self._updater, self.tokenizer, batch).run(items, committed)
 
     def forget(self, identities: Sequence[bytes], batch: Batch) -> set[bytes]:
         """Erase messages and publish the model. Returns the identities that the ledger had."""
@@ -139,8 +112,7 @@ class Filter:
 
     def update_model(self, *, afresh: bool = False) -> None:
         """Publish a model with all that the ledger holds, `afresh` without using the present one."""
-        self._keeper.update(Pace.THOROUGH if afresh else Pace.COMMAND, afresh=afresh)
-        self._serving.look_again()
+        self._updater.update(Pace.THOROUGH if afresh else Pace.COMMAND, afresh=afresh)
 
     def catch_up(self) -> str | None:
         """One round of following the ledger. Returns news for the log, if there is any.
@@ -152,13 +124,12 @@ class Filter:
             raise self._failure[1].with_traceback(None)
         try:
             self.apply_spool()
-            rebuilt = self.has_ledger() and self._keeper.poll()
+            rebuilt = self.has_ledger() and self._updater.poll()
         except (SpamoddsError, OSError) as error:
             # An outage costs only the wait for an answer, so the ledger is asked again soon.
             effort = 0 if isinstance(error, UnavailableError) else monotonic() - started
             self._failure = monotonic() + RETRY_SECONDS + 4 * effort, error
             raise
-        self._serving.look_again()
         return f"rebuilt the model from the ledger in {monotonic() - started:.1f} s" if rebuilt else None
 
     def has_ledger(self) -> bool:
@@ -166,20 +137,20 @@ class Filter:
             refuse_blank(self.ledger, None, self._files)
         return exists
 
-    def ensure_model(self) -> None:
-        """Rebuild a missing, damaged or outdated model, or warn that it cannot be done."""
+    def scorer(self) -> Scorer:
+        """A scorer for a command. First rebuilds a missing, damaged or outdated model, or warns."""
         usable = self._files.published() is not None
         try:
             if not usable and self.has_ledger():
-                self._keeper.update(Pace.COMMAND)
-            elif self._settings.ledger is None and self.has_ledger() and self._keeper.is_behind():
+                self._updater.update(Pace.COMMAND)
+            elif self._settings.ledger is None and self.has_ledger() and self._updater.is_behind():
                 # A learner may have been killed. A shared ledger is left to the daemon, as it may be down.
-                self._keeper.update(Pace.COMMAND, wait=False)
+                self._updater.update(Pace.COMMAND, wait=False)
         except (SpamoddsError, OSError) as error:
             what = "the model may be out of date" if usable else "there is no usable model"
             print(f"spamodds: {what}: {printable(str(error))}", file=sys.stderr)
         self.close()
-        self._serving.look_again()
+        return Scorer(self._settings, self._files)
 
     def examples(self) -> Iterator[tuple[bytes, Message, Label]]:
         """Every learned message with its identity, in the order learned."""
