@@ -1,7 +1,8 @@
 """A throwaway mail host: this machine, seen through private namespaces.
 
 Inside, the unpacked packages appear installed, with their usual paths and users, so the shipped
-configuration runs as it is. Nothing written to /etc, /usr, /run or the spools reaches the real machine.
+configuration runs as it is. The settings and data of the machine's own mail servers are hidden.
+Nothing written to /etc, /usr, /var/lib, /run, the logs or the spools reaches the real machine.
 """
 
 import contextlib
@@ -16,14 +17,34 @@ from testkit.basics import open_folder, unpacked
 NAME = "mx.example.test"
 # Real folders stand in for these, so that tests can reach queues, sockets and logs from outside.
 BOUND = ("/run", "/var/spool", "/var/mail", "/var/log")
+# These keep the machine's files, under the unpacked packages and a layer that takes all changes.
+LAYERED = ("/etc", "/usr", "/var/lib")
+# What an installed mail server or filter would add to the private one.
+HIDDEN = (
+    *(f"/etc/{name}" for name in ("aliases", "mail", "mailname", "spamassassin/spamc.conf")),
+    *(
+        f"{top}/{name}"
+        for top in ("/etc", "/usr/lib", "/usr/share", "/var/lib")
+        for name in ("dovecot", "exim4", "postfix", "sendmail", "spamodds")
+    ),
+)
 
 BOOT = """
 umask 022
 mount -t tmpfs tmpfs layers
-for top in etc usr; do
-    mkdir layers/$top layers/$top.work
-    lower=$(printf "%s/$top:" "$@")
-    mount -t overlay overlay -o "lowerdir=$lower/$top,upperdir=layers/$top,workdir=layers/$top.work" /$top
+for path in {hidden}; do
+    [ -e $path ] || continue
+    mkdir -p layers/hidden${{path%/*}}
+    # An overlay takes this device for a deleted file.
+    mknod layers/hidden$path c 0 0
+done
+for top in {layered}; do
+    mkdir -p layers/upper$top layers/work$top
+    lower=
+    for tree in "$@" layers/hidden; do
+        [ ! -d "$tree$top" ] || lower=$lower$tree$top:
+    done
+    mount -t overlay overlay -o "lowerdir=$lower$top,upperdir=layers/upper$top,workdir=layers/work$top" $top
 done
 for path in {bound}; do
     mkdir -p .$path
@@ -32,12 +53,16 @@ done
 hostname {name}
 echo "127.0.0.1 {name} localhost" >/etc/hosts
 printf '%s: files\\n' passwd group shadow hosts services protocols >/etc/nsswitch.conf
-useradd --system --user-group --no-log-init vmail || id vmail >/dev/null
-chown vmail: /var/mail
 echo ready
 # When the tests end, however they end, so does this first process, and the kernel ends all the others.
 head -n 1 >/dev/null
 exit
+"""
+
+# The machine may have the user, or only the group: an installed Postfix has a group postdrop.
+ADD_USER = """
+groupadd --force --system "$0"
+id "$0" || useradd --system --gid "$0" --no-log-init "$0"
 """
 
 
@@ -50,7 +75,7 @@ def mail_host(*servers):
     if refusal := subprocess.run([*namespaces, "true"], capture_output=True, text=True).stderr:
         pytest.skip(f"the private mail servers need namespaces: {refusal}")
     trees = [unpacked(server) for server in servers]
-    boot = BOOT.format(bound=" ".join(BOUND), name=NAME)
+    boot = BOOT.format(bound=" ".join(BOUND), layered=" ".join(LAYERED), hidden=" ".join(HIDDEN), name=NAME)
     with open_folder() as folder:
         (folder / "layers").mkdir()
         command = [*namespaces, "sh", "-ec", boot, "boot", *trees]
@@ -59,6 +84,8 @@ def mail_host(*servers):
             try:
                 assert first.stdout.readline() == b"ready\n", "the private host did not come up"
                 host.require_isolation()
+                host.add_user("vmail")
+                host.run("chown", "vmail:vmail", "/var/mail")
                 yield host
             finally:
                 first.stdin.write(b"\n")
@@ -73,7 +100,8 @@ class Host:
         self.processes = []
         self._pid = pid
         # A command with this prefix sees the host's files, and keeps the process ID that its parent knows.
-        self.enter = ["nsenter", f"--target={pid}", "--mount", "--uts", "--root", "--wd"]
+        self.enter = ["env", "--unset=MAIL_CONFIG", "nsenter", f"--target={pid}"]
+        self.enter += ["--mount", "--uts", "--root", "--wd"]
         self._inside = [*self.enter, f"--pid=/proc/{pid}/ns/pid_for_children"]
 
     def require_isolation(self):
@@ -97,7 +125,7 @@ class Host:
         return sorted([*maildir.glob("new/*"), *maildir.glob("cur/*")])
 
     def add_user(self, name):
-        self.run("sh", "-c", 'id "$0" || useradd --system --user-group --no-log-init "$0"', name)
+        self.run("sh", "-ec", ADD_USER, name)
 
     def run(self, *command, input=b"", check=True):
         done = subprocess.run([*self._inside, *command], input=input, capture_output=True, umask=0o022)

@@ -9,6 +9,9 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 
+# Postfix's tools then find no main.cf, so no test sees the machine's own Postfix. A private host unsets this.
+os.environ["MAIL_CONFIG"] = ""
+
 
 @pytest.fixture(scope="session")
 def corpora():

@@ -75,9 +75,14 @@ def check_mail_server(postfix_config: Path | None, settings: Settings, address: 
     from spamodds.checks import postfix, sendmail
 
     is_the_machines = settings.state == Settings().state
-    is_named = postfix_config is not None or "MAIL_CONFIG" in os.environ
+    is_named = postfix_config is not None or bool(os.environ.get("MAIL_CONFIG"))
     if is_named or postfix.find_tool("postconf"):
-        instance = postfix.Postfix(postfix_config)
+        try:
+            instance = postfix.Postfix(postfix_config)
+        except OSError:
+            if is_named or is_the_machines:
+                raise
+            return
         if is_named or is_the_machines or os.path.lexists(instance.queue / "pid/master.pid"):
             yield from postfix.check_postfix(instance, address)
     elif is_the_machines and sendmail.CONFIG.exists():
