@@ -1,0 +1,51 @@
+"""Score messages with the published model. This never opens the ledger, and never waits for a trainer."""
+
+from typing import NamedTuple
+
+from spamodds.filter.model_cache import ModelCache
+from spamodds.label import Verdict
+from spamodds.mail.gtube import is_gtube
+from spamodds.mail.message import Message
+from spamodds.model.estimator import Estimator
+from spamodds.model.files import ModelFiles
+from spamodds.settings.schema import Settings
+from spamodds.state import StateFolder
+from spamodds.tokens.tokenizer import Tokenizer
+
+
+class Score(NamedTuple):
+    log_odds: float
+    verdict: Verdict
+    trained: bool
+    fields: dict[str, float]
+
+
+class Scorer:
+    """May be shared by threads. Pass `files` that are open already, to save verifying the model again."""
+
+    def __init__(self, settings: Settings, files: ModelFiles | None = None) -> None:
+        self._settings = settings
+        self.tokenizer = Tokenizer(settings.tokens)
+        files = files or ModelFiles(StateFolder(settings.state), self.tokenizer.version)
+        self.cache = ModelCache(files, settings.model)
+
+    @property
+    def estimator(self) -> Estimator:
+        return self.cache.estimator()
+
+    def score(self, message: Message) -> Score:
+        return self.score_all([message])[0]
+
+    def score_all(self, messages: list[Message]) -> list[Score]:
+        """One step at a time for all of them, which keeps that step's code and data in the CPU's caches."""
+        keys = [*map(self.tokenizer.keys, messages)]
+        estimator = self.estimator
+        return [self._score(estimator, *pair) for pair in zip(messages, keys, strict=True)]
+
+    def _score(self, estimator: Estimator, message: Message, keys: bytes) -> Score:
+        log_odds, fields = estimator.weigh(keys) if estimator.spam or estimator.ham else (0.0, {})
+        if is_gtube(message) or (estimator.trained and log_odds >= self._settings.thresholds.tag):
+            verdict = Verdict.SPAM
+        else:
+            verdict = Verdict.HAM if estimator.trained else Verdict.UNTRAINED
+        return Score(log_odds, verdict, estimator.trained, fields)
