@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import msgspec
 
 from spamodds.cli.main import main
+from spamodds.filter import forgetting, history
 from spamodds.filter.scorer import Scorer
 from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
-from spamodds.ledger import undo
 from spamodds.ledger.records import Batch, Kind
 from spamodds.mail.identity import identity
 from spamodds.mail.mime import parse
@@ -75,18 +75,13 @@ class Host:
 
     def forget(self, *messages):
         identities = [identity(parse(raw)) for raw in messages]
-        return self.trainer.forget(identities, Batch(Kind.FORGET, "files", "admin"))
+        return forgetting.forget(self.trainer, identities, Batch(Kind.FORGET, "files", "admin"))
 
     def undo(self, *numbers):
-        with self.trainer.ledger.writing() as edit:
-            batches = undo.numbered_batches(edit, numbers) if numbers else undo.last_batch(edit)
-            result = undo.undo(edit, batches, "admin", self.trainer.redo_seconds)
-        self.trainer.update_model()
-        return result
+        return history.undo(self.trainer, history.BatchChoice(numbers, last=not numbers), "admin")
 
     def history(self):
-        with self.trainer.ledger.reading() as view:
-            return view.batches()
+        return history.list_batches(self.trainer)
 
     def sql(self, statement, *values):
         with self.trainer.ledger.writing() as edit:

@@ -74,7 +74,7 @@ def test_examples_come_in_the_order_learned_and_the_sample_by_identity(host):
 
 def test_forgetting_restores_every_count(host):
     host.learn(SPAM, A, B)
-    assert len(host.forget(A, C)) == 1
+    assert host.forget(A, C) == 1
     assert host.holds(spam=[B])
     assert host.sql("SELECT COUNT(*) FROM extracts") == [(1,)]
 

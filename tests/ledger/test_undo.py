@@ -132,7 +132,7 @@ class Teaching(RuleBasedStateMachine):
     def forget(self, messages):
         ever = {raw for _, label, some in self.batches.values() if label for raw in some}
         stored = [raw for raw in messages if raw in ever - self.erased]
-        assert len(self.host.forget(*messages)) == len(stored)
+        assert self.host.forget(*messages) == len(stored)
         self.note("admin", None, stored)
         self.erased |= set(stored)
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from spamodds.cli.priority import yield_to_mail
 from spamodds.cli.wording import print_json
-from spamodds.errors import NoInputError, UsageError
+from spamodds.errors import UsageError
+from spamodds.filter.maintenance import back_up
 from spamodds.filter.trainer import Trainer
-from spamodds.ledger.backup import back_up
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 
@@ -23,11 +23,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         raise UsageError("a backup is a database, which cannot be written to a pipe; name a file")
     yield_to_mail()
     with Trainer(settings) as trainer:
-        database = trainer.ledger.database
-        if not trainer.has_ledger():
-            raise NoInputError(f"nothing to back up: {database.location} does not exist")
-        trainer.apply_spool()
-        head = back_up(trainer.ledger, args.file, trainer.folder)
+        head = back_up(trainer, args.file)
     name, size = printable(str(args.file)), args.file.stat().st_size
     if args.json:
         print_json({"file": name, "spam": head.spam, "ham": head.ham, "bytes": size})

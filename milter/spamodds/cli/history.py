@@ -7,8 +7,8 @@ from spamodds.cli.batches import batch_table
 from spamodds.cli.dates import past_moment
 from spamodds.cli.wording import print_json
 from spamodds.errors import UsageError
+from spamodds.filter.history import list_batches
 from spamodds.filter.trainer import Trainer
-from spamodds.ledger.records import Batch
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 
@@ -23,14 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, settings: Settings) -> int:
     if not 0 <= args.limit < 1 << 31:
         raise UsageError("--limit takes a number of batches, or 0 for all")
-    condition, values = "ended >= ?", [args.since or 0]
-    if args.reporter:
-        condition, values = f"{condition} AND reporter = ?", [*values, args.reporter]
-    batches: list[Batch] = []
     with Trainer(settings) as trainer:
-        if trainer.has_ledger():
-            with trainer.ledger.reading() as view:
-                batches = view.batches(condition, *values, limit=args.limit + 1 if args.limit else None)
+        batches = list_batches(
+            trainer, args.reporter, args.since or 0, args.limit + 1 if args.limit else None
+        )
     shown = batches[: args.limit or None]
     if args.json:
         print_json(shown)

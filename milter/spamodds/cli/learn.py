@@ -90,9 +90,7 @@ class Run:
         self._places: deque[int] = deque()
 
     def learn_mailbox(self, box: mailbox.Mailbox, batch: Batch) -> None:
-        with self._trainer.ledger.reading() as view:
-            ledger_id = view.head.id
-        planned, entries = box.total, box.items(ledger_id)
+        planned, entries = box.total, box.items(self._trainer.ledger_id())
         self.totals.already_known = self.totals.unchanged = planned - box.total
         self.totals.mailbox = box.as_json()
         self.learn(entries, batch, box)

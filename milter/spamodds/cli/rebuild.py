@@ -6,8 +6,8 @@ import time
 
 from spamodds.cli.priority import yield_to_mail
 from spamodds.cli.wording import print_json
+from spamodds.filter.maintenance import rebuild
 from spamodds.filter.trainer import Trainer
-from spamodds.ledger import scrubbing
 from spamodds.settings.schema import Settings
 
 
@@ -19,12 +19,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     started = time.monotonic()
     yield_to_mail()
     with Trainer(settings) as trainer:
-        if trainer.has_ledger():
-            with trainer.ledger.reading() as view:
-                view.database.verify()
-            trainer.apply_spool()
-            trainer.update_model(afresh=True)
-            scrubbing.finish(trainer.ledger, trainer.folder)
+        rebuild(trainer)
         status = trainer.status()
     seconds = time.monotonic() - started
     if args.json:

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from spamodds.cli.wording import counted, print_json
+from spamodds.filter.maintenance import Restored, restore
 from spamodds.filter.trainer import Trainer
-from spamodds.ledger.backup import restore
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 
@@ -17,17 +17,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
-    with Trainer(settings) as trainer:
-        done = restore(trainer.ledger, args.file, trainer.folder)
+    def show(done: Restored) -> None:
         if args.json:
             print_json(done)
-        else:
-            replaced = f", in place of {counted(done.replaced_messages)}" if done.replaced_messages else ""
-            where = trainer.ledger.database.location
-            print(printable(f"Restored {done.spam:,} spam and {done.ham:,} ham to {where}{replaced}."))
-            if done.damaged_ledger:
-                print(printable(f"The damaged ledger is kept as {done.damaged_ledger}."))
-        trainer.apply_spool()
-        trainer.update_model(afresh=True)
-        trainer.ledger.database.empty_log()
+            return
+        replaced = f", in place of {counted(done.replaced_messages)}" if done.replaced_messages else ""
+        print(printable(f"Restored {done.spam:,} spam and {done.ham:,} ham to {trainer.location}{replaced}."))
+        if done.damaged_ledger:
+            print(printable(f"The damaged ledger is kept as {done.damaged_ledger}."))
+
+    with Trainer(settings) as trainer:
+        restore(trainer, args.file, show)
     return os.EX_OK

@@ -7,12 +7,9 @@ import sys
 from spamodds.cli.batches import batch_table, effects, user_name
 from spamodds.cli.dates import past_moment
 from spamodds.cli.wording import counted, print_json
-from spamodds.decisions.summary import local_time
-from spamodds.errors import DataError, UsageError
+from spamodds.errors import UsageError
+from spamodds.filter.history import BatchChoice, Undone, undo
 from spamodds.filter.trainer import Trainer
-from spamodds.ledger import undo
-from spamodds.ledger.read_transaction import ReadTransaction
-from spamodds.ledger.records import Batch
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 
@@ -21,7 +18,7 @@ SHOWN_BATCHES = 20
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("batches", nargs="*", type=int, metavar="BATCH", help="a number from `history`")
-    parser.add_argument("--last", action="store_true", help="the latest batch that still stands")
+    parser.add_argument("--last", action="store_true", help="the latest batch that is not undone")
     parser.add_argument("--reporter", type=printable, metavar="NAME", help="all that this reporter taught")
     parser.add_argument(
         "--since", type=past_moment, metavar="DATE", help="with --reporter: 2026-03-14, monday, '3 days ago'"
@@ -35,33 +32,18 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         raise UsageError("say what to undo: --last, a batch number from `history`, or --reporter NAME")
     if args.since is not None and not args.reporter:
         raise UsageError("--since goes with --reporter NAME")
+    choice = BatchChoice(args.batches, args.last, args.reporter or "", args.since or 0)
     with Trainer(settings) as trainer:
-        if not trainer.has_ledger():
-            raise DataError("nothing to undo: nothing has been learned")
-        if not args.dry_run:
-            trainer.apply_spool()
-        with trainer.ledger.writing(dry_run=args.dry_run) as edit:
-            result = undo.undo(edit, chosen(edit, args), printable(user_name()), trainer.redo_seconds)
-        show(result, args)
-        if not args.dry_run:
-            trainer.update_model()
+        user = printable(user_name())
+        result = undo(trainer, choice, user, dry_run=args.dry_run, committed=lambda done: show(done, args))
     return os.EX_DATAERR if result.lost else os.EX_OK
 
 
-def chosen(view: ReadTransaction, args: argparse.Namespace) -> list[Batch]:
-    if args.batches:
-        return undo.numbered_batches(view, args.batches)
-    if found := undo.last_batch(view) if args.last else undo.batches_by(view, args.reporter, args.since or 0):
-        return found
-    whose = f" of {args.reporter}" if args.reporter else ""
-    when = f" since {local_time(args.since)}" if args.since else ""
-    raise DataError(f"nothing to undo: no batch{whose}{when} still stands; see `spamodds history`")
-
-
-def show(result: undo.Undone, args: argparse.Namespace) -> None:
+def show(result: Undone, args: argparse.Namespace) -> None:
     if result.lost:
         print(
-            f"spamodds: {counted(result.lost)} cannot come back, as forgetting erased the text; learn again",
+            f"spamodds: {counted(result.lost)} cannot be restored, because `forget` erased the text. "
+            "Learn the original mail again.",
             file=sys.stderr,
         )
     if args.json:
@@ -72,7 +54,11 @@ def show(result: undo.Undone, args: argparse.Namespace) -> None:
         return
     print(batch_table(result.batches[:SHOWN_BATCHES]))
     verb = "Would undo" if args.dry_run else "Undid"
-    unchanged = f"; {result.unchanged:,} unchanged, as other batches say the same" if result.unchanged else ""
+    unchanged = (
+        f"; {result.unchanged:,} unchanged, because other batches give the same label"
+        if result.unchanged
+        else ""
+    )
     print(f"{verb} {counted(len(result.batches), 'batch')}: {effects(result.undo)}{unchanged}.")
     if not args.dry_run:
         print(f"This is batch {result.undo.id}.")

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from time import monotonic
 from typing import Self
@@ -13,7 +13,7 @@ from spamodds.filter.model_updater import ModelUpdater, Pace, refuse_blank
 from spamodds.filter.scorer import Scorer
 from spamodds.filter.status import Status, survey
 from spamodds.label import Label
-from spamodds.ledger import scrubbing, teaching
+from spamodds.ledger import teaching
 from spamodds.ledger.ledger import Ledger, open_ledger
 from spamodds.ledger.records import DAY, Batch, Outcome
 from spamodds.ledger.spool import Report, Spool
@@ -28,7 +28,6 @@ from spamodds.sources import Item
 from spamodds.state import StateFolder
 from spamodds.tokens.tokenizer import Tokenizer
 
-FORGOTTEN_AT_ONCE = 500
 RETRY_SECONDS = 1.0
 
 
@@ -55,6 +54,16 @@ class Trainer:
     def ledger(self) -> Ledger:
         return open_ledger(self._settings.ledger, self.folder)
 
+    @property
+    def location(self) -> str:
+        """Where the ledger is, without any password."""
+        return self.ledger.database.location
+
+    def ledger_id(self) -> str:
+        """Changes when the ledger is replaced, as by a restore."""
+        with self.ledger.reading() as view:
+            return view.head.id
+
     @cached_property
     def _updater(self) -> ModelUpdater:
         return ModelUpdater(self.ledger, self._files, self.tokenizer, self._settings)
@@ -65,22 +74,6 @@ class Trainer:
         """Learn labelled items and publish the model. `committed` hears of each chunk once it is durable."""
         self.apply_spool()
         Learning(self.ledger, self._updater, self.tokenizer, batch).run(items, committed)
-
-    def forget(self, identities: Sequence[bytes], batch: Batch) -> set[bytes]:
-        """Erase messages and publish the model. Returns the identities that the ledger had."""
-        self.apply_spool()
-        found: set[bytes] = set()
-        if self.has_ledger():
-            for start in range(0, len(identities), FORGOTTEN_AT_ONCE):
-                some = identities[start : start + FORGOTTEN_AT_ONCE]
-                with self.ledger.writing() as edit:
-                    found |= teaching.erase(edit, batch, some, self.tokenizer.keys, self.tokenizer.version)
-            # The text goes now, even if the model cannot be written.
-            self.ledger.database.empty_log()
-            self.update_model()
-            if found:
-                scrubbing.after_erasing(self.ledger, self.folder)
-        return found
 
     def report(self, message: bytes | Message, label: Label | None, reporter: str) -> Outcome:
         """Record a user's report durably, leaving the model to `catch_up`. Without a label it forgets."""

@@ -1,0 +1,59 @@
+"""Erase messages, or all of one person's mail, from the ledger and the model."""
+
+from collections.abc import Sequence
+
+from spamodds.errors import TemporaryError
+from spamodds.filter.trainer import Trainer
+from spamodds.ledger import scrubbing, teaching
+from spamodds.ledger.erasure import Person
+from spamodds.ledger.records import Batch
+
+ERASED_AT_ONCE = 500
+
+
+def forget(trainer: Trainer, identities: Sequence[bytes], batch: Batch, *, dry_run: bool = False) -> int:
+    """Returns how many of these messages the ledger had."""
+    if not dry_run:
+        trainer.apply_spool()
+    if not trainer.has_ledger():
+        return 0
+    ledger, tokenizer = trainer.ledger, trainer.tokenizer
+    with ledger.reading() as view:
+        stored = [known for known in view.newest_copies(identities) if known]
+    if not dry_run:
+        for start in range(0, len(stored), ERASED_AT_ONCE):
+            with ledger.writing() as edit:
+                some = stored[start : start + ERASED_AT_ONCE]
+                teaching.erase(edit, batch, some, tokenizer.keys, tokenizer.version)
+        # The text goes now, even if the model cannot be written.
+        ledger.database.empty_log()
+        trainer.update_model()
+        if stored:
+            scrubbing.after_erasing(ledger, trainer.folder)
+    return len(stored)
+
+
+def forget_person(
+    trainer: Trainer, mentions: list[str], reporter: str | None, batch: Batch, *, dry_run: bool = False
+) -> int:
+    """Erase the mail that has one of the `mentions` or that `reporter` taught. Returns how much that was."""
+    person, ledger = Person(mentions, reporter), trainer.ledger
+    if not dry_run:
+        trainer.apply_spool()
+    if not trainer.has_ledger():
+        return 0
+    with ledger.reading() as view:
+        identities = person.identities(view)
+    count = forget(trainer, identities, batch, dry_run=dry_run)
+    if not dry_run:
+        with ledger.writing() as edit:
+            person.remove_from_history(edit)
+        # The model's base still has the hashes of forgotten tokens, and the ledger's pages may have scraps.
+        trainer.update_model(afresh=True)
+        scrubbing.rewrite(ledger, trainer.folder)
+        if not ledger.database.empty_log():
+            raise TemporaryError(
+                "the erased text is still in the ledger's log, because another program, such as a backup, "
+                "is reading the ledger. Run this command again when it has finished."
+            )
+    return count

@@ -1,0 +1,66 @@
+"""List the batches of learning, and undo them."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from spamodds.errors import DataError
+from spamodds.filter.trainer import Trainer
+from spamodds.ledger import undo as undoing
+from spamodds.ledger.read_transaction import ReadTransaction
+from spamodds.ledger.records import Batch
+from spamodds.ledger.undo import Undone
+
+__all__ = ["BatchChoice", "Undone", "list_batches", "undo"]
+
+
+class BatchChoice(NamedTuple):
+    """The batches to undo: those with these numbers, or the last one, or a reporter's since some time."""
+
+    numbers: Sequence[int] = ()
+    last: bool = False
+    reporter: str = ""
+    since: float = 0
+
+    def find(self, view: ReadTransaction) -> list[Batch]:
+        if self.numbers:
+            return undoing.numbered_batches(view, self.numbers)
+        if self.last:
+            return undoing.last_batch(view)
+        return undoing.batches_by(view, self.reporter, self.since)
+
+
+def list_batches(
+    trainer: Trainer, reporter: str | None = None, since: float = 0, limit: int | None = None
+) -> list[Batch]:
+    """Newest first."""
+    if not trainer.has_ledger():
+        return []
+    with trainer.ledger.reading() as view:
+        if reporter:
+            return view.batches("ended >= ? AND reporter = ?", since, reporter, limit=limit)
+        return view.batches("ended >= ?", since, limit=limit)
+
+
+def undo(
+    trainer: Trainer,
+    choice: BatchChoice,
+    user: str,
+    *,
+    dry_run: bool = False,
+    committed: Callable[[Undone], object] = id,
+) -> Undone:
+    """`committed` gets the result once the ledger has it, as publishing the model may still fail."""
+    if not trainer.has_ledger():
+        raise DataError("nothing to undo: nothing has been learned")
+    if not dry_run:
+        trainer.apply_spool()
+    with trainer.ledger.writing(dry_run=dry_run) as edit:
+        if not (batches := choice.find(edit)):
+            whose = f" of {choice.reporter}" if choice.reporter else ""
+            when = " in that period" if choice.since else ""
+            raise DataError(f"nothing to undo: no batch{whose}{when} is in effect; see `spamodds history`")
+        result = undoing.undo(edit, batches, user, trainer.redo_seconds)
+    committed(result)
+    if not dry_run:
+        trainer.update_model()
+    return result

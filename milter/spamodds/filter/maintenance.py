@@ -1,0 +1,40 @@
+"""Back up the ledger, restore it, and rebuild the model from it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from spamodds.errors import NoInputError
+from spamodds.filter.trainer import Trainer
+from spamodds.ledger import backup, scrubbing
+from spamodds.ledger.backup import Restored
+from spamodds.ledger.records import Head
+
+__all__ = ["Restored", "back_up", "rebuild", "restore"]
+
+
+def back_up(trainer: Trainer, target: Path) -> Head:
+    """Returns the totals of what was written."""
+    if not trainer.has_ledger():
+        raise NoInputError(f"nothing to back up: {trainer.location} does not exist")
+    trainer.apply_spool()
+    return backup.back_up(trainer.ledger, target, trainer.folder)
+
+
+def restore(trainer: Trainer, source: Path, committed: Callable[[Restored], object] = id) -> Restored:
+    """`committed` gets the result once the ledger has it, as rebuilding the model may still fail."""
+    result = backup.restore(trainer.ledger, source, trainer.folder)
+    committed(result)
+    trainer.apply_spool()
+    trainer.update_model(afresh=True)
+    trainer.ledger.database.empty_log()
+    return result
+
+
+def rebuild(trainer: Trainer) -> None:
+    """Verify the ledger, and count every message in it again."""
+    if trainer.has_ledger():
+        with trainer.ledger.reading() as view:
+            view.database.verify()
+        trainer.apply_spool()
+        trainer.update_model(afresh=True)
+        scrubbing.finish(trainer.ledger, trainer.folder)
