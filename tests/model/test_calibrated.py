@@ -1,10 +1,16 @@
 """What the default estimator promises of single messages."""
 
 import math
+from array import array
 
 import pytest
 
+from spamodds.field import Field
 from spamodds.label import Label
+from spamodds.model.calibration import Calibration
+from spamodds.model.counts import Counts
+from spamodds.model.estimator import Estimator
+from spamodds.settings.scoring import ModelSettings
 from testkit.model import SAMPLE, learned, sample_estimator
 from testkit.sample import HAM, SPAM
 from testkit.tokens import html, keys, multipart, part
@@ -24,11 +30,22 @@ def next_copy(raw):
     return raw.replace(b"Message-ID: <", b"Message-ID: <next.").replace(b"\nTo: ", b"\nTo: other.")
 
 
-def test_the_contributions_sum_to_the_log_odds():
-    log_odds, fields = sample_estimator().weigh(keys(html(OFFER)))
-    assert log_odds == pytest.approx(sum(fields.values()))
-    assert log_odds > TAG
-    assert fields["word"] > 0
+def test_a_fields_share_follows_the_documented_formula():
+    def word_keys(*numbers):
+        return array("Q", [number << 40 | Field.WORD for number in numbers]).tobytes()
+
+    counts = Counts()
+    counts.add(word_keys(1), Label.SPAM, 3)
+    counts.add(word_keys(1, 2), Label.SPAM)
+    counts.add(word_keys(2), Label.HAM, 16)
+    calibration = Calibration(bias=0.25, weights=(2.0, -1.0, 0.5) * len(Field))
+    fields = Estimator(counts, Counts(), calibration, ModelSettings()).weigh(word_keys(1, 2, 3)).fields
+
+    k = math.sqrt(4 / 16)
+    spammy, hammy = math.log((4 / k + 0.1) / 0.1), math.log((1 / k + 0.1) / (16 * k + 0.1))
+    spam_mass, ham_mass, unknown = (math.log1p(x / 3) for x in ((spammy / 2) ** 2, (hammy / 2) ** 2, 1))
+    assert fields["word"] == pytest.approx(2 * spam_mass - ham_mass + unknown / 2, rel=1e-5)
+    assert (fields["pair"], fields["prior"]) == (0, 0.25)
 
 
 def test_the_order_of_learning_makes_no_difference():

@@ -38,7 +38,12 @@ class Calibration(msgspec.Struct, frozen=True):
     damping: float = 1.0
 
 
-def calibrate(base: Counts, delta: Counts, sample: Sequence[tuple[bytes, Label]]) -> Calibration:
+def calibrate(
+    base: Counts,
+    delta: Counts,
+    sample: Sequence[tuple[bytes, Label]],
+    start: tuple[float, ...] = Calibration().weights,
+) -> Calibration:
     """Fit to learned messages, each measured as if it alone had not been learned."""
     if len({label for _, label in sample}) < 2:
         return Calibration()
@@ -60,7 +65,7 @@ def calibrate(base: Counts, delta: Counts, sample: Sequence[tuple[bytes, Label]]
     )
     fitted = np.repeat(np.isin(list(Field), FITTED), 3)
     measures = np.array([tally.measures() for tally in tallies])[:, fitted]
-    weights = np.array(Calibration().weights)
+    weights = np.array(start)
     bias, weights[fitted] = fit(measures, is_spam, importance, weights[fitted])
     clear = np.quantile(bias + measures[is_spam] @ weights[fitted], 1 - CLEAR_SHARE) - DRIFT
     damping = np.log(CLEAR_SPAM / DAMPED_FROM) / np.log(max(clear, CLEAR_SPAM) / DAMPED_FROM)

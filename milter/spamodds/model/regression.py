@@ -31,23 +31,23 @@ def fit(
     # A small class takes in more of the large one's mistakes than the other way round.
     slips = WRONG_LABELS * np.minimum(other / own, 3)
 
-    solution = _minimise(rows, balanced, prior, precision, prior * 0)
+    solution = minimise(rows, balanced, prior, precision, prior * 0)
     for _ in range(ROUNDS - 1):
-        right = _sigmoid(rows @ solution)
+        right = sigmoid(rows @ solution)
         believed = right / (right + slips * (1 - right))
-        solution = _minimise(rows, balanced * believed, prior, precision, solution)
+        solution = minimise(rows, balanced * believed, prior, precision, solution)
     return float(solution[0]), solution[1] * start + solution[2:]
 
 
-def _minimise(rows: Floats, weights: Floats, prior: Floats, precision: Floats, guess: Floats) -> Floats:
-    """Newton's method, halving any step that would raise the loss."""
+def minimise(rows: Floats, weights: Floats, prior: Floats, precision: Floats, guess: Floats) -> Floats:
+    """Logistic regression on rows whose sign is their class, by Newton's method with step halving."""
 
     def loss(point: Floats) -> float:
         return float(weights @ np.logaddexp(0, -rows @ point) + precision @ (point - prior) ** 2 / 2)
 
     best = loss(guess)
     for _ in range(50):
-        wrong = _sigmoid(-rows @ guess)
+        wrong = sigmoid(-rows @ guess)
         slope = precision * (guess - prior) - (weights * wrong) @ rows
         step = np.linalg.solve((rows.T * (weights * wrong * (1 - wrong))) @ rows + np.diag(precision), slope)
         if step @ slope < 1e-8:
@@ -58,5 +58,5 @@ def _minimise(rows: Floats, weights: Floats, prior: Floats, precision: Floats, g
     return guess
 
 
-def _sigmoid(log_odds: Floats) -> Floats:
+def sigmoid(log_odds: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(log_odds / 2)
