@@ -17,11 +17,11 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from scripts.front import Front, smtp_front
 from spamodds import sources
 from spamodds.mail import mime
 from spamodds.printable import printable
 from spamodds.settings.scoring import ModelSettings
+from testkit.front import Front, smtp_front
 
 SAMPLE = Path(__file__).resolve().parent.parent / "sample"
 USER, STRICT_USER = "user@example.test", "strict@example.test"

@@ -1,11 +1,18 @@
-"""Large sets of distinct, realistic mail, made from the public corpora."""
+"""The public corpora, and large sets of distinct, realistic mail made from them."""
 
 import random
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.peers import read_index
 from spamodds.label import Label
+
+Corpus = list[tuple[str, Path]]
+
+
+def read_index(index: str | Path) -> Corpus:
+    root = Path(index).resolve().parent
+    rows = (line.split(None, 1) for line in Path(index).read_text().splitlines())
+    return [(label, root / name) for label, name in rows]
 
 
 def labelled(corpora: Path, split: str, *halves: str) -> list[tuple[Label, bytes]]:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from scripts.front import HELD, smtp_front
 from testkit import postfix, sendmail, smtp
 from testkit.basics import CONFIG, free_port, open_folder, wait_for
 from testkit.dovecot import Dovecot, version_on
+from testkit.front import HELD, smtp_front
 from testkit.host import mail_host
 from testkit.spamc import CLIENTS, SPAMD_SOCKET
 from testkit.spamodds import Spamodds

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bench.faults import FAULTS, NEVER_DEFERRING, endure
+from testkit.faults import FAULTS, NEVER_DEFERRING, endure
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -1,6 +1,6 @@
 """Trained on real mail, behind a real Postfix, the filter refuses spam and spares ham."""
 
-from bench.postfix import refusals
+from testkit.replay import refusals
 
 
 def test_postfix_refuses_most_unseen_spam_and_at_most_two_ham(corpora):
