@@ -84,7 +84,7 @@ def test_forget_says_what_it_found(local, run, box):
     assert local.holds(spam=[B])
     undone = run("undo", "--last")
     assert undone.status == os.EX_DATAERR
-    assert "1 message cannot come back" in undone.err
+    assert "1 message cannot be restored" in undone.err
 
 
 def test_undo_reverts_what_one_reporter_taught_since_a_date(host, capsys, monkeypatch):
