@@ -15,7 +15,7 @@ from spamodds.cli.main import main
 from spamodds.filter.trainer import Trainer
 from spamodds.settings.schema import Settings
 from spamodds.sources.account import imap
-from spamodds.sources.account.roles import Role, role_of
+from spamodds.sources.account.roles import FolderRole, role_of
 from testkit.dovecot import SPECIAL_USE, dovecot
 from tests.sources.support import MONTH_AGO, deliver, mail, spamodds, write
 
@@ -211,18 +211,18 @@ def test_folders_can_be_given_another_role(account):
 @pytest.mark.parametrize(
     ("path", "role"),
     [
-        ("[Gmail]/Spam", Role.JUNK),
-        ("INBOX/Junk-E-Mail", Role.JUNK),
-        ("Spamverdacht", Role.JUNK),
-        ("迷惑メール", Role.JUNK),
-        ("Junk/2025", Role.JUNK),
-        ("Junk/Not spam", Role.KEPT),
-        ("Trash/Junk", Role.TRASH),
-        ("Корзина", Role.TRASH),
-        ("Archive/2025/Éléments envoyés", Role.SENT),
-        ("Probably spam", Role.UNCLEAR),
-        ("INBOX/Sentinel", Role.KEPT),
-        ("2025", Role.KEPT),
+        ("[Gmail]/Spam", FolderRole.JUNK),
+        ("INBOX/Junk-E-Mail", FolderRole.JUNK),
+        ("Spamverdacht", FolderRole.JUNK),
+        ("迷惑メール", FolderRole.JUNK),
+        ("Junk/2025", FolderRole.JUNK),
+        ("Junk/Not spam", FolderRole.KEPT),
+        ("Trash/Junk", FolderRole.TRASH),
+        ("Корзина", FolderRole.TRASH),
+        ("Archive/2025/Éléments envoyés", FolderRole.SENT),
+        ("Probably spam", FolderRole.UNCLEAR),
+        ("INBOX/Sentinel", FolderRole.KEPT),
+        ("2025", FolderRole.KEPT),
     ],
 )
 def test_common_names_give_a_folder_its_role(path, role):

@@ -1,4 +1,4 @@
-"""`spamodds learn`: teach the filter from files, folders or a whole mailbox."""
+"""`spamodds learn`: train the filter from files, folders or a whole mailbox."""
 
 import argparse
 import os
@@ -21,16 +21,18 @@ from spamodds.ledger.records import Batch, Kind, Outcome
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 from spamodds.sources import Entry, Item, Problem
+from spamodds.sources.account.progress import Progress
+from spamodds.state import StateFolder
 
 # From this many messages on, a run shows its progress and gives way to the daemon.
 BULK = 200
 GTUBE = "the GTUBE test string is never learned"
-OVERRULED = "a correction, an undo, a forget or another copy says otherwise"
+OVERRULED = "overridden by a correction, an undo, a forget or another copy"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_arguments(parser, labelled=True)
-    parser.add_argument("--reporter", metavar="NAME", help="whose word this is, for undo (default: yours)")
+    parser.add_argument("--reporter", metavar="NAME", help="who reports this mail, for undo (default: you)")
     parser.add_argument("--json", action="store_true", help="print the totals as JSON")
     mailbox.add_arguments(parser)
 
@@ -73,7 +75,7 @@ class Totals(Struct):
         )
         yield from (f"  {count:,} skipped: {reason}" for reason, count in self.reasons.most_common(10))
         if self.unchanged:
-            yield f"  {self.unchanged:,} not read again, being where the last run saw them"
+            yield f"  {self.unchanged:,} not read again, because they have not moved since the last run"
         if self.batch:
             yield f"This is batch {self.batch}; `spamodds undo {self.batch}` reverts it."
 
@@ -89,13 +91,7 @@ class Run:
         # For each item under way, how many entries are settled once it is.
         self._places: deque[int] = deque()
 
-    def learn_mailbox(self, box: mailbox.Mailbox, batch: Batch) -> None:
-        planned, entries = box.total, box.items(self._trainer.ledger_id())
-        self.totals.already_known = self.totals.unchanged = planned - box.total
-        self.totals.mailbox = box.as_json()
-        self.learn(entries, batch, box)
-
-    def learn(self, entries: Iterable[Entry], batch: Batch, box: mailbox.Mailbox | None = None) -> None:
+    def learn(self, entries: Iterable[Entry], batch: Batch, progress: Progress | None = None) -> None:
         def committed(results: list[Result]) -> None:
             for result in results:
                 self.totals.count(result)
@@ -103,12 +99,12 @@ class Run:
                 if result.outcome is Outcome.REFUSED:
                     self.skipped.report(Problem(result.name, GTUBE, os.EX_OK))
             self.totals.batch = batch.id or None
-            if box:
-                box.done(settled)
+            if progress:
+                progress.settle(settled)
 
         finished = False
         try:
-            self._trainer.learn(self._items(entries, box.total if box else None), batch, committed)
+            self._trainer.learn(self._items(entries, progress.total if progress else None), batch, committed)
             finished = True
         finally:
             if self._bar is not None:
@@ -158,14 +154,18 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     with Trainer(settings) as trainer:
         job = Run(trainer, as_json=args.json)
         if args.mailbox:
-            with mailbox.open_mailbox(args, settings) as box:
+            with mailbox.open_store(args) as store:
+                plans = mailbox.plan_for(store, args)
+                job.totals.mailbox = mailbox.plan_json(store.source, plans)
                 if not args.json:
-                    print(*box.plan, sep="\n", flush=True)
+                    print(*mailbox.plan_lines(store.source, plans), sep="\n", flush=True)
                 elif args.dry_run:
-                    print_json(box.as_json())
+                    print_json(job.totals.mailbox)
                 if args.dry_run:
                     return os.EX_OK
-                job.learn_mailbox(box, new_batch(Kind.MAILBOX, box.source, args.reporter))
+                progress = Progress(store, plans, trainer.ledger_id(), StateFolder(settings.state))
+                job.totals.already_known = job.totals.unchanged = progress.unchanged
+                job.learn(progress.entries(), new_batch(Kind.MAILBOX, store.source, args.reporter), progress)
         else:
             entries = inputs.entries(args, labelled=True)
             job.learn(entries, new_batch(Kind.LEARN, inputs.describe(args), args.reporter))

@@ -34,7 +34,7 @@ def walk(folder: str, label: Label | None, seen: set[tuple[int, int]]) -> Iterat
     is_maildir = any(name in others for name in MAILDIR_MESSAGES)
     for name in files:
         if OWN_FILES.fullmatch(name):
-            yield passed_over(prefix + name)
+            yield own_file(prefix + name)
         elif label and (own := WORDS.get(name.lower().removesuffix(".mbox"), label)) != label:
             yield contradicting(prefix + name, own)
         else:
@@ -42,7 +42,7 @@ def walk(folder: str, label: Label | None, seen: set[tuple[int, int]]) -> Iterat
     for name in others:
         path = prefix + name
         if name in OWN_FOLDERS:
-            yield passed_over(path)
+            yield own_file(path)
         elif is_maildir and name == "tmp":
             continue  # Deliveries that are not finished.
         elif label and (own := label_of_folder(name) or label) != label:
@@ -73,10 +73,10 @@ def is_in_maildir(path: str) -> bool:
     return MAILDIR_FILE.search(path) is not None
 
 
-def passed_over(path: str) -> Problem:
-    return Problem(path, "not mail: another program's bookkeeping", os.EX_OK)
+def own_file(path: str) -> Problem:
+    return Problem(path, "not mail: another program's index or settings", os.EX_OK)
 
 
 def contradicting(path: str, label: Label) -> Problem:
     """Whoever learns a whole Maildir as ham does not mean its Junk."""
-    return Problem(path, f"its name says {label}; to learn it, name it itself", os.EX_OK)
+    return Problem(path, f"its name suggests {label}. To learn it, pass it as its own argument", os.EX_OK)

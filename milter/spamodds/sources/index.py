@@ -29,7 +29,7 @@ def index_lines(name: str, lines: Iterable[str]) -> Iterator[tuple[Label, str] |
             yield Problem(f"{name}:{number}", f"{SHAPE}, found {text[:60]!r}")
 
 
-def respell(typed: str, folder: str) -> str | None:
+def resolve_path(typed: str, folder: str) -> str | None:
     """The file that a path names once a comment, quotes, `~` and backslashes are understood."""
     bare = re.sub(r"\s+#.*|[\s,;]+$", "", typed[:MAX_PATH]).strip("\"'")
     spellings = (bare, os.path.expanduser(bare), bare.replace("\\ ", " "), bare.replace("\\", "/"))
@@ -39,5 +39,5 @@ def respell(typed: str, folder: str) -> str | None:
 def is_index(lines: Iterable[str], folder: str) -> bool:
     """Whether labels are followed by the names of files, where a table would have text."""
     paths = [entry[1][:MAX_PATH] for entry in index_lines("", lines) if not isinstance(entry, Problem)][:10]
-    files = sum(bool(PATH_SHAPE.fullmatch(path) or respell(path, folder)) for path in paths)
+    files = sum(bool(PATH_SHAPE.fullmatch(path) or resolve_path(path, folder)) for path in paths)
     return 2 * files >= max(len(paths), 1)

@@ -13,7 +13,7 @@ from spamodds.label import Label
 from spamodds.sources import kinds
 from spamodds.sources.columns import TableOptions
 from spamodds.sources.folders import is_in_maildir, walk
-from spamodds.sources.index import SHAPE, index_lines, is_index, respell
+from spamodds.sources.index import SHAPE, index_lines, is_index, resolve_path
 from spamodds.sources.item import Entry, Item, Problem, gather
 from spamodds.sources.mbox import FIRST_SEPARATOR, read_mbox
 from spamodds.sources.stream import CHUNK_BYTES, as_utf8, decompressed, peek, text_lines
@@ -25,7 +25,7 @@ MAIL_SUFFIX = re.compile(r"\.eml(?:\.\w+)?$", re.IGNORECASE)
 BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 
 
-class Reading(msgspec.Struct, frozen=True):
+class ReadOptions(msgspec.Struct, frozen=True):
     label: Label | None = None
     table: TableOptions = ANY_TABLE
     # A file that is not mail is a mistake if someone named it, but not if it only lies in a folder.
@@ -36,15 +36,15 @@ class Reading(msgspec.Struct, frozen=True):
 
 def read(path: str, label: Label | None = None, table: TableOptions = ANY_TABLE) -> Iterator[Entry]:
     """The messages of a file, folder tree, mailbox, index or table; `-` is standard input."""
-    return read_path(path, Reading(label, table))
+    return read_path(path, ReadOptions(label, table))
 
 
 def read_index(path: str, table: TableOptions = ANY_TABLE) -> Iterator[Entry]:
-    return guarded(path, listed_entries(path, Reading(table=table)))
+    return guarded(path, listed_entries(path, ReadOptions(table=table)))
 
 
 def read_table(path: str, table: TableOptions = ANY_TABLE) -> Iterator[Entry]:
-    return guarded(path, table_entries(path, plain_chunks(path), Reading(table=table)))
+    return guarded(path, table_entries(path, plain_chunks(path), ReadOptions(table=table)))
 
 
 def guarded(name: str, entries: Iterator[Entry]) -> Iterator[Entry]:
@@ -65,7 +65,7 @@ def plain_chunks(path: str) -> Iterator[bytes]:
         yield from decompressed(iter(partial(file.read, CHUNK_BYTES), b""))
 
 
-def read_path(path: str, reading: Reading) -> Iterator[Entry]:
+def read_path(path: str, options: ReadOptions) -> Iterator[Entry]:
     # Every message of a bulk run passes here, so the usual small file costs one open and no stat.
     try:
         file = descriptor(path)
@@ -79,61 +79,61 @@ def read_path(path: str, reading: Reading) -> Iterator[Entry]:
         head = os.read(file, CHUNK_BYTES)
         more = head and os.read(file, CHUNK_BYTES)
         if not more and (raw := kinds.plain_message(head)) and not is_table_name(path):
-            yield Item(path, reading.label, raw)
+            yield Item(path, options.label, raw)
         else:
             rest = iter(partial(os.read, file, CHUNK_BYTES), b"") if more else iter(())
-            yield from guarded(path, read_content(path, chain([head, more], rest), reading))
+            yield from guarded(path, read_content(path, chain([head, more], rest), options))
     except IsADirectoryError:
-        yield from read_folder(path, reading)
+        yield from read_folder(path, options)
     except OSError as error:
         yield Problem.unreadable(path, error)
     finally:
         os.close(file)
 
 
-def read_folder(folder: str, reading: Reading) -> Iterator[Entry]:
-    inside = Reading(reading.label, reading.table, named=False, follows_index=False)
-    for found in walk(folder, reading.label, set()):
+def read_folder(folder: str, options: ReadOptions) -> Iterator[Entry]:
+    inside = ReadOptions(options.label, options.table, named=False, follows_index=False)
+    for found in walk(folder, options.label, set()):
         if isinstance(found, Problem):
             yield found
         else:
             yield from read_path(found, inside)
 
 
-def read_content(path: str, chunks: Iterable[bytes], reading: Reading) -> Iterator[Entry]:
+def read_content(path: str, chunks: Iterable[bytes], options: ReadOptions) -> Iterator[Entry]:
     head, chunks = peek(decompressed(chunks))
     if head.startswith(BYTE_ORDER_MARKS):
         head, chunks = peek(as_utf8(chunks))
     if not kinds.is_mail(head) or is_table_name(path):
-        yield from read_without_headers(path, head, chunks, reading)
+        yield from read_without_headers(path, head, chunks, options)
     elif FIRST_SEPARATOR.match(head) and not is_in_maildir(path):
-        yield from read_mbox(path, reading.label, chunks)
+        yield from read_mbox(path, options.label, chunks)
     else:
-        yield Item(path, reading.label, gather(chunks))
+        yield Item(path, options.label, gather(chunks))
 
 
 def read_without_headers(
-    path: str, head: bytes, chunks: Iterator[bytes], reading: Reading
+    path: str, head: bytes, chunks: Iterator[bytes], options: ReadOptions
 ) -> Iterator[Entry]:
     """A list of mail, a bare body that someone gave as mail, or something else."""
     called_mail = MAIL_SUFFIX.search(path) or is_in_maildir(path)
-    called_table = reading.named and is_table_name(path) and head.strip() and not kinds.signature(head)
+    called_table = options.named and is_table_name(path) and head.strip() and not kinds.signature(head)
     lines = first_lines(head)
 
     def not_mail(kind: str) -> Iterator[Entry]:
-        yield Problem(path, f"not mail: {kind}", os.EX_DATAERR if reading.named or called_mail else os.EX_OK)
+        yield Problem(path, f"not mail: {kind}", os.EX_DATAERR if options.named or called_mail else os.EX_OK)
 
     if not called_table and (kind := kinds.not_text(head)):
         return not_mail(kind)
     if not called_mail and is_index(lines, os.path.dirname(path)):
-        followed = reading.follows_index
+        followed = options.follows_index
         return (
-            index_entries(path, chunks, reading) if followed else not_mail("an index; give it with --index")
+            index_entries(path, chunks, options) if followed else not_mail("an index; give it with --index")
         )
-    if called_table or (not called_mail and has_labels(lines, reading.table)):
-        return table_entries(path, chunks, reading)
-    if called_mail or path == STANDARD_INPUT or (reading.named and len(lines) == 1):
-        return iter([Item(path, reading.label, gather(chunks))])
+    if called_table or (not called_mail and has_labels(lines, options.table)):
+        return table_entries(path, chunks, options)
+    if called_mail or path == STANDARD_INPUT or (options.named and len(lines) == 1):
+        return iter([Item(path, options.label, gather(chunks))])
     return not_mail("text without mail headers")
 
 
@@ -141,37 +141,39 @@ def first_lines(head: bytes) -> list[str]:
     return [line.decode(errors="surrogateescape") + "\n" for line in head.splitlines()]
 
 
-def listed_entries(name: str, reading: Reading) -> Iterator[Entry]:
+def listed_entries(name: str, options: ReadOptions) -> Iterator[Entry]:
     """What is given as an index. Its labels may turn out to stand before texts rather than paths."""
     head, chunks = peek(as_utf8(plain_chunks(name)))
     lines = first_lines(head)
-    if has_labels(lines, reading.table) and not is_index(lines, os.path.dirname(name)):
-        yield from table_entries(name, chunks, reading)
+    if has_labels(lines, options.table) and not is_index(lines, os.path.dirname(name)):
+        yield from table_entries(name, chunks, options)
     elif all(isinstance(line, Problem) for line in index_lines(name, lines)):
         yield Problem(name, f"not an index: {SHAPE} on each line")
     else:
-        yield from index_entries(name, chunks, reading)
+        yield from index_entries(name, chunks, options)
 
 
-def table_entries(name: str, chunks: Iterable[bytes], reading: Reading) -> Iterator[Entry]:
-    yield from read_rows(name, reading.label, text_lines(chunks, reading.table.encoding), reading.table)
+def table_entries(name: str, chunks: Iterable[bytes], options: ReadOptions) -> Iterator[Entry]:
+    yield from read_rows(name, options.label, text_lines(chunks, options.table.encoding), options.table)
 
 
-def index_entries(name: str, chunks: Iterable[bytes], reading: Reading) -> Iterator[Entry]:
+def index_entries(name: str, chunks: Iterable[bytes], options: ReadOptions) -> Iterator[Entry]:
     folder = os.path.dirname(name)
     prefix = os.path.join(folder, "")
-    readings = {label: Reading(label, reading.table, follows_index=False) for label in Label}
+    by_label = {label: ReadOptions(label, options.table, follows_index=False) for label in Label}
     for line in index_lines(name, text_lines(chunks)):
         if isinstance(line, Problem):
             yield line
             continue
         label, typed = line
         path = typed if typed.startswith("/") else prefix + typed
-        if reading.label and label != reading.label:
+        if options.label and label != options.label:
             yield Problem(path, f"the index labels it {label}; give the index with --index instead")
             continue
-        for entry in read_path(path, readings[label]):
+        for entry in read_path(path, by_label[label]):
             if isinstance(entry, Problem) and entry.status == os.EX_NOINPUT and not os.path.exists(path):
-                yield from read_path(found, readings[label]) if (found := respell(typed, folder)) else [entry]
+                yield from (
+                    read_path(found, by_label[label]) if (found := resolve_path(typed, folder)) else [entry]
+                )
             else:
                 yield entry

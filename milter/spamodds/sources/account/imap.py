@@ -11,7 +11,7 @@ from spamodds.errors import TemporaryError, UnavailableError
 from spamodds.label import Label
 from spamodds.mail import limits, mime
 from spamodds.mail.delivery import OWN_HEADERS
-from spamodds.sources.account.store import Folder, Stored, moved_meanwhile
+from spamodds.sources.account.store import Folder, ListedMessage, moved_meanwhile
 from spamodds.sources.item import Entry, Item, Problem, gather
 
 # Servers limit the length of a command, and a reply is held whole.
@@ -41,7 +41,7 @@ class Imap:
             yield
         except (*FAILURES, UnavailableError) as error:
             raise TemporaryError(
-                f"lost the IMAP server: {error}\nrun the command again to carry on"
+                f"lost the IMAP server: {error}\nrun the command again to continue"
             ) from error
 
     def folders(self) -> list[Folder]:
@@ -64,7 +64,7 @@ class Imap:
             raise exceptions.IMAPClientAbortError(f"the server renumbered {folder.name}")
         return int(state[b"EXISTS"])
 
-    def messages(self, folder: Folder) -> list[Stored] | Problem:
+    def messages(self, folder: Folder) -> list[ListedMessage] | Problem:
         with self.talking():
             try:
                 count = self.examine(folder)
@@ -77,7 +77,7 @@ class Imap:
             )
             uids = sorted({uid for span in spans for uid in self.client.search(span)})
             return [
-                Stored(
+                ListedMessage(
                     str(uid),
                     f"{self.validity[folder]}.{uid}",
                     lower_case(reply[b"FLAGS"]),
@@ -94,26 +94,26 @@ class Imap:
             replies = self.client.fetch(some, wanted)
             yield from ((uid, replies.get(uid, {})) for uid in some)
 
-    def sections(self, messages: Sequence[Stored], section: str) -> Iterator[bytes]:
+    def sections(self, messages: Sequence[ListedMessage], section: str) -> Iterator[bytes]:
         """That section of each message. PEEK keeps the server from marking it as read."""
         for _, reply in self.fetch([int(message.place) for message in messages], f"BODY.PEEK{section}"):
             yield next((data for name, data in reply.items() if name.startswith(b"BODY[") and data), b"")
 
-    def own_verdicts(self, folder: Folder, messages: Sequence[Stored]) -> Iterator[str]:
+    def own_verdicts(self, folder: Folder, messages: Sequence[ListedMessage]) -> Iterator[str]:
         with self.talking():
             self.examine(folder)
             for headers in self.sections(messages, f"[HEADER.FIELDS ({' '.join(OWN_HEADERS)})]"):
                 yield mime.parse(headers).own_verdict
 
     def read(
-        self, folder: Folder, messages: Sequence[Stored], label: Label
-    ) -> Iterator[tuple[Stored, Entry]]:
+        self, folder: Folder, messages: Sequence[ListedMessage], label: Label
+    ) -> Iterator[tuple[ListedMessage, Entry]]:
         with self.talking():
             self.examine(folder)
             for batch in batches(messages):
                 yield from zip(batch, self.entries(folder, batch, label), strict=True)
 
-    def entries(self, folder: Folder, batch: list[Stored], label: Label) -> Iterator[Entry]:
+    def entries(self, folder: Folder, batch: list[ListedMessage], label: Label) -> Iterator[Entry]:
         """A server hangs up on a message that it cannot read, which must not keep us from the others."""
         names = [f"{folder.name}:{message.place}" for message in batch]
         try:
@@ -138,7 +138,7 @@ class Imap:
         for name, content in zip(names, contents, strict=True):
             yield Item(name, label, content) if content else moved_meanwhile(name)
 
-    def in_pieces(self, message: Stored) -> Iterator[bytes]:
+    def in_pieces(self, message: ListedMessage) -> Iterator[bytes]:
         # Some servers only estimate the size, so it is a short piece that marks the end.
         for start in range(0, limits.MAX_MESSAGE_BYTES + 1, FETCH_BYTES):
             [piece] = self.sections([message], f"[]<{start}.{FETCH_BYTES}>")
@@ -151,8 +151,8 @@ def lower_case(flags: Sequence[bytes | int]) -> frozenset[str]:
     return frozenset(flag.decode(errors="replace").lower() for flag in flags if isinstance(flag, bytes))
 
 
-def batches(messages: Sequence[Stored]) -> Iterator[list[Stored]]:
-    batch: list[Stored] = []
+def batches(messages: Sequence[ListedMessage]) -> Iterator[list[ListedMessage]]:
+    batch: list[ListedMessage] = []
     size = 0
     for message in messages:
         if batch and (size + message.size > FETCH_BYTES or len(batch) == FETCH_MESSAGES):

@@ -14,14 +14,14 @@ PORTS = {"imaps": 993, "imap": 143}
 TIMEOUT_SECONDS = 60
 
 
-class Address(NamedTuple):
+class ImapAddress(NamedTuple):
     scheme: str
     user: str
     host: str
     port: int
 
     @classmethod
-    def parse(cls, url: str) -> "Address":
+    def parse(cls, url: str) -> "ImapAddress":
         # No message here repeats the address, as there may be a password in it.
         shape = "write the mailbox as imaps://USER@HOST[:PORT], or imap://... for STARTTLS"
         try:
@@ -42,7 +42,7 @@ class Address(NamedTuple):
         )
 
 
-def log_in(address: Address, password: str, ca_file: str | None) -> Any:
+def log_in(address: ImapAddress, password: str, ca_file: str | None) -> Any:
     try:
         context = ssl.create_default_context(cafile=ca_file)
     except OSError as error:
@@ -63,7 +63,7 @@ def log_in(address: Address, password: str, ca_file: str | None) -> Any:
 
 
 @contextmanager
-def explained(address: Address) -> Iterator[None]:
+def explained(address: ImapAddress) -> Iterator[None]:
     try:
         yield
     except ssl.SSLCertVerificationError as error:

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from spamodds.errors import NoInputError
 from spamodds.label import Label
-from spamodds.sources.account.roles import Role, role_of
-from spamodds.sources.account.store import DELETED, DRAFT, SEEN, Folder, Stored, moved_meanwhile
+from spamodds.sources.account.roles import FolderRole, role_of
+from spamodds.sources.account.store import DELETED, DRAFT, SEEN, Folder, ListedMessage, moved_meanwhile
 from spamodds.sources.folders import MAILDIR_MESSAGES
 from spamodds.sources.item import Entry, Item, Problem
 from spamodds.sources.paths import read
@@ -48,12 +48,12 @@ class Maildir:
         root = os.path.basename(self.source)
         # Someone who names a single folder, such as .Junk, must not have it taken for an inbox.
         in_tree = root.startswith(".") and is_maildir(os.path.dirname(self.source))
-        if in_tree or role_of([decoded(root)]) not in (Role.KEPT, Role.UNCLEAR):
+        if in_tree or role_of([decoded(root)]) not in (FolderRole.KEPT, FolderRole.UNCLEAR):
             steps = [root, *steps]
         names = [name for step in steps for name in (step[1:].split(".") if step.startswith(".") else [step])]
         return tuple(map(decoded, names)) or ("INBOX",)
 
-    def messages(self, folder: Folder) -> list[Stored] | Problem:
+    def messages(self, folder: Folder) -> list[ListedMessage] | Problem:
         found = []
         try:
             os.listdir(folder.place)
@@ -65,19 +65,19 @@ class Maildir:
                     for entry in entries:
                         with suppress(FileNotFoundError):
                             if entry.is_file() and not entry.name.startswith("."):
-                                found.append(stored(entry, letters))
+                                found.append(listed(entry, letters))
         except OSError as error:
             return Problem.unreadable(folder.place, error)
         return sorted(found, key=lambda message: (message.arrived, message.key))
 
-    def own_verdicts(self, folder: Folder, messages: Sequence[Stored]) -> Iterator[str]:
+    def own_verdicts(self, folder: Folder, messages: Sequence[ListedMessage]) -> Iterator[str]:
         for message in messages:
             entry = next(read(message.place), None)
             yield entry.message().own_verdict if isinstance(entry, Item) else ""
 
     def read(
-        self, folder: Folder, messages: Sequence[Stored], label: Label
-    ) -> Iterator[tuple[Stored, Entry]]:
+        self, folder: Folder, messages: Sequence[ListedMessage], label: Label
+    ) -> Iterator[tuple[ListedMessage, Entry]]:
         for message in messages:
             for entry in read(message.place, label):
                 gone = isinstance(entry, Problem) and entry.status == os.EX_NOINPUT
@@ -106,11 +106,11 @@ def keyword_letters(place: str) -> dict[str, str]:
     return {}
 
 
-def stored(entry: os.DirEntry[str], letters: dict[str, str]) -> Stored:
+def listed(entry: os.DirEntry[str], letters: dict[str, str]) -> ListedMessage:
     name = FILE_NAME.fullmatch(entry.name)
     assert name
     flags = frozenset(letters[letter] for letter in name["flags"] or "" if letter in letters)
     status = entry.stat()
     # A plain copy of the tree renews the files' times, but not the times in their names.
     arrived = min(status.st_mtime, float(name["time"] or "inf"))
-    return Stored(entry.path, name["key"], flags, arrived, status.st_size)
+    return ListedMessage(entry.path, name["key"], flags, arrived, status.st_size)

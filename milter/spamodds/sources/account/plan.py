@@ -7,8 +7,8 @@ import msgspec
 
 from spamodds.errors import UsageError
 from spamodds.label import Label
-from spamodds.sources.account.roles import Role, role_of
-from spamodds.sources.account.store import DELETED, DRAFT, SEEN, Folder, Store, Stored
+from spamodds.sources.account.roles import FolderRole, role_of
+from spamodds.sources.account.store import DELETED, DRAFT, SEEN, Folder, ListedMessage, MailStore
 from spamodds.sources.item import Problem
 
 MARKED_JUNK = {"$junk", "junk"}
@@ -18,20 +18,20 @@ OWN_VERDICT = "tagged by spamodds and not confirmed"
 
 class FolderPlan(msgspec.Struct):
     folder: Folder
-    role: Role
-    judged: list[Stored] = []
+    role: FolderRole
+    judged: list[ListedMessage] = []
     left_out: Counter[str] = msgspec.field(default_factory=Counter)
     problem: Problem | None = None
 
 
-def make_plan(store: Store, chosen: Mapping[str, Role], recent_from: float) -> list[FolderPlan]:
+def make_plan(store: MailStore, chosen: Mapping[str, FolderRole], recent_from: float) -> list[FolderPlan]:
     """A plan for each folder, those of spam first. `chosen` gives roles by name, whatever they would be."""
     roles = folder_roles(store.folders(), chosen)
     plans = [plan_folder(store, folder, role, recent_from) for folder, role in roles.items()]
     return sorted(plans, key=lambda plan: [Label.SPAM, Label.HAM, None].index(plan.role.label))
 
 
-def folder_roles(folders: list[Folder], chosen: Mapping[str, Role]) -> dict[Folder, Role]:
+def folder_roles(folders: list[Folder], chosen: Mapping[str, FolderRole]) -> dict[Folder, FolderRole]:
     def spelling(name: str) -> str:
         return name.casefold().replace(".", "/").strip("/")
 
@@ -39,27 +39,29 @@ def folder_roles(folders: list[Folder], chosen: Mapping[str, Role]) -> dict[Fold
     if unknown := [name for name in chosen if spelling(name) not in known]:
         raise UsageError(f"there is no folder {unknown[0]!r}; --dry-run without that option lists them")
     wanted = {spelling(name): role for name, role in chosen.items()}
-    by_path: dict[tuple[str, ...], Role] = {}
+    by_path: dict[tuple[str, ...], FolderRole] = {}
     roles = {}
     for folder in sorted(folders, key=lambda folder: folder.path):
         path = folder.path
         parent = next(
             (by_path[path[:end]] for end in range(len(path) - 1, 0, -1) if path[:end] in by_path), None
         )
-        usual = Role.SHARED if folder.shared else role_of(path, folder.flags, parent)
+        usual = FolderRole.SHARED if folder.shared else role_of(path, folder.flags, parent)
         role = wanted.get(spelling(folder.name), usual)
-        roles[folder] = by_path[path] = usual if (usual, role) == (Role.INBOX, Role.KEPT) else role
+        roles[folder] = by_path[path] = (
+            usual if (usual, role) == (FolderRole.INBOX, FolderRole.KEPT) else role
+        )
     return roles
 
 
-def plan_folder(store: Store, folder: Folder, role: Role, recent_from: float) -> FolderPlan:
+def plan_folder(store: MailStore, folder: Folder, role: FolderRole, recent_from: float) -> FolderPlan:
     plan = FolderPlan(folder, role)
     messages = store.messages(folder) if role.label else []
     if isinstance(messages, Problem):
         plan.problem = messages
         return plan
     tagged = set()
-    if role == Role.JUNK:
+    if role == FolderRole.JUNK:
         unconfirmed = [message for message in messages if not message.flags & MARKED_JUNK]
         verdicts = zip(unconfirmed, store.own_verdicts(folder, unconfirmed), strict=True)
         tagged = {message.key for message, verdict in verdicts if verdict.startswith("Yes")}
@@ -71,16 +73,16 @@ def plan_folder(store: Store, folder: Folder, role: Role, recent_from: float) ->
     return plan
 
 
-def objection(message: Stored, role: Role, recent_from: float) -> str | None:
+def objection(message: ListedMessage, role: FolderRole, recent_from: float) -> str | None:
     """Why the message's folder does not settle its label."""
     if DELETED in message.flags:
         return "deleted"
     if DRAFT in message.flags:
         return "drafts"
-    if role == Role.JUNK:
+    if role == FolderRole.JUNK:
         return "marked as not junk" if message.flags & MARKED_NOT_JUNK else None
     if message.flags & MARKED_JUNK and not message.flags & MARKED_NOT_JUNK:
         return "marked as junk"
-    if role == Role.INBOX and SEEN not in message.flags:
+    if role == FolderRole.INBOX and SEEN not in message.flags:
         return "unread"
-    return "too recent" if role == Role.INBOX and message.arrived > recent_from else None
+    return "too recent" if role == FolderRole.INBOX and message.arrived > recent_from else None

@@ -1,12 +1,15 @@
 """Remember which messages of a mailbox are learned, so that the next run reads only the others."""
 
 import hashlib
+import os
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 
 from spamodds.sources.account.plan import FolderPlan
-from spamodds.sources.account.store import Store, Stored
+from spamodds.sources.account.store import ListedMessage, MailStore
 from spamodds.sources.item import Entry, Item
+from spamodds.state import StateFolder
 
 MARK_BYTES = 8
 
@@ -17,10 +20,16 @@ class Progress:
     Losing the marks costs only time, since the ledger knows what it has learned.
     """
 
-    def __init__(self, plans: list[FolderPlan], ledger_id: object, saved: bytes) -> None:
+    def __init__(
+        self, store: MailStore, plans: list[FolderPlan], ledger_id: object, state: StateFolder
+    ) -> None:
+        self.store, self.ledger_id, self.state = store, ledger_id, state
+        self.file = f"mailbox-{hashlib.sha256(os.fsencode(store.source)).hexdigest()[:16]}.progress"
+        saved = b""
+        with suppress(FileNotFoundError), os.fdopen(state.open(self.file), "rb") as file:
+            saved = file.read()
         known = {saved[at : at + MARK_BYTES] for at in range(0, len(saved), MARK_BYTES)}
-        self.ledger_id = ledger_id
-        self.waiting: list[tuple[FolderPlan, list[Stored]]] = []
+        self.waiting: list[tuple[FolderPlan, list[ListedMessage]]] = []
         # The marks of messages that have left are dropped, so one that comes back counts as moved.
         self.marks: set[bytes] = set()
         for plan in plans:
@@ -29,23 +38,27 @@ class Progress:
             self.waiting.append((plan, [message for mark, message in marked if mark not in known]))
         self.unsettled: deque[bytes | None] = deque()
         self.settled = 0
+        self.total = sum(len(messages) for _, messages in self.waiting)
+        self.unchanged = sum(len(plan.judged) for plan in plans) - self.total
+        self.settle(0)
 
-    def mark(self, plan: FolderPlan, message: Stored) -> bytes:
+    def mark(self, plan: FolderPlan, message: ListedMessage) -> bytes:
         place = ascii((self.ledger_id, plan.folder.path, str(plan.role.label), message.key))
         return hashlib.sha256(place.encode()).digest()[:MARK_BYTES]
 
-    def entries(self, store: Store) -> Iterator[Entry]:
+    def entries(self) -> Iterator[Entry]:
         for plan, messages in self.waiting:
             if plan.problem:
                 self.unsettled.append(None)
                 yield plan.problem
             elif messages and plan.role.label:
-                for message, entry in store.read(plan.folder, messages, plan.role.label):
+                for message, entry in self.store.read(plan.folder, messages, plan.role.label):
                     self.unsettled.append(self.mark(plan, message) if isinstance(entry, Item) else None)
                     yield entry
 
-    def settle(self, count: int) -> bytes:
-        """Note that the first `count` entries are safely learned, and return what to save."""
+    def settle(self, count: int) -> None:
+        """Record that the first `count` entries are safely in the ledger."""
         self.marks.update(filter(None, (self.unsettled.popleft() for _ in range(count - self.settled))))
         self.settled = count
-        return b"".join(self.marks)
+        with self.state.replacing(self.file) as file:
+            file.write(b"".join(self.marks))

@@ -9,8 +9,8 @@ from spamodds.label import Label
 from spamodds.sources.labels import label_of_folder
 
 
-class Role(StrEnum):
-    """The values say, in a plan, why a folder teaches nothing."""
+class FolderRole(StrEnum):
+    """The values say, in a plan, why a folder is not learned."""
 
     INBOX = "inbox"
     JUNK = "junk"
@@ -21,25 +21,28 @@ class Role(StrEnum):
     VIEW = "a view of other folders"
     SHARED = "shared from elsewhere"
     OTHER = "not received mail"
-    UNCLEAR = "might be junk; say which with --spam-folder or --ham-folder"
-    SKIPPED = "as you asked"
+    UNCLEAR = "might be spam or trash; to learn it, use --spam-folder or --ham-folder"
+    SKIPPED = "--skip-folder"
 
     @property
     def label(self) -> Label | None:
-        return {Role.INBOX: Label.HAM, Role.KEPT: Label.HAM, Role.JUNK: Label.SPAM}.get(self)
+        return {FolderRole.INBOX: Label.HAM, FolderRole.KEPT: Label.HAM, FolderRole.JUNK: Label.SPAM}.get(
+            self
+        )
 
 
 FLAGS = {
-    "\\junk": Role.JUNK,
-    "\\trash": Role.TRASH,
-    "\\drafts": Role.DRAFTS,
-    "\\sent": Role.SENT,
-    "\\all": Role.VIEW,
-    "\\flagged": Role.VIEW,
-    "\\important": Role.VIEW,
+    "\\junk": FolderRole.JUNK,
+    "\\trash": FolderRole.TRASH,
+    "\\drafts": FolderRole.DRAFTS,
+    "\\sent": FolderRole.SENT,
+    "\\all": FolderRole.VIEW,
+    "\\flagged": FolderRole.VIEW,
+    "\\important": FolderRole.VIEW,
 }
 COMMON_NAMES = {
-    Role.JUNK: """junk, junk mail, junk e-mail, spam, bulk mail, spamverdacht, unerwünscht, indésirables,
+    FolderRole.JUNK: """
+        junk, junk mail, junk e-mail, spam, bulk mail, spamverdacht, unerwünscht, indésirables,
         courrier indésirable, éléments indésirables, pourriel, pourriels, correo no deseado, no deseado,
         correo basura, posta indesiderata, indesiderata, lixo eletrônico, lixo eletrónico, ongewenste e-mail,
         ongewenst, skräppost, søppelpost, uønsket post, uønsket e-post, uønsket mail, roskaposti,
@@ -47,7 +50,8 @@ COMMON_NAMES = {
         istenmeyen, e-mail nedorit, спам, нежелательная почта, небажана пошта, ανεπιθύμητα,
         ανεπιθύμητη αλληλογραφία, דואר זבל, 迷惑メール, 垃圾邮件, 垃圾郵件,
         스팸, 스팸함, 스팸메일함, 정크 메일""",
-    Role.TRASH: """trash, bin, deleted, deleted items, deleted messages, wastebasket, expunged, papierkorb,
+    FolderRole.TRASH: """
+        trash, bin, deleted, deleted items, deleted messages, wastebasket, expunged, papierkorb,
         gelöscht, gelöschte elemente, gelöschte objekte, corbeille, éléments supprimés, papelera,
         elementos eliminados, cestino, posta eliminata, lixeira, lixo, itens excluídos, itens eliminados,
         prullenbak, prullenmand, verwijderde items, papperskorg, papperskorgen, borttagna objekt, papirkurv,
@@ -55,46 +59,49 @@ COMMON_NAMES = {
         odstraněná pošta, kuka, törölt elemek, çöp kutusu, silinmiş öğeler, корзина, удаленные, кошик,
         κάδος, διαγραμμένα, אשפה,
         ゴミ箱, ごみ箱, 削除済みアイテム, 已删除, 已删除邮件, 垃圾桶, 垃圾箱, 휴지통, 지운 편지함""",
-    Role.DRAFTS: """drafts, draft, templates, entwürfe, vorlagen, brouillons, modèles, borradores, bozze,
+    FolderRole.DRAFTS: """
+        drafts, draft, templates, entwürfe, vorlagen, brouillons, modèles, borradores, bozze,
         rascunhos, concepten, utkast, kladder, luonnokset, wersje robocze, kopie robocze, szkice, koncepty,
         piszkozatok, taslaklar, черновики, чернетки, πρόχειρα, טיוטות, 下書き, 草稿, 草稿箱, 임시보관함""",
-    Role.SENT: """sent, sent items, sent mail, sent messages, outbox, unsent messages, gesendet,
+    FolderRole.SENT: """sent, sent items, sent mail, sent messages, outbox, unsent messages, gesendet,
         gesendete elemente, gesendete objekte, postausgang, envoyés, éléments envoyés, messages envoyés,
         enviados, enviadas, elementos enviados, itens enviados, inviata, inviati, posta inviata, verzonden,
         verzonden items, skickat, skickade objekt, sendt, sendt post, sendte elementer, lähetetyt, wysłane,
         elementy wysłane, odeslané, odeslaná pošta, elküldött elemek, gönderilmiş öğeler, gönderilenler,
         отправленные, надіслані, απεσταλμένα, נשלחו, 送信済み, 送信済みアイテム, 送信済みメール,
         已发送, 已发送邮件, 寄件備份, 보낸편지함""",
-    Role.VIEW: "all mail, virtual",
-    Role.OTHER: "calendar, contacts, notes, tasks, journal, sync issues, kalender, kontakte, notizen",
+    FolderRole.VIEW: "all mail, virtual",
+    FolderRole.OTHER: "calendar, contacts, notes, tasks, journal, sync issues, kalender, kontakte, notizen",
 }
 SUSPECT = re.compile(r"spam|junk|quarant|phish|^bulk$")
 # Folders that only hold the others.
 ROOTS = ("inbox", "gmail", "googlemail")
 
 
-def fold(name: str) -> str:
+def letters_of(name: str) -> str:
     """The letters of a name, without case or accents."""
     return "".join(filter(str.isalpha, unicodedata.normalize("NFKD", name.casefold())))
 
 
-NAMES = {fold(name): role for role, names in COMMON_NAMES.items() for name in names.split(",")}
+NAMES = {letters_of(name): role for role, names in COMMON_NAMES.items() for name in names.split(",")}
 
 
-def role_of(path: Sequence[str], flags: Collection[str] = (), parent: Role | None = None) -> Role:
+def role_of(path: Sequence[str], flags: Collection[str] = (), parent: FolderRole | None = None) -> FolderRole:
     """The role of a folder, given the names down to it and the role of the nearest folder above."""
     if flagged := [role for flag, role in FLAGS.items() if flag in flags]:
         return flagged[0]
     if [name.upper() for name in path] == ["INBOX"]:
-        return Role.INBOX
-    names = [fold(name) for name in path]
+        return FolderRole.INBOX
+    names = [letters_of(name) for name in path]
     named = [NAMES[name] for name in names if name in NAMES]
-    if silent := [role for role in (parent, *named) if role and not role.label and role != Role.UNCLEAR]:
+    if silent := [
+        role for role in (parent, *named) if role and not role.label and role != FolderRole.UNCLEAR
+    ]:
         return silent[0]
     if label_of_folder(path[-1]) == Label.HAM:
-        return Role.KEPT
+        return FolderRole.KEPT
     # Deeper down, as in Projects/Spam, the name may only say what the mail is about.
     top = next((name for name in names if name not in ROOTS), "")
-    if parent == Role.JUNK or NAMES.get(top) == Role.JUNK:
-        return Role.JUNK
-    return Role.UNCLEAR if named or any(map(SUSPECT.search, names)) else Role.KEPT
+    if parent == FolderRole.JUNK or NAMES.get(top) == FolderRole.JUNK:
+        return FolderRole.JUNK
+    return FolderRole.UNCLEAR if named or any(map(SUSPECT.search, names)) else FolderRole.KEPT

@@ -23,7 +23,7 @@ class Folder(msgspec.Struct, frozen=True):
         return "/".join(self.path)
 
 
-class Stored(msgspec.Struct):
+class ListedMessage(msgspec.Struct):
     """A message, not yet read. Its key lasts while it stays in its folder; its flags are in lower case."""
 
     place: str
@@ -33,20 +33,20 @@ class Stored(msgspec.Struct):
     size: int
 
 
-class Store(Protocol):
+class MailStore(Protocol):
     source: str
 
     def folders(self) -> list[Folder]: ...
 
-    def messages(self, folder: Folder) -> list[Stored] | Problem:
+    def messages(self, folder: Folder) -> list[ListedMessage] | Problem:
         """The oldest first."""
 
-    def own_verdicts(self, folder: Folder, messages: Sequence[Stored]) -> Iterator[str]:
+    def own_verdicts(self, folder: Folder, messages: Sequence[ListedMessage]) -> Iterator[str]:
         """For each message, the verdict that spamodds stamped on it, if any."""
 
     def read(
-        self, folder: Folder, messages: Sequence[Stored], label: Label
-    ) -> Iterator[tuple[Stored, Entry]]: ...
+        self, folder: Folder, messages: Sequence[ListedMessage], label: Label
+    ) -> Iterator[tuple[ListedMessage, Entry]]: ...
 
 
 def moved_meanwhile(name: str) -> Problem:
