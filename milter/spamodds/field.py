@@ -25,3 +25,8 @@ class Field(IntEnum):
 
 
 FIELD_NAMES = tuple(map(str, Field))
+
+assert list(Field) == list(range(len(Field))), "a field's number is its place in every table of fields"
+assert len(Field) <= FIELD_MASK + 1, "a key has four bits for its field"
+assert Field.HIDDEN > Field.STRUCTURE, "the model counts the fields before HIDDEN as what a reader sees"
+assert Field.HIDDEN < Field.ALTERNATIVE < Field.COPY, "and those from HIDDEN on as what a reader does not see"

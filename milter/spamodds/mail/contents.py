@@ -18,7 +18,7 @@ UNSTABLE = b" \t\r\n\0\x80"
 def with_line_feeds(data: bytes) -> bytes:
     """As `replace` would give it, but a line at a time: mail on the wire has CRLF throughout."""
     end = len(data)
-    at = find(data, 13, 0, end)
+    at = find(data, ord("\r"), 0, end)
     if at == end:
         return data
     buffer = bytearray(end)
@@ -26,10 +26,10 @@ def with_line_feeds(data: bytes) -> bytes:
     done: cython.Py_ssize_t = 0
     size: cython.Py_ssize_t = 0
     while done < end:
-        if at == end or (at + 1 < end and source[at + 1] == 10):
+        if at == end or (at + 1 < end and source[at + 1] == ord("\n")):
             memcpy(output + size, source + done, at - done)
             size, done = size + at - done, at + 1
-        at = find(data, 13, at + 1, end)
+        at = find(data, ord("\r"), at + 1, end)
     return bytes(output[:size])
 
 

@@ -2,6 +2,7 @@
 """Split a header block into its headers, a chunk at a time."""
 
 import cython
+from cython.cimports.spamodds.mail.ascii import lower
 from cython.cimports.spamodds.mail.scan import find
 
 from spamodds.mail import limits
@@ -29,25 +30,25 @@ def first(headers: list[Header], name: str) -> bytes:
 def _colon(data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.Py_ssize_t:
     """Where the name ends on a header line (RFC 5322 2.2, 4.5), or -1 on any other line."""
     at = start
-    while at < end and 32 < data[at] < 127 and data[at] != 58:
+    while at < end and ord(" ") < data[at] <= ord("~") and data[at] != ord(":"):
         at += 1
     if at == start or at - start > 998:
         return -1
-    while at < end and (data[at] == 32 or data[at] == 9):
+    while at < end and (data[at] == ord(" ") or data[at] == ord("\t")):
         at += 1
-    if at == end or data[at] != 58:
+    if at == end or data[at] != ord(":"):
         return -1
     # A body that lacks its blank line may open with a URL.
-    return -1 if at + 2 < end and data[at + 1] == 47 and data[at + 2] == 47 else at
+    return -1 if at + 2 < end and data[at + 1] == ord("/") and data[at + 2] == ord("/") else at
 
 
 @cython.cfunc
 @cython.exceptval(-1)
-def _folded_end(data: bytes, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.Py_ssize_t:
+def _header_end(data: bytes, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.Py_ssize_t:
     """Where the next line starts that does not continue this one."""
-    at = find(data, 10, at, end) + 1
-    while at < end and (data[at] == 32 or data[at] == 9):
-        at = find(data, 10, at, end) + 1
+    at = find(data, ord("\n"), at, end) + 1
+    while at < end and (data[at] == ord(" ") or data[at] == ord("\t")):
+        at = find(data, ord("\n"), at, end) + 1
     return min(at, end)
 
 
@@ -55,9 +56,9 @@ def _folded_end(data: bytes, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> c
 def _name(data: bytes, start: cython.Py_ssize_t, colon: cython.Py_ssize_t) -> str:
     letters = cython.declare("char[1000]")
     size: cython.Py_ssize_t = 0
-    while start + size < colon and size < 1000 and data[start + size] > 32:
+    while start + size < colon and size < 1000 and data[start + size] > ord(" "):
         byte: cython.uchar = data[start + size]
-        letters[size] = byte + 32 * (65 <= byte <= 90)
+        letters[size] = lower(byte)
         size += 1
     name: str = letters[:size].decode("ascii")
     return name
@@ -65,9 +66,9 @@ def _name(data: bytes, start: cython.Py_ssize_t, colon: cython.Py_ssize_t) -> st
 
 @cython.cfunc
 def _trimmed(data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> bytes:
-    while start < end and data[start] <= 32:
+    while start < end and data[start] <= ord(" "):
         start += 1
-    while start < end and data[end - 1] <= 32:
+    while start < end and data[end - 1] <= ord(" "):
         end -= 1
     return data[start:end]
 
@@ -90,14 +91,14 @@ class HeaderSplitter:
         """Take header lines from `start` on, and return where the first other line starts."""
         stop: cython.Py_ssize_t
         while start < end and self._searched < MAX_HEADERS_SEARCHED:
-            if (self._headers or self._searched) and (data[start] == 32 or data[start] == 9):
-                stop = _folded_end(data, start, end)
+            if (self._headers or self._searched) and (data[start] == ord(" ") or data[start] == ord("\t")):
+                stop = _header_end(data, start, end)
                 self._continue(_trimmed(data, start, min(stop, start + MAX_HEADER_BYTES)))
             else:
                 colon = _colon(data, start, end)
-                if colon < 0 or (data[start] == 45 and data[start + 1] == 45):
+                if colon < 0 or (data[start] == ord("-") and data[start + 1] == ord("-")):
                     break
-                stop = _folded_end(data, colon, end)
+                stop = _header_end(data, colon, end)
                 self.overflowed |= stop - colon > MAX_HEADER_BYTES
                 self._add(
                     _name(data, start, colon), _trimmed(data, colon + 1, min(stop, colon + MAX_HEADER_BYTES))

@@ -5,12 +5,13 @@ Libraries that build a tree take quadratic time on unclosed tags, and walking on
 """
 
 import cython
+from cython.cimports.spamodds.mail.ascii import is_digit, is_letter
 from cython.cimports.spamodds.mail.scan import Names, find
 
 from spamodds.mail import elements, limits
 from spamodds.mail.entities import entity, unescaped
 from spamodds.mail.rendered import Link, Rendered
-from spamodds.mail.visibility import Look
+from spamodds.mail.visibility import Visibility
 
 BLOCK = cython.declare(cython.int, elements.BLOCK)
 VOID = cython.declare(cython.int, elements.VOID)
@@ -32,15 +33,8 @@ MAX_DEPTH = cython.declare(cython.int, 256)
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _is_letter(byte: cython.int) -> cython.bint:
-    return 97 <= byte | 32 <= 122
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
 def _ends_name(byte: cython.int) -> cython.bint:
-    return byte <= 32 or byte == 47 or byte == 62
+    return byte <= ord(" ") or byte == ord("/") or byte == ord(">")
 
 
 @cython.final
@@ -54,7 +48,7 @@ class _Output:
 
     def __init__(self, room: int) -> None:
         self.data = bytearray(room)
-        self.last = 32
+        self.last = ord(" ")
 
     @cython.cfunc
     @cython.exceptval(-1)
@@ -66,9 +60,9 @@ class _Output:
             byte: cython.uchar = text[start]
             start += 1
             if byte:
-                byte = max(byte, 32)
+                byte = max(byte, ord(" "))
                 data[size] = byte
-                size += (byte | last) != 32
+                size += (byte | last) != ord(" ")
                 last = byte
         self.size, self.last = size, last
         return 0
@@ -83,45 +77,45 @@ class _Output:
 class _Renderer:
     source: bytes
     end: cython.Py_ssize_t
-    page: Rendered
+    rendered: Rendered
     shown: _Output
     hidden: _Output
     output: _Output
-    # The open elements, and how the text in each looks.
+    # The open elements, and the visibility of the text in each.
     open_tags = cython.declare("unsigned char[256]")
-    looks: list[Look]
+    visibilities: list[Visibility]
     tags_seen = cython.declare("bint[256]")
     room: cython.Py_ssize_t
     styled: cython.bint
     anchor: bytes
     anchor_start: cython.Py_ssize_t
 
-    def __init__(self, source: bytes, page: Rendered) -> None:
-        self.source, self.end, self.page = source, len(source), page
+    def __init__(self, source: bytes, rendered: Rendered) -> None:
+        self.source, self.end, self.rendered = source, len(source), rendered
         size = len(source) + 16
         self.shown = self.output = _Output(size)
         self.hidden = _Output(size)
-        self.looks = [Look()]
-        self.room = limits.MAX_MARKUP - page.markup
+        self.visibilities = [Visibility()]
+        self.room = limits.MAX_MARKUP - rendered.markup
         self.anchor = b""
 
     def render(self) -> None:
         at: cython.Py_ssize_t = 0
-        source, end, page = self.source, self.end, self.page
+        source, end, rendered = self.source, self.end, self.rendered
         while at < end:
-            stop = find(source, 60, at, end)
-            while (reference := find(source, 38, at, stop)) < stop:
+            stop = find(source, ord("<"), at, end)
+            while (reference := find(source, ord("&"), at, stop)) < stop:
                 self.output.write(source, at, reference)
                 at = self._reference(reference)
             self.output.write(source, at, stop)
             at = self._markup(stop) if stop < end else end
         self._end_anchor()
-        page.shown.append(self.shown.since(0, self.shown.size))
-        page.hidden.append(self.hidden.since(0, self.hidden.size))
+        rendered.shown.append(self.shown.since(0, self.shown.size))
+        rendered.hidden.append(self.hidden.since(0, self.hidden.size))
         for tag in range(len(KINDS)):
             if self.tags_seen[tag]:
-                page.tags.add(TAGS.names[tag])
-        page.markup = limits.MAX_MARKUP - self.room
+                rendered.tags.add(TAGS.names[tag])
+        rendered.markup = limits.MAX_MARKUP - self.room
 
     @cython.cfunc
     @cython.exceptval(-1)
@@ -129,14 +123,14 @@ class _Renderer:
         source = self.source
         at: cython.Py_ssize_t = start + 1
         end = min(self.end, start + 64)
-        while at < end and (_is_letter(source[at]) or 48 <= source[at] <= 57 or source[at] == 35):
+        while at < end and (is_letter(source[at]) or is_digit(source[at]) or source[at] == ord("#")):
             at += 1
-        if at < end and source[at] == 59:
+        if at < end and source[at] == ord(";"):
             at += 1
         self.room -= 1
         if self.room >= 0:
             text: bytes = entity(source[start:at])
-            if len(text) == 1 and _is_letter(text[0]):
+            if len(text) == 1 and is_letter(text[0]):
                 self._note_disguise("escaped-letter")
             self.output.write(text, 0, len(text))
         return at
@@ -144,24 +138,29 @@ class _Renderer:
     @cython.cfunc
     def _note_disguise(self, name: str) -> None:
         if self.output is self.shown:
-            self.page.disguises.add(name)
+            self.rendered.disguises.add(name)
 
     @cython.cfunc
     @cython.exceptval(-1)
     def _markup(self, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
         source, end = self.source, self.end
         second: cython.int = source[start + 1] if start + 1 < end else 0
-        if not (_is_letter(second) or second == 47 or second == 33 or second == 63):
+        if not (is_letter(second) or second == ord("/") or second == ord("!") or second == ord("?")):
             self.output.write(source, start, start + 1)
             return start + 1
         self.room -= 1
-        if second == 33 and start + 3 < end and source[start + 2] == 45 and source[start + 3] == 45:
+        if (
+            second == ord("!")
+            and start + 3 < end
+            and source[start + 2] == ord("-")
+            and source[start + 3] == ord("-")
+        ):
             at = self._after_comment(start + 2)
-        elif self.room < 0 or second == 33 or second == 63:
-            at = self._after(start, 62)
+        elif self.room < 0 or second == ord("!") or second == ord("?"):
+            at = self._after(start, ord(">"))
         else:
-            at = self._tag(start + 1 + (second == 47), second == 47)
-        if at < end and _is_letter(source[at]) and _is_letter(self.output.last) and self.room >= 0:
+            at = self._tag(start + 1 + (second == ord("/")), second == ord("/"))
+        if at < end and is_letter(source[at]) and is_letter(self.output.last) and self.room >= 0:
             self._note_disguise("split-word")
         return at
 
@@ -175,9 +174,9 @@ class _Renderer:
     def _after_comment(self, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
         source = self.source
         while at < self.end:
-            at = self._after(at, 62)
-            dashes: cython.Py_ssize_t = at - 2 - (source[at - 2] == 33)
-            if source[dashes] == 45 and source[dashes - 1] == 45:
+            at = self._after(at, ord(">"))
+            dashes: cython.Py_ssize_t = at - 2 - (source[at - 2] == ord("!"))
+            if source[dashes] == ord("-") and source[dashes - 1] == ord("-"):
                 break
         return at
 
@@ -186,13 +185,13 @@ class _Renderer:
     def _after_element(self, at: cython.Py_ssize_t, tag: cython.int) -> cython.Py_ssize_t:
         size: cython.Py_ssize_t = len(TAGS.names[tag])
         while at < self.end:
-            at = self._after(at, 60)
+            at = self._after(at, ord("<"))
             if (
                 at + size < self.end
-                and self.source[at] == 47
+                and self.source[at] == ord("/")
                 and TAGS.index(self.source, at + 1, at + 1 + size) == tag
             ):
-                return self._after(at, 62)
+                return self._after(at, ord(">"))
         return at
 
     @cython.cfunc
@@ -218,23 +217,23 @@ class _Renderer:
     def _attributes(self, at: cython.Py_ssize_t, found: dict[bytes, bytes]) -> cython.Py_ssize_t:
         """Read to the end of a tag, keeping the attributes that matter."""
         source, end = self.source, self.end
-        while at < end and source[at] != 62:
+        while at < end and source[at] != ord(">"):
             start = at
             at += 1
             if _ends_name(source[start]):
                 continue
-            while at < end and not _ends_name(source[at]) and source[at] != 61:
+            while at < end and not _ends_name(source[at]) and source[at] != ord("="):
                 at += 1
             which = ATTRIBUTES.index(source, start, at)
             start = stop = at = self._after_space(at)
-            if at < end and source[at] == 61:
+            if at < end and source[at] == ord("="):
                 start = at = self._after_space(at + 1)
-                if at < end and (source[at] == 34 or source[at] == 39):
+                if at < end and (source[at] == ord('"') or source[at] == ord("'")):
                     start += 1
                     at = self._after(start, source[at])
                     stop = max(start, at - 1)
                 else:
-                    while at < end and source[at] > 32 and source[at] != 62:
+                    while at < end and source[at] > ord(" ") and source[at] != ord(">"):
                         at += 1
                     stop = at
             if which >= 0:
@@ -244,7 +243,7 @@ class _Renderer:
     @cython.cfunc
     @cython.exceptval(-1)
     def _after_space(self, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
-        while at < self.end and self.source[at] <= 32:
+        while at < self.end and self.source[at] <= ord(" "):
             at += 1
         return at
 
@@ -255,11 +254,11 @@ class _Renderer:
             self._pop_to(tag, SCOPE)
         if kind & BLOCK and not kind & VOID:
             self._pop_to(PARAGRAPH, BLOCK)
-        outer, depth = self.output, len(self.looks)
-        look = self.looks[depth - 1]
+        outer, depth = self.output, len(self.visibilities)
+        visibility = self.visibilities[depth - 1]
         if attributes:
-            look = look.inside(TAGS.names[tag], attributes, self.styled)
-            self.output = self.hidden if look.hides else self.shown
+            visibility = visibility.inside(TAGS.names[tag], attributes, self.styled)
+            self.output = self.hidden if visibility.hides else self.shown
         if kind & BLOCK or (self.output is not outer and self.output is self.hidden):
             self.output.write(b" ", 0, 1)
         self.tags_seen[tag] |= self.output is self.shown
@@ -269,7 +268,7 @@ class _Renderer:
             self.output = outer
         else:
             self.open_tags[depth] = tag
-            self.looks.append(look)
+            self.visibilities.append(visibility)
 
     @cython.cfunc
     def _note_contents(self, tag: cython.int, attributes: dict[bytes, bytes]) -> None:
@@ -277,15 +276,15 @@ class _Renderer:
             text: bytes = b" " + unescaped(label) + b" "
             self.output.write(text, 0, len(text))
         target = attributes.get(b"href") or attributes.get(b"src") or attributes.get(b"action")
-        if not target or len(self.page.links) >= limits.MAX_LINKS:
+        if not target or len(self.rendered.links) >= limits.MAX_LINKS:
             return
         if self.output is self.hidden:
-            self.page.hidden.append(target[:128])
+            self.rendered.hidden.append(target[:128])
         elif tag == ANCHOR:
             self._end_anchor()
             self.anchor, self.anchor_start = unescaped(target), self.shown.size
         else:
-            self.page.links.append(Link(unescaped(target)))
+            self.rendered.links.append(Link(unescaped(target)))
 
     @cython.cfunc
     def _close(self, tag: cython.int) -> None:
@@ -297,25 +296,25 @@ class _Renderer:
     @cython.cfunc
     def _pop_to(self, tag: cython.int, barrier: cython.int) -> None:
         """Close the innermost open element with this tag, unless a barrier is nearer."""
-        level = len(self.looks) - 1
+        level = len(self.visibilities) - 1
         while level > 0 and self.open_tags[level] != tag:
             if KINDS[self.open_tags[level]] & barrier:
                 return
             level -= 1
         if level > 0:
-            while len(self.looks) > level:
-                self.looks.pop()
-            self.output = self.hidden if self.looks[level - 1].hides else self.shown
+            while len(self.visibilities) > level:
+                self.visibilities.pop()
+            self.output = self.hidden if self.visibilities[level - 1].hides else self.shown
             if tag == ANCHOR:
                 self._end_anchor()
 
     @cython.cfunc
     def _end_anchor(self) -> None:
         if self.anchor:
-            self.page.links.append(Link(self.anchor, self.shown.since(self.anchor_start, 200)))
+            self.rendered.links.append(Link(self.anchor, self.shown.since(self.anchor_start, 200)))
             self.anchor = b""
 
 
-def render(source: bytes, page: Rendered) -> None:
-    """Add a UTF-8 HTML document to the page."""
-    _Renderer(source, page).render()
+def render(source: bytes, rendered: Rendered) -> None:
+    """Add a UTF-8 HTML document to what is rendered."""
+    _Renderer(source, rendered).render()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import cython
 from cython.cimports.libc.string import memchr
+from cython.cimports.spamodds.mail.ascii import lower
 
 
 def find(
@@ -22,7 +23,7 @@ def find(
 @cython.cfunc
 @cython.exceptval(-1)
 def _slot(data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.int:
-    return ((data[start] | 32) * 37 + (data[end - 1] | 32) * 101 + (end - start) * 211) & 1023
+    return (lower(data[start]) * 37 + lower(data[end - 1]) * 101 + (end - start) * 211) & 1023
 
 
 class Names:
@@ -34,6 +35,7 @@ class Names:
 
     def __init__(self, names: Iterable[bytes]) -> None:
         self.names = tuple(names)
+        assert len(self.names) < 256, "a slot holds a name's number in one byte"
         for number, name in enumerate(self.names, 1):
             slot = _slot(name, 0, len(name))
             while self._slots[slot]:
@@ -47,7 +49,7 @@ class Names:
             name: bytes = self.names[self._slots[slot] - 1]
             if len(name) == end - start:
                 at: cython.Py_ssize_t = 0
-                while at < len(name) and data[start + at] + 32 * (65 <= data[start + at] <= 90) == name[at]:
+                while at < len(name) and lower(data[start + at]) == name[at]:
                     at += 1
                 if at == len(name):
                     return self._slots[slot] - 1

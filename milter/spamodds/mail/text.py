@@ -17,24 +17,24 @@ HTML_OPENING = re.compile(rb"\s*+<(?:!doctype html|html|body|head|table|center|d
 
 
 def display(message: Message) -> Rendered:
-    page = Rendered()
+    rendered = Rendered()
     parts = message.parts
     passed_over = _passed_over(parts) if len(parts) > 1 else ()
     for index, part in enumerate(parts):
         if part.text and index not in passed_over:
-            _lay_out(part, page)
+            _lay_out(part, rendered)
     if passed_over:
-        blank = b"img" not in page.tags and not any(map(bytes.strip, page.shown))
-        spare = page if blank else Rendered(markup=page.markup)
+        blank = b"img" not in rendered.tags and not any(map(bytes.strip, rendered.shown))
+        spare = rendered if blank else Rendered(markup=rendered.markup)
         for index in passed_over:
             _lay_out(parts[index], spare)
-        page.unchosen = [] if blank else spare.shown
-    if page.markup > MAX_MARKUP:
+        rendered.unchosen = [] if blank else spare.shown
+    if rendered.markup > MAX_MARKUP:
         message.note_limit("tags")
-    if sum(map(len, page.shown)) > MAX_SHOWN_BYTES:
+    if sum(map(len, rendered.shown)) > MAX_SHOWN_BYTES:
         message.note_limit("text")
-        page.shown = [_ends(text, MAX_SHOWN_BYTES // len(page.shown)) for text in page.shown]
-    return page
+        rendered.shown = [_ends(text, MAX_SHOWN_BYTES // len(rendered.shown)) for text in rendered.shown]
+    return rendered
 
 
 def body_text(message: Message) -> str:
@@ -46,19 +46,19 @@ def _ends(text: bytes, most: int) -> bytes:
     return text if len(text) <= most else text[: most * 7 // 8] + b" " + text[-most // 8 :]
 
 
-def _lay_out(part: Part, page: Rendered) -> None:
+def _lay_out(part: Part, rendered: Rendered) -> None:
     declared = first(part.headers, "content-type")
     charset = parameter(declared, b"charset")
     if part.content_type == "text/html" or (not declared and HTML_OPENING.match(part.text)):
         if not charset and (found := META_CHARSET.search(part.text, 0, 4096)):
             charset = found[1]
-        render(to_utf8(part.text, charset), page)
+        render(to_utf8(part.text, charset), rendered)
         return
     text = with_line_feeds(to_utf8(part.text, charset))
     if declared.lower().find(b"delsp") >= 0 and parameter(declared, b"delsp").lower() == b"yes":
         # RFC 3676: such a line may be broken in the middle of a word.
         text = text.replace(b" \n", b"")
-    page.shown.append(text)
+    rendered.shown.append(text)
 
 
 def _passed_over(parts: list[Part]) -> list[int]:

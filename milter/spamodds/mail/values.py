@@ -12,7 +12,7 @@ MEDIA_TYPE = re.compile(rb"[\w.+-]{1,64}/[\w.+-]{1,128}")
 PARAMETER = re.compile(
     rb'[;\s]([\w-]++)(\*\d{1,3})?(\*?)\s*+=\s*+(?:"((?:[^"\\]++|\\.)*+)"?|([^;\n]*+))', re.S
 )
-ESCAPE_OR_FOLD = re.compile(rb'\\(["\\])|[\r\n]')
+ESCAPE_OR_LINE_BREAK = re.compile(rb'\\(["\\])|[\r\n]')
 COMMENT = re.compile(rb"\([^()]*+\)")
 PERCENT_ESCAPE = re.compile(rb"%([0-9a-fA-F]{2})")
 ADDRESS = re.compile(rb"(?<![^\s<>\"(),;:@])[^\s<>\"(),;:@]*+@[^\s<>\"(),;:@]++")
@@ -54,7 +54,7 @@ def parameter(value: bytes, wanted: bytes) -> bytes:
         if name.lower() != wanted:
             continue
         text = (
-            ESCAPE_OR_FOLD.sub(lambda found: found[1] or b"", quoted)
+            ESCAPE_OR_LINE_BREAK.sub(lambda found: found[1] or b"", quoted)
             if quoted
             else bare.partition(b" (")[0].strip()
         )

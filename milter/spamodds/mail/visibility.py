@@ -20,62 +20,70 @@ PROPERTIES = cython.declare(Names, Names(SIZES | OFFSETS | BACKGROUNDS | OTHERS)
 
 @cython.final
 @cython.cclass
-class Look:
+class Visibility:
     hides = cython.declare(cython.bint, visibility="readonly")
     # Nothing inside can undo this one; it can the others.
     _removed: cython.bint
     _invisible: cython.bint
     _tiny: cython.bint
-    _ink: cython.int
-    _paper: cython.int
+    _colour: cython.int
+    _background: cython.int
     _flat: cython.bint
     _clipped: cython.bint
 
     def __init__(self) -> None:
-        self._ink, self._paper = UNKNOWN, style.WHITE
+        self._colour, self._background = UNKNOWN, style.WHITE
 
-    def inside(self, tag: bytes, attributes: dict[bytes, bytes], has_style_sheet: cython.bint) -> Look:
-        """The look of a child element."""
-        look: Look = Look.__new__(Look)
-        look._removed = self._removed or b"hidden" in attributes
-        look._invisible, look._tiny = self._invisible, self._tiny
-        look._ink, look._paper = UNKNOWN if tag == b"a" else self._ink, self._paper
+    def inside(self, tag: bytes, attributes: dict[bytes, bytes], has_style_sheet: cython.bint) -> Visibility:
+        """The visibility of a child element."""
+        visibility: Visibility = Visibility.__new__(Visibility)
+        visibility._removed = self._removed or b"hidden" in attributes
+        visibility._invisible, visibility._tiny = self._invisible, self._tiny
+        visibility._colour, visibility._background = (
+            UNKNOWN if tag == b"a" else self._colour,
+            self._background,
+        )
         # When in doubt text is visible: a class or a picture may bring any colour.
         if has_style_sheet and b"class" in attributes:
-            look._ink = look._paper = UNKNOWN
-        if (ink := attributes.get(b"text" if tag == b"body" else b"color")) and tag in (b"body", b"font"):
-            look._declare(b"color", ink[:64])
-        if paper := attributes.get(b"bgcolor"):
-            look._declare(b"background", paper[:64])
+            visibility._colour = visibility._background = UNKNOWN
+        if (foreground := attributes.get(b"text" if tag == b"body" else b"color")) and tag in (
+            b"body",
+            b"font",
+        ):
+            visibility._declare(b"color", foreground[:64])
+        if background := attributes.get(b"bgcolor"):
+            visibility._declare(b"background", background[:64])
         if b"background" in attributes:
-            look._paper = UNKNOWN
+            visibility._background = UNKNOWN
         if declarations := attributes.get(b"style"):
-            look._apply(declarations)
-        look._removed |= look._flat and look._clipped
-        look.hides = look._removed or look._invisible or look._tiny or look._blends_in()
-        return look
+            visibility._apply(declarations)
+        visibility._removed |= visibility._flat and visibility._clipped
+        visibility.hides = (
+            visibility._removed or visibility._invisible or visibility._tiny or visibility._blends_in()
+        )
+        return visibility
 
     @cython.cfunc
     def _blends_in(self) -> cython.bint:
         shift: cython.int
-        if self._ink < 0 or self._paper < 0:
-            return bool(self._ink == TRANSPARENT)
+        if self._colour < 0 or self._background < 0:
+            return bool(self._colour == TRANSPARENT)
         distance: cython.int = 0
         for shift in range(0, 24, 8):
-            distance += abs((self._ink >> shift & 255) - (self._paper >> shift & 255))
+            distance += abs((self._colour >> shift & 255) - (self._background >> shift & 255))
         return distance < 32
 
     @cython.cfunc
     def _apply(self, text: bytes) -> None:
         start: cython.Py_ssize_t = 0
-        if min(find(text, 38, 0, len(text)), find(text, 42, 0, len(text))) < len(text):
+        if min(find(text, ord("&"), 0, len(text)), find(text, ord("*"), 0, len(text))) < len(text):
             text = style.undisguised(text)
         while start < len(text):
-            end = find(text, 59, start, len(text))
-            stop = colon = find(text, 58, start, end)
-            while start < stop and text[start] <= 32:
+            end = find(text, ord(";"), start, len(text))
+            stop = colon = find(text, ord(":"), start, end)
+            while start < stop and text[start] <= ord(" "):
                 start += 1
-            while start < stop and text[stop - 1] <= 32:
+            while start < stop and text[stop - 1] <= ord(" "):
                 stop -= 1
             if colon < end and (which := PROPERTIES.index(text, start, stop)) >= 0:
                 self._declare(PROPERTIES.names[which], text[colon + 1 : min(end, colon + 64)])
@@ -84,11 +92,11 @@ class Look:
     @cython.cfunc
     def _declare(self, name: bytes, value: bytes) -> None:
         if name == b"color":
-            self._ink = colour(value)
+            self._colour = colour(value)
         elif name in BACKGROUNDS:
-            paper: cython.int = colour(value)
-            if paper != TRANSPARENT:
-                self._paper = paper
+            background: cython.int = colour(value)
+            if background != TRANSPARENT:
+                self._background = background
         elif name == b"font-size" or name == b"font":
             self._tiny = 0 <= pixels(value) <= 2
         elif name == b"display":

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING
 
 import cython
 from cython.cimports.libc.stdlib import calloc, free, malloc
+from cython.cimports.spamodds.mail.ascii import is_digit
 
 MAX_TOKENS = cython.declare(cython.Py_ssize_t, 24_000)
 SLOT_BITS = cython.declare(cython.int, 15)
+assert MAX_TOKENS < 1 << SLOT_BITS, "the search for a key ends only at a free slot"
+assert MAX_TOKENS < 1 << 16, "a slot holds a key's place in an unsigned short"
 MAX_WORD_BYTES = cython.declare(cython.Py_ssize_t, 40)
 MAX_SHAPE_BYTES = cython.declare(cython.Py_ssize_t, 20)
 
@@ -174,17 +177,17 @@ class Bag:
         shape = bytearray(MAX_SHAPE_BYTES)
         while at < end and most > 0:
             byte = text[at]
-            if not (cython.cast(cython.uchar, byte - 48) < 10) | (byte == 64):
+            if not is_digit(byte) | (byte == ord("@")):
                 at += 1
                 continue
-            while at > 0 and text[at - 1] != 32:
+            while at > 0 and text[at - 1] != ord(" "):
                 at -= 1
             size: cython.Py_ssize_t = 0
             state: cython.ulonglong = BASIS
-            while at < end and text[at] != 32:
+            while at < end and text[at] != ord(" "):
                 byte = text[at]
-                byte = 57 if 48 <= byte <= 57 else 97 if LETTERS[byte] else byte
-                if size < MAX_SHAPE_BYTES and not (byte == 97 and size and shape[size - 1] == 97):
+                byte = ord("9") if is_digit(byte) else ord("a") if LETTERS[byte] else byte
+                if size < MAX_SHAPE_BYTES and not (byte == ord("a") and size and shape[size - 1] == ord("a")):
                     shape[size] = byte
                     state = (state ^ byte) * PRIME
                     size += 1

@@ -1,5 +1,5 @@
 # cython: infer_types=True, wraparound=False
-"""Bring text to one spelling: lower case, single spaces, and no disguises."""
+"""Case folding in a wide sense, which brings text to one spelling: lower case, single spaces, and no disguises."""
 
 import cython
 
@@ -7,9 +7,10 @@ from spamodds.tokens.letters import fold_letters
 
 # Calls cost more than characters, so words beyond ASCII that stand this close are folded together.
 GAP = cython.declare(cython.Py_ssize_t, 24)
+LAST_ASCII = cython.declare(cython.int, 0x7F)
 # Lower case, a space for any white space, and 0 for the controls that show nothing.
 FOLDED = cython.declare(
-    bytes, bytes(32 * (9 <= byte <= 13) for byte in range(32)) + bytes(range(32, 256)).lower()
+    bytes, bytes(ord(" ") * (byte in b"\t\n\v\f\r") for byte in range(32)) + bytes(range(32, 256)).lower()
 )
 
 
@@ -25,14 +26,14 @@ def _fold_beyond_ascii(text: bytes, disguises: set[str]) -> bytes:
     done: cython.Py_ssize_t = 0
     end = len(text)
     while at < end:
-        if text[at] < 128:
+        if text[at] <= LAST_ASCII:
             at += 1
             continue
         start = last = at
-        while start > done and text[start - 1] > 32:
+        while start > done and text[start - 1] > ord(" "):
             start -= 1
-        while at < end and (at - last < GAP or text[at] > 32):
-            if text[at] >= 128:
+        while at < end and (at - last < GAP or text[at] > ord(" ")):
+            if text[at] > LAST_ASCII:
                 last = at
             at += 1
         pieces.append(text[done:start])
@@ -45,7 +46,7 @@ def _fold_beyond_ascii(text: bytes, disguises: set[str]) -> bytes:
 @cython.cfunc
 def _fold_ascii(text: bytes) -> bytes:
     byte: cython.uchar
-    last: cython.uchar = 32
+    last: cython.uchar = ord(" ")
     size: cython.Py_ssize_t = 0
     buffer = bytearray(len(text) + 1)
     # Never more than one byte out for each byte in.
@@ -54,6 +55,6 @@ def _fold_ascii(text: bytes) -> bytes:
     for byte in text:
         folded: cython.uchar = table[byte]
         output[size] = folded
-        size += (folded != 0) & ((folded != 32) | (last != 32))
+        size += (folded != 0) & ((folded != ord(" ")) | (last != ord(" ")))
         last = folded or last
-    return bytes(output[: size - (size > 0 and last == 32)])
+    return bytes(output[: size - (size > 0 and last == ord(" "))])

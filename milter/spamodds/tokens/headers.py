@@ -59,7 +59,7 @@ def add_headers(bag: Bag, headers: list[Header], trusted: frozenset[bytes], disg
 @cython.cfunc
 def _before_date(received: bytes) -> bytes:
     end = len(received)
-    while end and received[end - 1] != 59:
+    while end and received[end - 1] != ord(";"):
         end -= 1
     return received[: min(end or 512, 512)]
 
@@ -67,7 +67,7 @@ def _before_date(received: bytes) -> bytes:
 @cython.cfunc
 def _readable(value: bytes, disguises: set[str]) -> bytes:
     """Most values need no more folding than the bag gives them."""
-    if value.isascii() and find(value, 63, 0, len(value)) == len(value):
+    if value.isascii() and find(value, ord("?"), 0, len(value)) == len(value):
         return value
     return fold(header_text(value), disguises)
 

@@ -23,8 +23,8 @@ LONG_RUN = re.compile(r"([^\x00-\x7f\w\s][^\x00-\x7f\w\s]{29})[^\x00-\x7f\w\s]++
 SMALL_CAPITALS = "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘǫʀꜱᴛᴜᴠᴡxʏᴢ"
 # Styled alphabets that normalising leaves alone: parenthesised, and white on black.
 ALPHABET_STARTS = (0x249C, 0x1F110, 0x1F150, 0x1F170)
-UNSTYLED = {ord(styled): 97 + at for at, styled in enumerate(SMALL_CAPITALS) if styled != "ǫ"} | {
-    start + at: 97 + at for start in ALPHABET_STARTS for at in range(26)
+UNSTYLED = {ord(styled): ord("a") + at for at, styled in enumerate(SMALL_CAPITALS) if styled != "ǫ"} | {
+    start + at: ord("a") + at for start in ALPHABET_STARTS for at in range(26)
 }
 STYLED = re.compile(
     "[ʙɢʜɪʟɴʀʏꜰꜱ\u1d00-\u1d22\u249c-\u24e9\uff21-\uff3a\uff41-\uff5a\U0001d400-\U0001d7ff\U0001f110-\U0001f189]"

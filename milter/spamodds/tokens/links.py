@@ -30,7 +30,7 @@ def add_links(bag: Bag, links: list[Link], disguises: set[str]) -> None:
         text: bytes = link.text
         if (
             host
-            and find(text, 46, 0, len(text)) < len(text)
+            and find(text, ord("."), 0, len(text)) < len(text)
             and names_another_domain(fold(text, disguises), host)
         ):
             bag.token(Field.STRUCTURE, b"link-text-names-another-host")
@@ -40,29 +40,29 @@ def add_links(bag: Bag, links: list[Link], disguises: set[str]) -> None:
 def _add_address(bag: Bag, address: bytes, disguises: set[str]) -> bytes:
     """Add an address's tokens and return its host: as in browsers, what follows slashes and the last @."""
     end = len(address)
-    if find(address, 32, 0, end) < end:
+    if find(address, ord(" "), 0, end) < end:
         address = address.replace(b" ", b"")
         end = len(address)
     start: cython.Py_ssize_t = 0
-    while start < end and 97 <= address[start] <= 122:
+    while start < end and ord("a") <= address[start] <= ord("z"):
         start += 1
-    has_scheme: cython.bint = 0 < start < end and address[start] == 58
+    has_scheme: cython.bint = 0 < start < end and address[start] == ord(":")
     is_web: cython.bint = not has_scheme or WEB_SCHEMES.index(address, 0, start) >= 0
     if not is_web:
         bag.token(LINK, b"scheme:" + address[: min(start, 16)])
         if not address.startswith(b"mailto:"):
             return b""
     start = start + 1 if has_scheme else 0
-    while start < end and (address[start] == 47 or address[start] == 92):
+    while start < end and (address[start] == ord("/") or address[start] == ord("\\")):
         start += 1
     stop = start
     while stop < end and address[stop] not in b"/\\?#":
-        if address[stop] == 64:
+        if address[stop] == ord("@"):
             start = stop + 1
             if is_web:
                 disguises.add("link-user")
         stop += 1
-    port = find(address, 58, start, stop)
+    port = find(address, ord(":"), start, stop)
     host = _add_host(bag, address[start:port], disguises)
     if host:
         if port < stop:
@@ -73,15 +73,15 @@ def _add_address(bag: Bag, address: bytes, disguises: set[str]) -> bytes:
 
 @cython.cfunc
 def _add_host(bag: Bag, host: bytes, disguises: set[str]) -> bytes:
-    if find(host, 37, 0, len(host)) < len(host):
+    if find(host, ord("%"), 0, len(host)) < len(host):
         disguises.add("escaped-host")
         host = percent_decoded(host).lower()
     host = host.strip(b".")
     if not 0 < len(host) < 254:
         return b""
-    if (48 <= host[0] <= 57 or host[0] == 91) and NUMERIC_HOST.fullmatch(host):
+    if (ord("0") <= host[0] <= ord("9") or host[0] == ord("[")) and NUMERIC_HOST.fullmatch(host):
         bag.token(LINK, b"numeric-host")
-    elif find(host, 46, 0, len(host)) < len(host):
+    elif find(host, ord("."), 0, len(host)) < len(host):
         bag.token(LINK, b"domain:" + domain_of(host))
     else:
         return b""

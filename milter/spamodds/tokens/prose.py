@@ -4,6 +4,7 @@
 import re
 
 import cython
+from cython.cimports.spamodds.mail.ascii import lower
 
 from spamodds.mail.limits import MAX_LINKS
 from spamodds.mail.rendered import Link, Rendered
@@ -27,14 +28,14 @@ def _is_base64(byte: cython.uchar) -> cython.bint:
 def _after_blob(text: bytes, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
     """Pass the lines that end a block: a shorter one, and PGP's checksum."""
     end, short = len(text), False
-    while at < end and text[at] == 10:
+    while at < end and text[at] == ord("\n"):
         stop = at + 1
         while stop < end and _is_base64(text[stop]):
             stop += 1
-        whole = stop == end or (text[stop] <= 32 and text[stop] != 32)
-        if not whole or stop == at + 1 or ((stop - at - 1) % 4 and text[at + 1] != 61):
+        whole = stop == end or (text[stop] <= ord(" ") and text[stop] != ord(" "))
+        if not whole or stop == at + 1 or ((stop - at - 1) % 4 and text[at + 1] != ord("=")):
             break
-        if short and text[at + 1] != 61:
+        if short and text[at + 1] != ord("="):
             break
         short = stop - at <= MIN_BLOB_BYTES
         at = stop
@@ -48,7 +49,7 @@ def _is_encoded(text: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -
     at: cython.Py_ssize_t
     joints: cython.Py_ssize_t = 0
     for at in range(start, end):
-        joints += text[at] == 43 or text[at] == 47 or text[at] == 61
+        joints += text[at] == ord("+") or text[at] == ord("/") or text[at] == ord("=")
     return joints * 6 < end - start
 
 
@@ -56,12 +57,12 @@ def _is_encoded(text: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -
 @cython.exceptval(-2)
 def _address_start(text: bytes, start: cython.Py_ssize_t, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
     """Where an address starts, if the run of letters that ends here opens one; else -1."""
-    if text[at] == 58 and at + 2 < len(text) and text[at + 1] == 47 and text[at + 2] == 47:
+    if text[at] == ord(":") and at + 2 < len(text) and text[at + 1] == ord("/") and text[at + 2] == ord("/"):
         return max(start, at - 5) if at > start else -1
     if (
-        text[at] == 46
+        text[at] == ord(".")
         and at - start == 3
-        and text[start] | 32 == text[start + 1] | 32 == text[start + 2] | 32 == 119
+        and lower(text[start]) == lower(text[start + 1]) == lower(text[start + 2]) == ord("w")
     ):
         return start
     return -1
@@ -76,17 +77,17 @@ def _next_suspect(text: bytes, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
     for at in range(start, len(text)):
         # Arithmetic, since a branch at the end of every word would be mispredicted.
         byte: cython.uchar = data[at]
-        if (run >= MIN_BLOB_BYTES) | (byte == 58) | ((byte == 46) & (run == 3)):
+        if (run >= MIN_BLOB_BYTES) | (byte == ord(":")) | ((byte == ord(".")) & (run == 3)):
             return at - run
         run = (run + 1) & -cython.cast(cython.Py_ssize_t, table[byte])
     return len(text) - run
 
 
-def prose(text: bytes, page: Rendered) -> bytes:
-    """The rest of the text. The addresses join the page's links, and blobs are noted on it."""
+def prose(text: bytes, rendered: Rendered) -> bytes:
+    """The rest of the text. The addresses join the rendered links, and blobs are noted there."""
     done: cython.Py_ssize_t = 0
     if (plain := UUENCODED.sub(b" ", text)) is not text:
-        text, page.encoded = plain, True
+        text, rendered.encoded = plain, True
     end = len(text)
     pieces = []
     at = _next_suspect(text, 0)
@@ -96,14 +97,14 @@ def prose(text: bytes, page: Rendered) -> bytes:
             at += 1
         address = _address_start(text, start, at) if at < end else -1
         if address >= 0:
-            while at < end and 32 < text[at] < 127 and text[at] not in b'"<>':
+            while at < end and ord(" ") < text[at] <= ord("~") and text[at] not in b'"<>':
                 at += 1
-            if len(page.links) < MAX_LINKS:
-                page.links.append(Link(text[address:at].rstrip(b".,;:!?)]'")))
+            if len(rendered.links) < MAX_LINKS:
+                rendered.links.append(Link(text[address:at].rstrip(b".,;:!?)]'")))
             pieces.append(text[done:address])
             done = at
         elif at - start >= MIN_BLOB_BYTES and _is_encoded(text, start, at):
-            page.encoded = True
+            rendered.encoded = True
             pieces.append(text[done:start])
             done = at = _after_blob(text, at)
         at = _next_suspect(text, at + 1)

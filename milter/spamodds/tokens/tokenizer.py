@@ -66,9 +66,9 @@ class Tokenizer:
         return [text.decode() for text in bag.texts]
 
     def _fill(self, bag: Bag, message: Message) -> Bag:
-        page = display(message)
-        headers, disguises = message.headers, page.disguises
-        subject, body = _texts(message, page)
+        rendered = display(message)
+        headers, disguises = message.headers, rendered.disguises
+        subject, body = _texts(message, rendered)
         text = subject + b" " + body if subject else body
         if not bag.words(Field.WORD, b"", text, MAX_WORDS):
             message.note_limit("words")
@@ -84,21 +84,21 @@ class Tokenizer:
         bag.shapes(Field.SHAPE, text, MAX_SHAPES)
         add_headers(bag, headers, self._trusted, disguises)
         add_sender(bag, name, address, first(headers, "reply-to"), disguises)
-        add_links(bag, page.links, disguises)
-        _add_unseen(bag, Field.HIDDEN, page.hidden)
-        _add_unseen(bag, Field.ALTERNATIVE, page.unchosen)
-        _add_layout(bag, message, page, len(body))
+        add_links(bag, rendered.links, disguises)
+        _add_unseen(bag, Field.HIDDEN, rendered.hidden)
+        _add_unseen(bag, Field.ALTERNATIVE, rendered.unchosen)
+        _add_layout(bag, message, rendered, len(body))
         if bag.is_full():
             message.note_limit("tokens")
         return bag
 
 
-def _texts(message: Message, page: Rendered) -> tuple[bytes, bytes]:
+def _texts(message: Message, rendered: Rendered) -> tuple[bytes, bytes]:
     """The subject and the body, folded."""
-    subject = fold(header_text(first(message.headers, "subject"))[:KIB], page.disguises)
+    subject = fold(header_text(first(message.headers, "subject"))[:KIB], rendered.disguises)
     if verdict := VERDICT_IN_SUBJECT.match(subject):
         subject = subject[verdict.end() :]
-    return subject, fold(prose(b"\n".join(page.shown), page), page.disguises)
+    return subject, fold(prose(b"\n".join(rendered.shown), rendered), rendered.disguises)
 
 
 def _add_unseen(bag: Bag, field: Field, texts: list[bytes]) -> None:
@@ -107,16 +107,16 @@ def _add_unseen(bag: Bag, field: Field, texts: list[bytes]) -> None:
         bag.words(field, b"", text, MAX_UNSEEN_WORDS)
 
 
-def _add_layout(bag: Bag, message: Message, page: Rendered, text_bytes: int) -> None:
-    for tag in sorted(page.tags):
+def _add_layout(bag: Bag, message: Message, rendered: Rendered, text_bytes: int) -> None:
+    for tag in sorted(rendered.tags):
         bag.token(Field.STRUCTURE, b"tag:" + tag)
     if text_bytes < FEW_WORDS_BYTES and (
-        b"img" in page.tags or any(part.content_type.startswith("image/") for part in message.parts)
+        b"img" in rendered.tags or any(part.content_type.startswith("image/") for part in message.parts)
     ):
         bag.token(Field.STRUCTURE, b"image-only")
-    if page.encoded:
+    if rendered.encoded:
         bag.token(Field.STRUCTURE, b"encoded-blob")
-    for name in sorted(page.disguises):
+    for name in sorted(rendered.disguises):
         bag.token(Field.STRUCTURE, b"disguise:" + name.encode())
     for name in message.limits:
         bag.token(Field.STRUCTURE, b"limit:" + name.encode())
