@@ -90,8 +90,9 @@ def measure(kind: str, size: int) -> tuple[float, float, float, list[str]]:
             reader.feed(chunk)
         held = tracemalloc.get_traced_memory()[1]
         message = reader.finish()
-        estimator.weigh(TOKENIZER.keys(message))
-        return held, message.limits
+        tokenized = TOKENIZER.read(message)
+        estimator.weigh(tokenized.keys)
+        return held, tokenized.limits
 
     started = time.process_time()
     score()

@@ -25,9 +25,7 @@ def test_no_real_message_fails_or_hits_a_limit(corpora):
     for path in files(
         corpora, "spamassassin/*/*", "spam-2026/*.eml", "mime/**/*.eml", "enron/*/*/*", "mit*/*/*"
     ):
-        message = parse(path.read_bytes())
-        TOKENIZER.keys(message)
-        assert not message.limits, path
+        assert not TOKENIZER.read(parse(path.read_bytes())).limits, path
 
 
 def test_wherever_python_finds_body_text_so_do_we(corpora):

@@ -39,7 +39,7 @@ BEYOND = {
 
 def read(raw):
     message = parse(raw)
-    return {f"{token.field} {token.text}" for token in TOKENIZER.tokens(message)}, message.limits
+    return {f"{token.field} {token.text}" for token in TOKENIZER.tokens(message)}, TOKENIZER.read(message).limits
 
 
 @pytest.mark.parametrize("excess", BEYOND)
@@ -48,6 +48,14 @@ def test_excess_is_named_and_does_not_hide_the_text(excess):
     found, hit = read(build())
     assert limit in hit
     assert {"word cheap", "word pills", f"structure limit:{limit}"} <= found
+
+
+@pytest.mark.parametrize("excess", ["many words", "many tags", "long HTML text"])
+def test_tokenizing_does_not_change_the_message(excess):
+    raw = BEYOND[excess][0]()
+    message = parse(raw)
+    TOKENIZER.keys(message)
+    assert message == parse(raw)
 
 
 def test_a_big_attachment_hides_nothing_and_hits_no_limit():

@@ -75,7 +75,7 @@ def explain(scorer: Scorer, item: Item, top: int) -> Explanation:
         if token.field not in UNREADABLE
     ]
     clues.sort(key=lambda clue: -abs(clue.weight))
-    notes = [f"It is past the limit on {name}, and scored on what fits." for name in message.limits]
+    notes = [f"It is past the limit on {name}, and scored on what fits." for name in score.limits]
     if is_gtube(message):
         notes.append("It holds the GTUBE test string, which is spam whatever the score.")
     if not score.trained:

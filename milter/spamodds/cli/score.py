@@ -8,7 +8,6 @@ import msgspec
 from spamodds.cli import inputs
 from spamodds.filter.scorer import Score
 from spamodds.filter.trainer import Trainer
-from spamodds.mail.message import Message
 from spamodds.parallel import map_batches
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
@@ -26,21 +25,21 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
 
     def lines(items: list[Item]) -> list[str]:
         messages = [item.message() for item in items]
-        return [*map(line, items, messages, scorer.score_all(messages))]
+        return [*map(line, items, scorer.score_all(messages))]
 
-    def line(item: Item, message: Message, score: Score) -> str:
+    def line(item: Item, score: Score) -> str:
         name = printable(item.name)
         if args.json:
             row = {
                 "log_odds": score.log_odds,
                 "verdict": score.verdict,
                 "name": name,
-                "limits": message.limits,
+                "limits": score.limits,
             }
             return msgspec.json.encode(row).decode() + "\n"
-        if message.limits:
+        if score.limits:
             print(
-                f"spamodds: {name}: scored in part, past the limit on {', '.join(message.limits)}",
+                f"spamodds: {name}: scored in part, past the limit on {', '.join(score.limits)}",
                 file=sys.stderr,
             )
         return f"{score.log_odds:.4f}\t{score.verdict}\t{name}\n"

@@ -71,6 +71,7 @@ class Pipeline:
                 mark, limits, reading.gtube = stamp(message), message.limits, is_gtube(message)
                 message_id = bare_message_id(message.header("message-id"))
                 score = self.scorer.score(message)
+                limits = score.limits
                 if score.trained:
                     reading.log_odds, evidence = score.log_odds, score.fields
         except Exception as error:

@@ -10,7 +10,7 @@ from spamodds.model.estimator import Estimator
 from spamodds.model.files import ModelFiles
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
-from spamodds.tokens.tokenizer import Tokenizer
+from spamodds.tokens.tokenizer import Tokenized, Tokenizer
 
 
 class Score(NamedTuple):
@@ -18,6 +18,8 @@ class Score(NamedTuple):
     verdict: Verdict
     trained: bool
     fields: dict[str, float]
+    # The caps on reading that the message reached.
+    limits: list[str]
 
 
 class Scorer:
@@ -38,14 +40,14 @@ class Scorer:
 
     def score_all(self, messages: list[Message]) -> list[Score]:
         """One step at a time for all of them, which keeps that step's code and data in the CPU's caches."""
-        keys = [*map(self.tokenizer.keys, messages)]
+        tokenized = [*map(self.tokenizer.read, messages)]
         estimator = self.estimator
-        return [self._score(estimator, *pair) for pair in zip(messages, keys, strict=True)]
+        return [self._score(estimator, *pair) for pair in zip(messages, tokenized, strict=True)]
 
-    def _score(self, estimator: Estimator, message: Message, keys: bytes) -> Score:
-        log_odds, fields = estimator.weigh(keys) if estimator.spam or estimator.ham else (0.0, {})
+    def _score(self, estimator: Estimator, message: Message, tokenized: Tokenized) -> Score:
+        log_odds, fields = estimator.weigh(tokenized.keys) if estimator.spam or estimator.ham else (0.0, {})
         if is_gtube(message) or (estimator.trained and log_odds >= self._settings.thresholds.tag):
             verdict = Verdict.SPAM
         else:
             verdict = Verdict.HAM if estimator.trained else Verdict.UNTRAINED
-        return Score(log_odds, verdict, estimator.trained, fields)
+        return Score(log_odds, verdict, estimator.trained, fields, tokenized.limits)

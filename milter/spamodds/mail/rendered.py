@@ -21,3 +21,5 @@ class Rendered(msgspec.Struct):
     encoded: bool = False
     # How many tags and entities were read.
     markup: int = 0
+    # The caps that the message reached after it was parsed.
+    limits: list[str] = []

@@ -30,9 +30,9 @@ def display(message: Message) -> Rendered:
             _lay_out(parts[index], spare)
         rendered.unchosen = [] if blank else spare.shown
     if rendered.markup > MAX_MARKUP:
-        message.note_limit("tags")
+        rendered.limits.append("tags")
     if sum(map(len, rendered.shown)) > MAX_SHOWN_BYTES:
-        message.note_limit("text")
+        rendered.limits.append("text")
         rendered.shown = [_ends(text, MAX_SHOWN_BYTES // len(rendered.shown)) for text in rendered.shown]
     return rendered
 

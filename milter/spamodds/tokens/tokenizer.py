@@ -42,18 +42,32 @@ class Token(NamedTuple):
     key: int
 
 
+class Tokenized(NamedTuple):
+    # The distinct tokens, as 64-bit keys in the machine's byte order.
+    keys: bytes
+    # The names of all caps that the message reached.
+    limits: list[str]
+
+
 class Tokenizer:
+    """Never changes a message, and may be shared by threads."""
+
     def __init__(self, settings: TokenSettings) -> None:
         hosts = sorted({host.lower() for host in settings.trusted_authserv_ids})
         self._trusted = frozenset(host.encode() for host in hosts)
         self.version = " ".join([str(REVISION), *hosts])
 
+    def read(self, message: Message) -> Tokenized:
+        bag = Bag()
+        limits = self._fill(bag, message)
+        return Tokenized(bag.keys(), limits)
+
     def keys(self, message: Message) -> bytes:
-        """The distinct tokens, as 64-bit keys in the machine's byte order."""
-        return self._fill(Bag(), message).keys()
+        return self.read(message).keys
 
     def tokens(self, message: Message) -> list[Token]:
-        bag = self._fill(Bag(readable=True), message)
+        bag = Bag(readable=True)
+        self._fill(bag, message)
         return [
             Token(FIELD_NAMES[key & FIELD_MASK], text.decode(errors="backslashreplace"), key)
             for key, text in zip(memoryview(bag.keys()).cast("Q"), bag.texts, strict=True)
@@ -65,13 +79,14 @@ class Tokenizer:
         bag.words(Field.WORD, b"", b" ".join(_texts(message, display(message))), MAX_WORDS)
         return [text.decode() for text in bag.texts]
 
-    def _fill(self, bag: Bag, message: Message) -> Bag:
+    def _fill(self, bag: Bag, message: Message) -> list[str]:
+        """Add the tokens, and return the caps that were reached."""
         rendered = display(message)
         headers, disguises = message.headers, rendered.disguises
         subject, body = _texts(message, rendered)
         text = subject + b" " + body if subject else body
         if not bag.words(Field.WORD, b"", text, MAX_WORDS):
-            message.note_limit("words")
+            rendered.limits.append("words")
         bag.pairs(Field.PAIR, text, MAX_PAIRS)
         if len(message.parts) > 1 or message.parts[0].digest:
             add_attachments(bag, message.parts, disguises)
@@ -88,9 +103,10 @@ class Tokenizer:
         _add_unseen(bag, Field.HIDDEN, rendered.hidden)
         _add_unseen(bag, Field.ALTERNATIVE, rendered.unchosen)
         _add_layout(bag, message, rendered, len(body))
-        if bag.is_full():
-            message.note_limit("tokens")
-        return bag
+        limits = message.limits + [name for name in rendered.limits if name not in message.limits]
+        for limit in limits:
+            bag.token(Field.STRUCTURE, b"limit:" + limit.encode())
+        return [*limits, "tokens"] if bag.is_full() else limits
 
 
 def _texts(message: Message, rendered: Rendered) -> tuple[bytes, bytes]:
@@ -118,5 +134,3 @@ def _add_layout(bag: Bag, message: Message, rendered: Rendered, text_bytes: int)
         bag.token(Field.STRUCTURE, b"encoded-blob")
     for name in sorted(rendered.disguises):
         bag.token(Field.STRUCTURE, b"disguise:" + name.encode())
-    for name in message.limits:
-        bag.token(Field.STRUCTURE, b"limit:" + name.encode())
