@@ -8,6 +8,8 @@ from contextlib import ExitStack
 from itertools import chain, cycle, islice
 from typing import Any, TypeVar
 
+from spamodds.chunks import chunked
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -28,7 +30,7 @@ def map_batches(
     function: Callable[[list[T]], list[R]], items: Iterable[T], *, size: Callable[[T], int]
 ) -> Iterator[R]:
     """The same, for a function that takes a batch at a time."""
-    batches = _batched(items, size)
+    batches = chunked(items, BATCH_ITEMS, size, BATCH_BYTES)
     opening = list(islice(batches, 3))
     cpus = len(os.sched_getaffinity(0))
     if len(opening) < 3 or cpus == 1:
@@ -77,19 +79,6 @@ def _take(tray: int) -> Any:
     with open(tray, "rb", closefd=False) as file:
         file.seek(0)
         return pickle.load(file)
-
-
-def _batched(items: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
-    batch: list[T] = []
-    held = 0
-    for item in items:
-        batch.append(item)
-        held += size(item)
-        if len(batch) >= BATCH_ITEMS or held >= BATCH_BYTES:
-            yield batch
-            batch, held = [], 0
-    if batch:
-        yield batch
 
 
 def _start_worker(function: Callable[[list[Any]], list[Any]]) -> None:

@@ -69,7 +69,7 @@ def test_examples_come_in_the_order_learned_and_the_sample_by_identity(host):
     host.learn(SPAM, A, B)
     names = [identity(parse(raw)) for raw in (C, A, B)]
     assert [name for name, _, _ in host.trainer.examples()] == names
-    assert [name for name, _, _ in host.trainer.sample()] == sorted(names)
+    assert [*map(identity, host.trainer.sample())] == sorted(names)
 
 
 def test_forgetting_restores_every_count(host):

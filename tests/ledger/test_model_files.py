@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from spamodds.filter import model_cache, model_updater
+from spamodds.filter import model_cache, schedule
 from spamodds.label import Verdict
 from spamodds.ledger.records import Batch, Kind
 from spamodds.mail.mime import parse
@@ -80,10 +80,10 @@ def test_learning_one_message_leaves_the_base_alone(trained):
     assert trained.holds([*sample.SPAM, A], sample.HAM[1:])
 
 
-def test_the_follower_folds_a_large_delta_and_refits_once_learning_pauses(hosts, trained, monkeypatch):
-    monkeypatch.setattr(model_updater, "FOLD_TOKENS", 10)
+def test_the_follower_merges_a_large_delta_and_refits_once_learning_pauses(hosts, trained, monkeypatch):
+    monkeypatch.setattr(schedule, "MERGE_TOKENS", 10)
     trained = hosts(folder=trained.folder)
-    monkeypatch.setattr(model_updater, "QUIET_SECONDS", 0.05)
+    monkeypatch.setattr(schedule, "QUIET_SECONDS", 0.05)
     trained.trainer.update_model(afresh=True)
     trained.trainer.report(A, SPAM, "alice")
     trained.trainer.catch_up()
@@ -155,7 +155,7 @@ def test_a_flood_of_random_tokens_cannot_swell_the_model(hosts):
 
 def test_a_long_run_publishes_early_once_someone_else_teaches(hosts, local, monkeypatch):
     monkeypatch.setattr("spamodds.filter.learning.CHUNK_MESSAGES", 1)
-    monkeypatch.setattr("spamodds.filter.learning.SHARED_STRETCH_SECONDS", 0)
+    monkeypatch.setattr("spamodds.filter.schedule.SHARED_HOLD_SECONDS", 0)
     local.learn(HAM, A)
     other, published = hosts(folder=local.folder), []
 

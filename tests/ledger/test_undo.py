@@ -181,7 +181,7 @@ def test_any_history_leaves_the_model_of_the_batches_that_stand(hosts, address, 
 
 
 def test_scores_stay_within_a_tenth_when_the_calibration_is_kept(local, monkeypatch):
-    for module in ("filter.draft", "model.estimator"):
+    for module in ("filter.model_builder", "model.estimator"):
         monkeypatch.setattr(f"spamodds.{module}.SAMPLE_PER_CLASS", 100)
     copies = [b"Message-ID: <%d@example.org>\n" % number for number in range(4)]
     local.learn(HAM, *(head + raw for head in copies for raw in sample.HAM[:50]))

@@ -38,7 +38,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         tables = {"words": [look_up(model, word) for text in args.words for word in spelt(scorer, text)]}
     else:
         # The model holds only hashes. Any word that is common enough to lead the list is in the sample.
-        known = {word for _, message, _ in trainer.sample() for word in scorer.tokenizer.words(message)}
+        known = {word for message in trainer.sample() for word in scorer.tokenizer.words(message)}
         spammiest, hammiest = extreme_words(model, known, max(0, args.top))
         tables = {"spammiest": spammiest, "hammiest": hammiest}
     if args.json:

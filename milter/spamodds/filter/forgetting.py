@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from spamodds.chunks import chunked
 from spamodds.errors import TemporaryError
 from spamodds.filter.trainer import Trainer
 from spamodds.ledger import scrubbing, teaching
@@ -21,9 +22,8 @@ def forget(trainer: Trainer, identities: Sequence[bytes], batch: Batch, *, dry_r
     with ledger.reading() as view:
         stored = [known for known in view.newest_copies(identities) if known]
     if not dry_run:
-        for start in range(0, len(stored), ERASED_AT_ONCE):
+        for some in chunked(stored, ERASED_AT_ONCE):
             with ledger.writing() as edit:
-                some = stored[start : start + ERASED_AT_ONCE]
                 teaching.erase(edit, batch, some, tokenizer.keys, tokenizer.version)
         # The text goes now, even if the model cannot be written.
         ledger.database.empty_log()

@@ -1,12 +1,14 @@
 """Learning in bulk: each message is read and tokenized once, on every core, and committed in chunks."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from time import monotonic
 from typing import NamedTuple
 
+from spamodds.chunks import chunked
 from spamodds.filter.model_builder import ModelBuilder
-from spamodds.filter.model_updater import ModelUpdater, Pace
+from spamodds.filter.model_updater import ModelUpdater
+from spamodds.filter.schedule import Caller, Occasion, plan
 from spamodds.label import Label
 from spamodds.ledger import teaching
 from spamodds.ledger.ledger import Ledger
@@ -20,8 +22,6 @@ from spamodds.sources import Item
 from spamodds.tokens.tokenizer import Tokenizer
 
 CHUNK_MESSAGES, CHUNK_BYTES, CHUNK_SECONDS = 2000, 10 << 20, 2.0
-# A run holds the model, without publishing it, for this long; less once it holds others' changes too.
-MAX_STRETCH_SECONDS, SHARED_STRETCH_SECONDS = 30, 1
 
 
 class Result(NamedTuple):
@@ -36,6 +36,9 @@ class Prepared(NamedTuple):
     claim: Claim | None
     keys: bytes
 
+    def size(self) -> int:
+        return len(self.keys) + (len(self.claim.extract) if self.claim else 0)
+
 
 def claim_of(message: Message, label: Label | None) -> Claim | None:
     """None for GTUBE, which says nothing about real mail."""
@@ -45,40 +48,45 @@ def claim_of(message: Message, label: Label | None) -> Claim | None:
     return Claim(identity(message), label, pack(message), verdict)
 
 
-class Learning:
-    """One run, which makes one batch."""
+class LearningRun:
+    """Makes one batch. It keeps the model's lock between chunks, so as not to publish after each."""
 
-    def __init__(self, ledger: Ledger, keeper: ModelUpdater, tokenizer: Tokenizer, batch: Batch) -> None:
+    def __init__(self, ledger: Ledger, updater: ModelUpdater, tokenizer: Tokenizer, batch: Batch) -> None:
         self._ledger = ledger
-        self._keeper = keeper
+        self._updater = updater
         self._tokenizer = tokenizer
         self._batch = batch
         self._first_labels: dict[bytes, Label | None] = {}
 
     def run(self, items: Iterable[Item], committed: Callable[[list[Result]], object]) -> None:
         prepared = ordered_map(self._prepare, items, size=lambda item: item.size)
-        draft: ModelBuilder | None = None
-        with ExitStack() as holding:
-            for chunk, slow in _chunks(prepared):
+        builder: ModelBuilder | None = None
+        asked_at = monotonic()
+        with ExitStack() as lock:
+            for chunk in chunked(prepared, CHUNK_MESSAGES, Prepared.size, CHUNK_BYTES, CHUNK_SECONDS):
+                slow = monotonic() - asked_at > CHUNK_SECONDS
                 results, known_keys = self._commit(chunk)
                 committed(results)
                 changed = sum(result.outcome.changed for result in results)
-                if changed and not draft:
-                    draft = holding.enter_context(self._keeper.drafting())
-                    started, stretch = monotonic(), MAX_STRETCH_SECONDS
-                if not draft:
-                    continue
-                if self._keeper.advance(draft, known_keys) > changed:
-                    stretch = SHARED_STRETCH_SECONDS
-                if slow or monotonic() - started > stretch:
-                    self._keeper.finish(draft, Pace.HURRIED)
-                    holding.close()
-                    draft = None
-            if draft:
-                self._keeper.finish(draft, Pace.COMMAND)
+                if changed and not builder:
+                    builder = lock.enter_context(self._updater.building())
+                    locked_at, shared = monotonic(), False
+                if builder:
+                    shared |= self._updater.advance(builder, known_keys) > changed
+                    delay = monotonic() - locked_at
+                    occasion = Occasion(
+                        Caller.LONG_RUN, delay, has_others_changes=shared, source_is_slow=slow
+                    )
+                    if plan(occasion, builder.backlog()).publish:
+                        self._updater.finish(builder, occasion)
+                        lock.close()
+                        builder = None
+                asked_at = monotonic()
+            if builder:
+                self._updater.finish(builder, Occasion(Caller.COMMAND))
                 return
         # What this run changed is published, so it need not wait for another that is at work.
-        self._keeper.update(Pace.COMMAND, wait=False)
+        self._updater.update(Occasion(Caller.COMMAND), wait=False)
 
     def _prepare(self, item: Item) -> Prepared:
         assert item.label
@@ -104,18 +112,3 @@ class Learning:
         if self._batch.kind is not Kind.MAILBOX:
             return True
         return self._first_labels.setdefault(claim.identity, claim.label) == claim.label
-
-
-def _chunks(prepared: Iterable[Prepared]) -> Iterator[tuple[list[Prepared], bool]]:
-    """Each chunk, and whether it was cut short because its source is slow."""
-    chunk: list[Prepared] = []
-    size, started = 0, monotonic()
-    for one in prepared:
-        chunk.append(one)
-        size += len(one.keys) + (len(one.claim.extract) if one.claim else 0)
-        waited = monotonic() - started
-        if len(chunk) >= CHUNK_MESSAGES or size >= CHUNK_BYTES or waited > CHUNK_SECONDS:
-            yield chunk, waited > CHUNK_SECONDS
-            chunk, size, started = [], 0, monotonic()
-    if chunk:
-        yield chunk, False

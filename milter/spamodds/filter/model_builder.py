@@ -6,6 +6,8 @@ from typing import TypeVar
 import msgspec
 from xxhash import xxh3_64_intdigest
 
+from spamodds.filter.schedule import Backlog
+from spamodds.label import Label
 from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Head, Move
 from spamodds.model.calibration import SAMPLE_PER_CLASS, calibrate
@@ -16,9 +18,8 @@ from spamodds.tokens.tokenizer import Tokenizer
 
 T = TypeVar("T")
 
-# A delta is folded into the base when it gets this large, which bounds the memory of a long run.
+# A delta is merged into the base when it gets this large, which bounds the memory of a long run.
 MAX_DELTA_TOKENS = 1_250_000
-REFIT_SHARE = 0.01
 # Workers keep the delta as it was when they were forked, so a few changes are not worth their memory.
 FORK_FROM = 3000
 
@@ -28,13 +29,13 @@ class ModelBuilder:
         self._files = files
         self._tokenizer = tokenizer
         self._max_tokens = max_tokens
-        self._base, self.delta = (model.base, model.delta) if model else (Counts(), Counts())
+        self._base, self._delta = (model.base, model.delta) if model else (Counts(), Counts())
         # None while the base differs from the published one.
         self._base_name = model.base_name if model and model.paired else None
         self._stamp = model.stamp if model else None
         self.fit = model.fit if model else Fit()
         self._unpublished = self._base_name is None
-        self.changes = 0
+        self._changes = 0
 
     @property
     def position(self) -> int:
@@ -53,7 +54,9 @@ class ModelBuilder:
         if not followed:
             self._recount(view)
         self._stamp, self._unpublished = stamp_of(head, self._tokenizer), True
-        self.fit = msgspec.structs.replace(self.fit, due=self.drift(head) > 0 and self._fit_is_due(view))
+        if not self.fit.due and head.position > self.fit.position:
+            changed = _digest(calibration_sample(view)) != self.fit.sample
+            self.fit = msgspec.structs.replace(self.fit, due=changed)
         return not followed
 
     def _apply(
@@ -75,7 +78,7 @@ class ModelBuilder:
         return applied == len(moves) and self._totals() == (view.head.spam, view.head.ham)
 
     def _recount(self, view: ReadTransaction) -> None:
-        self._base, self.delta, self._base_name, self.fit = Counts(), Counts(), None, Fit()
+        self._base, self._delta, self._base_name, self.fit = Counts(), Counts(), None, Fit()
         learned = ((label, packed) for _, label, packed in view.everything() if label)
         for label, keys in self._tokenized(view, learned):
             self._move(keys, Move(None, label))
@@ -83,16 +86,16 @@ class ModelBuilder:
 
     def _move(self, keys: bytes, move: Move) -> None:
         if move.previous:
-            self.delta.add(keys, move.previous, -1)
+            self._delta.add(keys, move.previous, -1)
         if move.label:
-            self.delta.add(keys, move.label)
-        self.changes += 1
-        if self.delta.tokens > MAX_DELTA_TOKENS:
-            self.fold()
+            self._delta.add(keys, move.label)
+        self._changes += 1
+        if self._delta.tokens > MAX_DELTA_TOKENS:
+            self.merge()
             self._base = self._files.spill(self._base)
 
     def _totals(self) -> tuple[int, int]:
-        return self._base.spam + self.delta.spam, self._base.ham + self.delta.ham
+        return self._base.spam + self._delta.spam, self._base.ham + self._delta.ham
 
     def _tokenized(
         self, view: ReadTransaction, extracts: Iterable[tuple[T, bytes]], *, fork: bool = True
@@ -104,25 +107,20 @@ class ModelBuilder:
             return map(tokenize, extracts)
         return ordered_map(tokenize, extracts, size=lambda pair: 4 * len(pair[1]))
 
-    def drift(self, head: Head) -> float:
-        """The changes since the last fit, as a share of the messages."""
-        return (head.position - self.fit.position) / max(1, head.spam + head.ham)
-
-    def _fit_is_due(self, view: ReadTransaction) -> bool:
-        if self.fit.due or self.drift(view.head) >= REFIT_SHARE:
-            return True
-        return _digest(view.sample(SAMPLE_PER_CLASS)) != self.fit.sample
+    def backlog(self) -> Backlog:
+        unfitted, tokens = self.position - self.fit.position, self._delta.tokens
+        return Backlog(*self._totals(), tokens, self._max_tokens, unfitted, self.fit.due, self._changes)
 
     def refit(self, view: ReadTransaction) -> None:
         """Calibrate, in the transaction that was last followed: the sample must be in the counts."""
-        sample = view.sample(SAMPLE_PER_CLASS)
+        sample = calibration_sample(view)
         keyed = [(keys, sample[message]) for message, keys in self._tokenized(view, view.extracts([*sample]))]
-        self.fit = Fit(calibrate(self._base, self.delta, keyed), view.head.position, _digest(sample))
+        self.fit = Fit(calibrate(self._base, self._delta, keyed), view.head.position, _digest(sample))
         self._unpublished = True
 
-    def fold(self) -> None:
-        self._base = self._base.compacted(self._max_tokens, plus=self.delta)
-        self.delta, self._base_name, self._unpublished = Counts(), None, True
+    def merge(self) -> None:
+        self._base = self._base.compacted(self._max_tokens, plus=self._delta)
+        self._delta, self._base_name, self._unpublished = Counts(), None, True
         self._files.release_pages()
 
     def publish(self) -> None:
@@ -130,12 +128,16 @@ class ModelBuilder:
             return
         assert self._stamp
         if self._base_name:
-            self._files.write_delta(self._base_name, self.delta, self._stamp, self.fit)
+            self._files.write_delta(self._base_name, self._delta, self._stamp, self.fit)
         else:
-            if self.delta.tokens or self.delta.spam or self.delta.ham:
-                self.fold()
+            if self._delta.tokens or self._delta.spam or self._delta.ham:
+                self.merge()
             self._base_name = self._files.write_base(self._base, self._stamp, self.fit)
         self._unpublished = False
+
+
+def calibration_sample(view: ReadTransaction) -> dict[int, Label]:
+    return view.sample(SAMPLE_PER_CLASS)
 
 
 def stamp_of(head: Head, tokenizer: Tokenizer) -> Stamp:

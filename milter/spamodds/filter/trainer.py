@@ -8,8 +8,10 @@ from time import monotonic
 from typing import Self
 
 from spamodds.errors import SpamoddsError, UnavailableError
-from spamodds.filter.learning import Learning, Result, claim_of
-from spamodds.filter.model_updater import ModelUpdater, Pace, refuse_blank
+from spamodds.filter.learning import LearningRun, Result, claim_of
+from spamodds.filter.model_builder import calibration_sample
+from spamodds.filter.model_updater import ModelUpdater, refuse_blank
+from spamodds.filter.schedule import Caller, Occasion
 from spamodds.filter.scorer import Scorer
 from spamodds.filter.status import Status, survey
 from spamodds.label import Label
@@ -17,10 +19,8 @@ from spamodds.ledger import teaching
 from spamodds.ledger.ledger import Ledger, open_ledger
 from spamodds.ledger.records import DAY, Batch, Outcome
 from spamodds.ledger.spool import Report, Spool
-from spamodds.mail.identity import identity
 from spamodds.mail.message import Message
 from spamodds.mail.mime import parse
-from spamodds.model.calibration import SAMPLE_PER_CLASS
 from spamodds.model.files import ModelFiles
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
@@ -73,7 +73,7 @@ class Trainer:
     ) -> None:
         """Learn labelled items and publish the model. `committed` hears of each chunk once it is durable."""
         self.apply_spool()
-        Learning(self.ledger, self._updater, self.tokenizer, batch).run(items, committed)
+        LearningRun(self.ledger, self._updater, self.tokenizer, batch).run(items, committed)
 
     def report(self, message: bytes | Message, label: Label | None, reporter: str) -> Outcome:
         """Record a user's report durably, leaving the model to `catch_up`. Without a label it forgets."""
@@ -105,7 +105,7 @@ class Trainer:
 
     def update_model(self, *, afresh: bool = False) -> None:
         """Publish a model with all that the ledger holds, `afresh` without using the present one."""
-        self._updater.update(Pace.THOROUGH if afresh else Pace.COMMAND, afresh=afresh)
+        self._updater.update(Occasion(Caller.REBUILD if afresh else Caller.COMMAND))
 
     def catch_up(self) -> str | None:
         """One round of following the ledger. Returns news for the log, if there is any.
@@ -135,10 +135,10 @@ class Trainer:
         usable = self._files.published() is not None
         try:
             if not usable and self.has_ledger():
-                self._updater.update(Pace.COMMAND)
+                self._updater.update(Occasion(Caller.COMMAND))
             elif self._settings.ledger is None and self.has_ledger() and self._updater.is_behind():
                 # A learner may have been killed. A shared ledger is left to the daemon, as it may be down.
-                self._updater.update(Pace.COMMAND, wait=False)
+                self._updater.update(Occasion(Caller.COMMAND), wait=False)
         except (SpamoddsError, OSError) as error:
             what = "the model may be out of date" if usable else "there is no usable model"
             print(f"spamodds: {what}: {printable(str(error))}", file=sys.stderr)
@@ -153,14 +153,12 @@ class Trainer:
                     if label:
                         yield known_as, view.open_extract(packed), label
 
-    def sample(self) -> Iterator[tuple[bytes, Message, Label]]:
+    def sample(self) -> Iterator[Message]:
         """The messages that the calibration is fitted on."""
         if self.has_ledger():
             with self.ledger.reading() as view:
-                labels = view.sample(SAMPLE_PER_CLASS)
-                for number, packed in view.extracts([*labels]):
-                    message = view.open_extract(packed)
-                    yield identity(message), message, labels[number]
+                for _, packed in view.extracts([*calibration_sample(view)]):
+                    yield view.open_extract(packed)
 
     def status(self) -> Status:
         """A model or a ledger that cannot be read is reported in it, not raised."""
