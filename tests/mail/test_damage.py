@@ -44,9 +44,7 @@ DAMAGED = {
     "bad UTF-8": part(b"che\xffap pills"),
     "byte order mark": b"\xef\xbb\xbfSubject: cheap\n\npills",
     "mbox line": b"From a@example.org Fri May  1 10:00:00 2026\nSubject: cheap\n\npills",
-    "forwarded": multipart(
-        part("cheap"), part(html("<p>pills"), "message/rfc822", "Content-Disposition: attachment")
-    ),
+    "forwarded": multipart(part("cheap"), part(html("<p>pills"), "message/rfc822")),
     "forwarded in base64": multipart(
         part(base64.encodebytes(multipart(TEXT, boundary="in")), "message/rfc822", B64)
     ),

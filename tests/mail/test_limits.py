@@ -39,7 +39,9 @@ BEYOND = {
 
 def read(raw):
     message = parse(raw)
-    return {f"{token.field} {token.text}" for token in TOKENIZER.tokens(message)}, TOKENIZER.read(message).limits
+    return {f"{token.field} {token.text}" for token in TOKENIZER.tokens(message)}, TOKENIZER.read(
+        message
+    ).limits
 
 
 @pytest.mark.parametrize("excess", BEYOND)

@@ -6,6 +6,8 @@ import msgspec
 import zstandard
 
 from spamodds.errors import DataError
+from spamodds.mail.attachments import with_excerpts
+from spamodds.mail.identity import identity
 from spamodds.mail.message import Message
 
 DECODER = msgspec.msgpack.Decoder(Message)
@@ -23,7 +25,10 @@ CODEC = _Codec()
 
 
 def pack(message: Message) -> bytes:
-    return CODEC.compress(msgspec.msgpack.encode(message))
+    stored = with_excerpts(message)
+    if stored is not message:
+        stored.identity = identity(message)
+    return CODEC.compress(msgspec.msgpack.encode(stored))
 
 
 def unpack(extract: bytes) -> Message:

@@ -15,6 +15,8 @@ MBOX_QUOTING = re.compile(rb"^>++(?=From )", re.M)
 
 def identity(message: Message) -> bytes:
     """A hash of what the sender wrote and delivery leaves alone, white space aside."""
+    if message.identity:
+        return message.identity
     pieces = [first(message.headers, name) for name in NAMING_HEADERS]
     pieces.append(mailbox(first(message.headers, "from"))[1])
     for part in message.parts:

@@ -24,6 +24,11 @@ MIN_TEXT_BYTES = 2 * KIB
 TAIL_BYTES = 32 * KIB
 MAX_DIGESTED_BYTES = 8 * MIB
 
+# What is read and stored of a message's attachments, all together.
+MAX_EXCERPT_BYTES = 4 * KIB
+MAX_EXCERPTS = 4
+MAX_EXCERPT_LINKS = 8
+
 MAX_MARKUP = 40_000
 MAX_SHOWN_BYTES = 256 * KIB
 MAX_WORDS = 16_000

@@ -1,4 +1,4 @@
-"""A message as the filter keeps it: headers, structure and text, but no attachment contents."""
+"""A message as the filter keeps it: headers, structure and text, with at most an excerpt of attachments."""
 
 import msgspec
 
@@ -12,9 +12,9 @@ class Part(msgspec.Struct, array_like=True):
     headers: list[Header]
     parent: int = -1
     content_type: str = "text/plain"
-    # Freed of its transfer encoding but still in its own charset; empty for an attachment.
+    # Freed of its transfer encoding but still in its own charset. For an attachment, an excerpt in UTF-8.
     text: bytes = b""
-    # Stands in for the contents of an attachment.
+    # Marks an attachment, and stands in for its contents.
     digest: bytes = b""
 
 
@@ -24,6 +24,8 @@ class Message(msgspec.Struct, array_like=True):
     parts: list[Part]
     limits: list[str] = []
     own_verdict: str = ""
+    # Kept by a stored message that has lost some of the text that its identity was made from.
+    identity: bytes = b""
 
     @property
     def headers(self) -> list[Header]:

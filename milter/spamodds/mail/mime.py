@@ -13,7 +13,7 @@ from spamodds.mail.delivery import as_received
 from spamodds.mail.headers import Header, HeaderSplitter, first
 from spamodds.mail.message import Message, Part
 from spamodds.mail.transfer import decode_transfer
-from spamodds.mail.values import media_type, parameter
+from spamodds.mail.values import is_marked_attached, media_type, parameter
 
 FORWARDED = ("message/rfc822", "message/global", "message/news")
 # Mail clients show these, and also a multipart that has no parts.
@@ -195,7 +195,7 @@ class Reader:
             elif not _transfer_encoding(headers).lower().startswith(ENCODED):
                 self._parent, self._depth, self._in_head = len(parts) - 1, self._depth + 1, True
                 return
-        elif not kind.startswith(SHOWN) or (len(parts) > 1 and _is_attached(headers)):
+        elif not kind.startswith(SHOWN) or (len(parts) > 1 and is_marked_attached(headers)):
             self._contents = Digest(self._digest_room)
             return
         most = limits.MAX_HTML_BYTES if kind == "text/html" else limits.MAX_PLAIN_BYTES
@@ -249,7 +249,3 @@ def _headers_resume(data: bytes, start: int, stop: int) -> bool:
 
 def _transfer_encoding(headers: list[Header]) -> bytes:
     return first(headers, "content-transfer-encoding")
-
-
-def _is_attached(headers: list[Header]) -> bool:
-    return first(headers, "content-disposition")[:10].lower() == b"attachment"

@@ -13,6 +13,8 @@ class Rendered(msgspec.Struct):
 
     shown: list[bytes] = []
     hidden: list[bytes] = []
+    # What some readers see, or see on opening an attachment. It can only raise the score.
+    uncertain: list[bytes] = []
     # The alternatives that a mail client passes over.
     unchosen: list[bytes] = []
     links: list[Link] = []

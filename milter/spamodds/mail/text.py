@@ -16,8 +16,9 @@ META_CHARSET = re.compile(rb"<meta\s[^<>]{0,200}?charset\s*=\s*[\"']?([\w:.-]+)"
 HTML_OPENING = re.compile(rb"\s*+<(?:!doctype html|html|body|head|table|center|div|font|p)\b", re.I)
 
 
-def display(message: Message) -> Rendered:
-    rendered = Rendered()
+def display(message: Message, markup: int = 0) -> Rendered:
+    """`markup` is how much of the cap on tags is used up already."""
+    rendered = Rendered(markup=markup)
     parts = message.parts
     passed_over = _passed_over(parts) if len(parts) > 1 else ()
     for index, part in enumerate(parts):
@@ -47,6 +48,10 @@ def _ends(text: bytes, most: int) -> bytes:
 
 
 def _lay_out(part: Part, rendered: Rendered) -> None:
+    if part.digest:
+        # A message that is nothing but an attachment has no other body.
+        (rendered.uncertain if part.parent >= 0 else rendered.shown).append(part.text)
+        return
     declared = first(part.headers, "content-type")
     charset = parameter(declared, b"charset")
     if part.content_type == "text/html" or (not declared and HTML_OPENING.match(part.text)):
@@ -65,7 +70,7 @@ def _passed_over(parts: list[Part]) -> list[int]:
     """The texts that stand beside an HTML alternative, which is the one that clients show."""
     chosen: dict[int, int] = {}
     for index, part in enumerate(parts):
-        if part.text and part.content_type == "text/html":
+        if part.text and not part.digest and part.content_type == "text/html":
             while (parent := parts[index].parent) >= 0:
                 if parts[parent].content_type == "multipart/alternative":
                     chosen[parent] = index
@@ -74,4 +79,4 @@ def _passed_over(parts: list[Part]) -> list[int]:
     for index, part in enumerate(parts):
         if part.parent in lost or chosen.get(part.parent, index) != index:
             lost.add(index)
-    return [index for index in sorted(lost) if parts[index].text]
+    return [index for index in sorted(lost) if parts[index].text and not parts[index].digest]

@@ -5,6 +5,7 @@ import binascii
 import re
 
 from spamodds.mail.charsets import to_utf8
+from spamodds.mail.headers import Header, first
 from spamodds.mail.transfer import decode_base64
 
 ENCODED_WORD = re.compile(rb"=\?([^?\s*]*+)[^?\s]*+\?([bq])\?([^?]*+)\?=", re.I)
@@ -63,6 +64,10 @@ def parameter(value: bytes, wanted: bytes) -> bytes:
         elif plain is None:
             plain = text
     return _joined([sections[number] for number in sorted(sections)]) if sections else plain or b""
+
+
+def is_marked_attached(headers: list[Header]) -> bool:
+    return first(headers, "content-disposition")[:10].lower() == b"attachment"
 
 
 def _joined(sections: list[tuple[bytes, bytes]]) -> bytes:

@@ -1,5 +1,5 @@
 # cython: infer_types=True, wraparound=False
-"""Case folding in a wide sense, which brings text to one spelling: lower case, single spaces, and no disguises."""
+"""Case folding in a wide sense: text gets lower case, single spaces, and no disguises."""
 
 import cython
 

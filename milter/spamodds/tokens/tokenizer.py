@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from spamodds.field import FIELD_MASK, FIELD_NAMES, Field
+from spamodds.mail.attachments import with_excerpts
 from spamodds.mail.headers import first
 from spamodds.mail.limits import KIB, MAX_WORDS
 from spamodds.mail.message import Message
@@ -20,7 +21,7 @@ from spamodds.tokens.prose import prose
 from spamodds.tokens.structure import add_attachments, add_sender
 
 # Raise this with any change to the tokens of any message; models are then rebuilt from their ledgers.
-REVISION = 3
+REVISION = 4
 
 MAX_PAIRS = 400
 MAX_GRAM_BYTES = 1500
@@ -76,11 +77,12 @@ class Tokenizer:
     def words(self, message: Message) -> list[str]:
         """The tokens of the field `word` alone."""
         bag = Bag(readable=True)
-        bag.words(Field.WORD, b"", b" ".join(_texts(message, display(message))), MAX_WORDS)
+        bag.words(Field.WORD, b"", b" ".join(_texts(message, display(with_excerpts(message)))), MAX_WORDS)
         return [text.decode() for text in bag.texts]
 
     def _fill(self, bag: Bag, message: Message) -> list[str]:
         """Add the tokens, and return the caps that were reached."""
+        message = with_excerpts(message)
         rendered = display(message)
         headers, disguises = message.headers, rendered.disguises
         subject, body = _texts(message, rendered)
@@ -101,7 +103,7 @@ class Tokenizer:
         add_sender(bag, name, address, first(headers, "reply-to"), disguises)
         add_links(bag, rendered.links, disguises)
         _add_unseen(bag, Field.HIDDEN, rendered.hidden)
-        _add_unseen(bag, Field.ALTERNATIVE, rendered.unchosen)
+        _add_unseen(bag, Field.ALTERNATIVE, rendered.uncertain + rendered.unchosen)
         _add_layout(bag, message, rendered, len(body))
         limits = message.limits + [name for name in rendered.limits if name not in message.limits]
         for limit in limits:
