@@ -10,10 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from spamodds.daemon.milter.client import Outcome
-from testkit.basics import free_port, listening, wait_for
+from spamodds.daemon.milter.client import PROBE_SERVICE, STALLED_LOG_HEADER, Outcome
+from testkit.basics import connect, free_port, listening, wait_for
 from testkit.sample import HAM, SPAM
 from tests.daemon.harness import SPAMODDS, Daemon, is_running, patched
+
+ACTIVATED = patched(
+    "import os\nos.dup2(0, 3)\nos.environ.update(LISTEN_PID=str(os.getpid()), LISTEN_FDS='1')"
+)
 
 
 def all_delivered(results):
@@ -172,14 +176,68 @@ def test_mail_is_filtered_when_the_log_cannot_be_written(folder, state):
         process.wait()
 
 
-def test_a_restart_on_an_inherited_socket_defers_nothing(folder, state):
-    activate = patched(
-        "import os\nos.dup2(0, 3)\nos.environ.update(LISTEN_PID=str(os.getpid()), LISTEN_FDS='1')"
-    )
+@pytest.mark.parametrize("kind", ["pipe", "socket"])
+def test_a_stalled_log_delays_no_mail_is_reported_to_the_probe_and_catches_up(folder, state, kind):
+    reader, writer = os.pipe() if kind == "pipe" else (end.detach() for end in socket.socketpair())
+    daemon = Daemon(folder, state)
+    daemon.address = str(state / "milter.sock")
+    daemon.process = subprocess.Popen([*SPAMODDS, "--state", state, "serve", "--workers=1"], stderr=writer)
+    os.close(writer)
+    with contextlib.ExitStack() as stack, os.fdopen(reader, "rb") as log:
+        stack.push(daemon)
+        wait_for(lambda: listening(daemon.address), "the socket")
+        with daemon.connect() as session:
+            assert all_delivered(session.deliver(HAM[0], queue_id=f"Q{each:060}") for each in range(700))
+        assert STALLED_LOG_HEADER in daemon.deliver(HAM[0], service=PROBE_SERVICE).added
+        lines = (line for line in log if line.startswith(b"Q"))
+        assert [int(next(lines)[1:61]) for _ in range(700)] == list(range(700))
+        assert STALLED_LOG_HEADER not in daemon.deliver(HAM[0], service=PROBE_SERVICE).added
+
+
+def test_connections_are_shared_evenly_even_if_one_worker_is_slow_to_accept(folder, state):
+    with Daemon(folder, state) as daemon, contextlib.ExitStack() as stack:
+        workers = daemon.children()[:2]
+        os.sched_setaffinity(workers[1], os.sched_getaffinity(workers[0]))
+        os.setpriority(os.PRIO_PROCESS, workers[1], 19)
+        for _ in range(300):
+            stack.enter_context(daemon.connect()).begin("a@example.org", ["b@example.test"])
+        assert min(len(list(Path(f"/proc/{pid}/fd").iterdir())) for pid in workers) > 75
+
+
+def test_new_mail_does_not_wait_for_a_frozen_worker_that_has_fewer_connections(folder, state):
+    with Daemon(folder, state, "milter: {hung_seconds: 600}") as daemon, contextlib.ExitStack() as stack:
+        os.kill(daemon.children()[0], signal.SIGSTOP)
+        assert all_delivered(stack.enter_context(daemon.connect()).deliver(HAM[0]) for _ in range(100))
+
+
+@pytest.mark.parametrize("settings", ["thresholds: {rejetc: 9}", "spamd: {socket: /absent/spamd.sock}"])
+def test_a_daemon_that_cannot_start_disconnects_the_clients_at_systemd_s_socket(folder, state, settings):
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(str(folder / "held.sock"))
         listener.listen()
-        with Daemon(folder, state, command=activate, stdin=listener) as daemon:
+        command = [*ACTIVATED, *Daemon(folder, state, settings).common, "serve"]
+        with connect(folder / "held.sock") as first, connect(folder / "held.sock") as second:
+            assert subprocess.run(command, stdin=listener, capture_output=True).returncode
+            assert first.recv(1) == second.recv(1) == b""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="mounting needs root")
+def test_mail_is_filtered_from_a_read_only_state_folder(folder, state):
+    script = 'mount --no-mtab --bind -o ro "$0" "$0" && exec "$@"'
+    command = ["unshare", "--mount", "sh", "-c", script, state, *SPAMODDS]
+    settings = f"milter: {{socket: {folder}/milter.sock}}\nspamd: {{socket: {folder}/spamd.sock}}"
+    with Daemon(folder, state, settings, command=command) as daemon, connect(folder / "spamd.sock") as spamc:
+        assert daemon.deliver(SPAM[0]).added["X-Spam-Flag"] == "YES"
+        large = SPAM[0] + b"filler\n" * 300_000
+        spamc.sendall(b"PROCESS SPAMC/1.5\r\nContent-length: %d\r\n\r\n%b" % (len(large), large))
+        assert spamc.makefile("rb").read().endswith(large)
+
+
+def test_a_restart_on_an_inherited_socket_defers_nothing(folder, state):
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(folder / "held.sock"))
+        listener.listen()
+        with Daemon(folder, state, command=ACTIVATED, stdin=listener) as daemon:
             with daemon.under_load(HAM[0]) as results:
                 for _ in range(2):
                     daemon.process.terminate()

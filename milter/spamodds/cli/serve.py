@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from spamodds.errors import ConfigError
 from spamodds.settings.daemon import MAX_WORKERS
 from spamodds.settings.load import load_settings
 from spamodds.settings.schema import Settings
@@ -43,6 +44,13 @@ def worker_count(text: str) -> int:
 def with_flags(settings: Settings, **flags: object) -> Settings:
     given = {name: value for name, value in flags.items() if value is not None}
     return replace(settings, milter=replace(settings.milter, **given))
+
+
+def on_bad_settings(_args: argparse.Namespace, error: ConfigError) -> int:
+    from spamodds.daemon.process import systemd
+
+    systemd.disconnect_waiting_clients(systemd.activated_sockets())
+    raise error
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:

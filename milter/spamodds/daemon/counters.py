@@ -16,6 +16,8 @@ SECONDS_BOUNDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.
 
 _columns = itertools.count()
 HEARTBEAT, REPLACED, LIMITED, UNRECORDED, SCORE_SUM, SECONDS_SUM = itertools.islice(_columns, 6)
+# For a worker that accepts connections, one more than it has open. Otherwise 0.
+LOAD = next(_columns)
 DECIDED = {(action, rule): next(_columns) for action in Action for rule in Rule}
 SCORE_BUCKETS = list(itertools.islice(_columns, len(SCORE_BOUNDS) + 1))
 SECONDS_BUCKETS = list(itertools.islice(_columns, len(SECONDS_BOUNDS) + 1))
@@ -46,5 +48,8 @@ class Counters:
     def row(self, index: int) -> Row:
         return Row(self._cells[index * WIDTH : (index + 1) * WIDTH])
 
+    def column(self, column: int) -> "memoryview[float]":
+        return self._cells[column::WIDTH]
+
     def total(self, column: int) -> float:
-        return sum(self._cells[column::WIDTH])
+        return sum(self.column(column))

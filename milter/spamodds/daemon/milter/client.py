@@ -9,8 +9,10 @@ from typing import Self
 
 from spamodds.settings.sockets import Address
 
-# Mail on this service is judged, but not logged, counted or recorded.
+# Mail on this service is scored, but not logged, counted or recorded.
 PROBE_SERVICE = "spamodds-check"
+# The reply to a probe has this header while nothing reads the daemon's log.
+STALLED_LOG_HEADER = "X-Spamodds-Log"
 
 VERSION, ALL_ACTIONS, ALL_STEPS = 6, 0x1FF, 0x1FFFFF
 # A command -> the flag by which the milter waives it, and the flag by which it waives its reply.

@@ -7,7 +7,9 @@ a throwaway one, and from then on we choose what stands behind that descriptor.
 import contextlib
 import ctypes
 import os
+import signal
 import socket
+import threading
 from pathlib import Path
 
 import milter
@@ -16,6 +18,9 @@ from spamodds.errors import UnavailableError
 
 # libmilter hangs up on a header over 64 KB, but Postfix passes up to header_size_limit, 100 KB.
 MAX_PACKET_BYTES = 1 << 20
+# For the throwaway socket, if the state folder is read-only.
+OTHER_FOLDERS = ("/dev/shm", "/tmp")
+INTERRUPT = signal.SIGALRM
 
 
 class Libmilter:
@@ -25,12 +30,14 @@ class Libmilter:
         self._listener = listener
         # A pipe that nothing is written to never looks ready for accept().
         self._silence, _ = os.pipe()
+        self._thread: threading.Thread | None = None
         milter.register("spamodds")
         self._descriptor = open_throwaway(listener, state)
-        self.stop_accepting()
+        self.pause()
         ctypes.CDLL(milter.__file__).smfi_setmaxdatasize(ctypes.c_size_t(MAX_PACKET_BYTES))
 
-    def take_over(self, sessions: Sessions) -> None:
+    def start(self, sessions: Sessions) -> threading.Thread:
+        """Serve on a thread, which ends only if libmilter gives up."""
         milter.set_connect_callback(sessions.connect)
         milter.set_envfrom_callback(sessions.mail)
         milter.set_envrcpt_callback(sessions.recipient)
@@ -43,15 +50,25 @@ class Libmilter:
         # pymilter raises on a host name that is not UTF-8, and any other policy would end the filtering.
         milter.set_exception_policy(milter.CONTINUE)
         milter.register("spamodds", negotiate=sessions.negotiate)
-        os.dup2(self._listener.fileno(), self._descriptor)
-        self._listener.close()
+        signal.signal(INTERRUPT, lambda *_: None)
+        self.resume()
+        self._thread = threading.Thread(target=milter.main, daemon=True)
+        self._thread.start()
+        return self._thread
 
-    def run(self) -> None:
-        """Returns only if libmilter gives up."""
-        milter.main()
+    def pause(self) -> None:
+        """Leave new connections to the other workers."""
+        os.dup2(self._silence, self._descriptor)
+
+    def resume(self) -> None:
+        os.dup2(self._listener.fileno(), self._descriptor)
+        if self._thread and self._thread.ident:
+            # Its poll() still watches the pipe, and would for up to five seconds.
+            signal.pthread_kill(self._thread.ident, INTERRUPT)
 
     def stop_accepting(self) -> None:
-        os.dup2(self._silence, self._descriptor)
+        self.pause()
+        self._listener.close()
 
 
 def open_throwaway(listener: socket.socket, state: Path) -> int:
@@ -59,7 +76,8 @@ def open_throwaway(listener: socket.socket, state: Path) -> int:
     with contextlib.ExitStack() as stack:
         if listener.family == socket.AF_UNIX:
             # Named through a descriptor, as the state folder's path may be too long for a socket.
-            folder = os.open(state, os.O_RDONLY | os.O_DIRECTORY)
+            writable = (each for each in (state, *OTHER_FOLDERS) if os.access(each, os.W_OK))
+            folder = os.open(next(writable, state), os.O_RDONLY | os.O_DIRECTORY)
             stack.callback(os.close, folder)
             path = Path(f"/proc/self/fd/{folder}/{os.urandom(6).hex()}.sock")
             stack.callback(path.unlink, missing_ok=True)

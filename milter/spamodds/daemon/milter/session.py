@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import socket
+from collections.abc import Callable
 from typing import Any
 
 import milter
-from spamodds.daemon.log import warn
-from spamodds.daemon.milter.client import PROBE_SERVICE
+from spamodds.daemon.log import is_log_stalled, warn
+from spamodds.daemon.milter.client import PROBE_SERVICE, STALLED_LOG_HEADER
 from spamodds.daemon.milter.incoming_headers import ForeignHeaders
 from spamodds.daemon.pipeline import Judgement, Pipeline
 from spamodds.mail.message import Message
@@ -87,8 +88,9 @@ class Session:
 class Sessions:
     """A worker's open connections. libmilter calls these methods from its own threads."""
 
-    def __init__(self, judge: Pipeline) -> None:
+    def __init__(self, judge: Pipeline, on_open: Callable[[int], None]) -> None:
         self.open: set[Session] = set()
+        self._on_open = on_open
         self._judge = judge
         self._shadow = judge.settings.policy.shadow
 
@@ -101,6 +103,7 @@ class Sessions:
         if session is None:
             context.setpriv(session := Session())
             self.open.add(session)
+            self._on_open(len(self.open))
         return session
 
     def _transaction(self, context: milter.Context) -> Transaction:
@@ -171,6 +174,8 @@ class Sessions:
                 flagged_by_other=self._shadow and transaction.foreign.flagged,
                 is_probe=session.service == PROBE_SERVICE,
             )
+            if session.service == PROBE_SERVICE and is_log_stalled():
+                judgement.headers.append((STALLED_LOG_HEADER, "stalled"))
             return self._answer(context, transaction.foreign, judgement)
         except milter.error as error:
             # Most likely the mail server has gone. If not, it must not deliver a half-marked message.

@@ -3,13 +3,14 @@
 import contextlib
 import ctypes
 import os
-import threading
 import time
 
+from spamodds.daemon.counters import Counters
+from spamodds.daemon.milter.balancer import Balancer
 from spamodds.daemon.milter.libmilter import Libmilter
 from spamodds.daemon.milter.session import Sessions
 from spamodds.daemon.pipeline import Pipeline
-from spamodds.daemon.process.child import BEAT_SECONDS, Child, prctl
+from spamodds.daemon.process.child import Child, prctl
 from spamodds.mail.mime import parse
 from spamodds.policy.decision import Envelope
 from spamodds.settings.schema import Settings
@@ -24,23 +25,22 @@ M_ARENA_MAX = -8
 WARM_UP = b"From: a@example.org\nContent-Type: text/html\n\n<a href='http://example.org/'>example</a>\n"
 
 
-def work(settings: Settings, libmilter: Libmilter, index: int, child: Child) -> None:
+def work(settings: Settings, libmilter: Libmilter, shared: Counters, index: int, child: Child) -> None:
     settle(index)
     judge = Pipeline(settings, child.counters)
     # Map the model and load what is loaded on first use, before any mail has to wait for it.
     judge.judge(lambda: parse(WARM_UP), Envelope(), "startup", is_probe=True)
-    sessions = Sessions(judge)
+    balancer = Balancer(libmilter, shared, child.counters)
+    sessions = Sessions(judge, balancer.on_open)
     child.listen(0)
     if child.stopping.is_set():
         return
-    libmilter.take_over(sessions)
-    listener = threading.Thread(target=libmilter.run, daemon=True)
-    listener.start()
+    listener = libmilter.start(sessions)
     while listener.is_alive() and not child.stopping.is_set():
         child.beat(judge.responsive_at())
-        child.listen(BEAT_SECONDS)
+        child.listen(balancer.adjust(len(sessions.open)))
     if listener.is_alive():
-        libmilter.stop_accepting()
+        balancer.stop()
         drain(sessions, judge, child)
 
 

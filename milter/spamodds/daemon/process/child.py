@@ -9,11 +9,14 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from spamodds.daemon import counters
-from spamodds.daemon.log import describe, warn
+from spamodds.daemon.log import describe, flush_log, warn
 
 # After a reload: take no new work, but serve open connections for as long as they last.
 RETIRE = signal.SIGUSR1
 STOP = signal.SIGUSR2
+# From a process's other threads, to end a wait in `listen`.
+WAKE = signal.SIGURG
+SIGNALS = {RETIRE, STOP, WAKE}
 BEAT_SECONDS = 0.25
 PR_SET_PDEATHSIG = 1
 
@@ -26,10 +29,11 @@ class Child:
 
     def beat(self, alive_at: float) -> None:
         self.counters.cells[counters.HEARTBEAT] = alive_at
+        flush_log()
 
     def listen(self, seconds: float) -> None:
         """Wait this long for word from the master."""
-        if word := signal.sigtimedwait({RETIRE, STOP}, seconds):
+        if (word := signal.sigtimedwait(SIGNALS, seconds)) and word.si_signo != WAKE:
             self.hurried |= word.si_signo == STOP
             self.stopping.set()
 
@@ -56,7 +60,7 @@ def fork(name: str, work: Callable[[Child], None], shared: counters.Row) -> int:
         # libmilter would drop the mail in flight, and never sees a signal that this thread ignores.
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
-        signal.pthread_sigmask(signal.SIG_SETMASK, {RETIRE, STOP})
+        signal.pthread_sigmask(signal.SIG_SETMASK, SIGNALS)
         work(Child(shared))
         status = os.EX_OK
     except BaseException as error:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 
 from spamodds.daemon.counters import Counters
-from spamodds.daemon.log import describe, log, warn
+from spamodds.daemon.log import describe, flush_log, log, unblock_log, warn
 from spamodds.daemon.milter import worker
 from spamodds.daemon.milter.libmilter import Libmilter
 from spamodds.daemon.pipeline import Pipeline
@@ -39,13 +39,21 @@ def serve(settings: Settings, read_settings: Callable[[], Settings]) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    StateFolder(settings.state).create()
-    with contextlib.ExitStack() as stack:
-        Master(settings, read_settings, open_sockets(settings, stack)).run()
+    unblock_log()
+    inherited = systemd.activated_sockets()
+    try:
+        StateFolder(settings.state).create()
+        with contextlib.ExitStack() as stack:
+            Master(settings, read_settings, open_sockets(settings, inherited, stack)).run()
+    except Exception:
+        systemd.disconnect_waiting_clients(inherited)
+        raise
 
 
-def open_sockets(settings: Settings, stack: contextlib.ExitStack) -> dict[str, socket.socket]:
-    sockets = {name: listeners.prepare(each) for name, each in systemd.activated_sockets().items()}
+def open_sockets(
+    settings: Settings, inherited: dict[str, socket.socket], stack: contextlib.ExitStack
+) -> dict[str, socket.socket]:
+    sockets = {name: listeners.prepare(each) for name, each in inherited.items()}
     milter, spamd, metrics = settings.milter, settings.spamd, settings.metrics
     for name, wanted in (("milter", milter.socket), ("spamd", spamd.socket)):
         if wanted and name in sockets and parse_socket(wanted) != listeners.address_of(sockets[name]):
@@ -94,6 +102,7 @@ class Master:
                 log(announcement)
                 announcement = ""
             systemd.notify("WATCHDOG=1")
+            flush_log()
         self._stop()
 
     def _start(self, occasion: str) -> str:
@@ -167,7 +176,7 @@ class Master:
         return run
 
     def _work(self, index: int, child: Child) -> None:
-        worker.work(self._settings, self._libmilter, index, child)
+        worker.work(self._settings, self._libmilter, self._tally, index, child)
 
     def _follow(self, child: Child) -> None:
         follower.follow(self._settings, child)

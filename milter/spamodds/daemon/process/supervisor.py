@@ -104,7 +104,7 @@ class Supervisor:
         try:
             row = min(set(range(counters.ROWS)) - taken)
             shared = self._counters.row(row)
-            shared.cells[counters.HEARTBEAT] = 0.0
+            shared.cells[counters.HEARTBEAT] = shared.cells[counters.LOAD] = 0.0
             self._processes[child.fork(role.name, role.work, shared)] = Process(role, row, now)
         except (OSError, ValueError) as error:
             warn(f"cannot start {role.name}: {error if isinstance(error, OSError) else 'too many processes'}")

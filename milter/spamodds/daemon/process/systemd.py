@@ -26,6 +26,15 @@ def activated_sockets() -> dict[str, socket.socket]:
     return sockets
 
 
+def disconnect_waiting_clients(sockets: dict[str, socket.socket]) -> None:
+    """For a daemon that cannot start. systemd keeps the sockets open, so clients would wait to time out."""
+    for listener in sockets.values():
+        with contextlib.suppress(OSError):
+            listener.setblocking(False)
+            while True:
+                listener.accept()[0].close()
+
+
 def notify(state: str) -> None:
     if not (address := os.environ.get("NOTIFY_SOCKET")):
         return

@@ -1,5 +1,6 @@
 """The verbs that ask for a verdict. No reply holds anything that was learned."""
 
+import os
 import tempfile
 
 from spamodds.daemon.milter.session import Transaction
@@ -17,7 +18,8 @@ MAX_USER_CHARS = 320
 def score(client: Client, request: Request, judge: Pipeline) -> None:
     shadow = judge.settings.policy.shadow
     transaction = Transaction(envelope_of(request))
-    with tempfile.SpooledTemporaryFile(MEGABYTE, dir=judge.settings.state) as copy:
+    folder = judge.settings.state if os.access(judge.settings.state, os.W_OK) else None
+    with tempfile.SpooledTemporaryFile(MEGABYTE, dir=folder) as copy:
         arrival = Arrival(client.message(request), transaction)
         rewrites = request.verb in ("PROCESS", "HEADERS")
         arrival.read_head(copy.write if rewrites else discard, only_ours=shadow)
