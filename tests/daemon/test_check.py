@@ -8,11 +8,13 @@ import pytest
 
 from spamodds.checks import learning
 from spamodds.checks.sendmail import check_sendmail
+from spamodds.daemon.process.follower import ledger_problem
 from spamodds.filter.trainer import Trainer
 from spamodds.settings.schema import Settings
 from testkit.basics import wait_for
 from testkit.host import mail_host
 from testkit.postfix import MILTER_SOCKET, Postfix
+from testkit.postgres import postgres
 from testkit.sample import SPAM
 from tests.daemon.harness import SPAMODDS, Daemon
 
@@ -58,7 +60,7 @@ def test_weeks_without_learning_are_a_warning(state, monkeypatch):
     status, now = Trainer(Settings(state=str(state))).status(), time.time()
     for days, level in [(20, "OK"), (22, "WARNING")]:
         monkeypatch.setattr(time, "time", lambda days=days: now + days * 86400)
-        assert [finding.level for finding in learning.check_ledger(status, False)] == [level]
+        assert [finding.level for finding in learning.check_last_learned(status)] == [level]
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
@@ -76,13 +78,57 @@ def test_root_serves_for_the_folders_owner_and_stray_files_are_found(folder, sta
 
 def test_sendmails_milter_and_quarantine_are_checked(tmp_path):
     config = tmp_path / "sendmail.cf"
-    config.write_text(f"O QueueDirectory={tmp_path}\nXspamodds, S=unix:/run/m.sock, F=T\n")
+    config.write_text(f"O QueueDirectory={tmp_path}\nO InputMailFilters=ours\nXours, S=unix:/run/m.sock\n")
     assert [finding.level for finding in check_sendmail(config, "/run/m.sock")] == ["OK"]
     (tmp_path / "hf502H1").touch()
     assert [finding.level for finding in check_sendmail(config, "/run/m")] == ["CRITICAL", "WARNING"]
 
 
-def test_what_goes_wrong_with_postfix_is_found_and_the_mend_works(folder, state):
+@pytest.mark.parametrize(
+    ("lines", "level"),
+    [
+        ("F=T\nO InputMailFilters=dkim, ours", "OK"),
+        ("F=T\nO DaemonPortOptions=Name=MTA, InputMailFilters=dkim;ours", "OK"),
+        ("F=R\nO InputMailFilters=ours", "WARNING"),
+        ("F=T\n#O InputMailFilters=ours", "CRITICAL"),
+        ("F=T\nO DaemonPortOptions=Port=587, InputMailFilters=ours", "CRITICAL"),
+        ("F=T\nO InputMailFilters=ours\nO DaemonPortOptions=Port=smtp, I=dkim", "CRITICAL"),
+    ],
+)
+def test_sendmail_must_use_the_milter_that_it_defines(tmp_path, lines, level):
+    (tmp_path / "sendmail.cf").write_text(f"Xours, S=unix:/run/m.sock, {lines}\n")
+    assert [finding.level for finding in check_sendmail(tmp_path / "sendmail.cf", "/run/m.sock")] == [level]
+
+
+def test_json_keeps_its_keys(folder):
+    finding = json.loads(Daemon(folder, folder / "state").run("check", "--json").stdout)["findings"][1]
+    assert list(finding) == ["level", "topic", "text", "mend"]
+
+
+def test_the_daemons_own_way_to_postgresql_decides(folder):
+    with postgres() as server:
+        settings = f"ledger: {server.new_database().replace(f':{server.password}', '')}"
+        daemon = Daemon(folder, folder / "state", settings, env=os.environ | {"PGPASSWORD": "wrong"})
+
+        def ledger_findings(password):
+            findings = json.loads(daemon.run("check", "--json", env={"PGPASSWORD": password}).stdout)[
+                "findings"
+            ]
+            return [(each["level"], each["text"]) for each in findings if each["topic"] == "ledger"]
+
+        def problem():
+            return ledger_problem(Settings(state=str(daemon.state)))
+
+        with daemon:
+            wait_for(problem, "the daemon to fail", log=daemon.log)
+            [(level, text)] = ledger_findings(server.password)
+            assert (level, text.startswith("the daemon cannot use it")) == ("WARNING", True)
+        with Daemon(folder, daemon.state, settings, env=os.environ | {"PGPASSWORD": server.password}):
+            wait_for(lambda: problem() == "", "the daemon to connect", log=daemon.log)
+            assert [level for level, _ in ledger_findings("wrong")] == ["OK"]
+
+
+def test_what_goes_wrong_with_postfix_is_found_and_the_fix_works(folder, state):
     with mail_host("postfix") as host:
         postfix = Postfix(host, {"non_smtpd_milters": "$smtpd_milters"})
         settings = f"thresholds: {{quarantine: 2.2}}\nmilter: {{socket: {MILTER_SOCKET}, group: postfix}}"
@@ -106,7 +152,7 @@ def test_what_goes_wrong_with_postfix_is_found_and_the_mend_works(folder, state)
                 edit(f"postconf -e smtpd_milters={milters}")
                 text = check(2)
                 assert complaint in text
-                edit(text.split("To mend: run `")[1].split("`")[0])
+                edit(text.split("Fix: run `")[1].split("`")[0])
                 assert host.run("postconf", "-h", "smtpd_milters").stdout == b"unix:spamodds/milter.sock\n"
             host.run("chgrp", "root", MILTER_SOCKET)
             assert "give it the group postfix" in check(2)

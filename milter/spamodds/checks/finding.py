@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 
 class Level(StrEnum):
@@ -18,4 +18,5 @@ class Finding(Struct, frozen=True):
     level: Level
     topic: str
     text: str
-    mend: str = ""
+    # Programs that read `check --json` know it by this key.
+    fix: str = field(default="", name="mend")

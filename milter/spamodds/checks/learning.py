@@ -33,16 +33,16 @@ def check_folder(state: Path) -> Iterator[Finding]:
     for path in sorted(state.iterdir()):
         with suppress(FileNotFoundError):
             if path.is_file() and not permits(path, owner, os.R_OK | os.W_OK):
-                mend = f"run `chown -R {owner.pw_name}: {state}; chmod -R u+rw {state}`"
-                yield Finding(Level.CRITICAL, "state", f"the user {owner.pw_name} cannot use {path}", mend)
+                fix = f"run `chown -R {owner.pw_name}: {state}; chmod -R u+rw {state}`"
+                yield Finding(Level.CRITICAL, "state", f"the user {owner.pw_name} cannot use {path}", fix)
                 return
 
 
 def check_model(status: Status) -> Iterator[Finding]:
     learned = f"{status.spam:,} spam and {status.ham:,} ham"
     if status.model_problem:
-        mend = "a running daemon rebuilds it by itself; otherwise run `spamodds rebuild`"
-        yield Finding(Level.CRITICAL, "model", status.model_problem, mend)
+        fix = "a running daemon rebuilds it by itself; otherwise run `spamodds rebuild`"
+        yield Finding(Level.CRITICAL, "model", status.model_problem, fix)
     elif not status.trained:
         needed = status.min_messages_per_class
         text = f"untrained, so nothing is flagged: it has {learned}, and needs {needed} of each"
@@ -51,22 +51,41 @@ def check_model(status: Status) -> Iterator[Finding]:
         yield Finding(Level.OK, "model", f"trained on {learned}")
 
 
-def check_ledger(status: Status, is_shared: bool) -> Iterator[Finding]:
-    if status.ledger_problem and is_shared:
-        mend = f"bring the database back; filtering goes on, and {status.spooled:,} reports wait for it"
-        yield Finding(Level.WARNING, "ledger", status.ledger_problem, mend)
+def check_local_ledger(status: Status) -> Iterator[Finding]:
+    if status.ledger_problem:
+        fix = "nothing is learned until this is fixed; if the file is damaged, run `spamodds restore BACKUP`"
+        yield Finding(Level.CRITICAL, "ledger", status.ledger_problem, fix)
+    else:
+        yield from check_last_learned(status)
+
+
+def check_shared_ledger(status: Status, daemons_problem: str | None) -> Iterator[Finding]:
+    """This process may have another user, password file or certificate, so the daemon's word comes first."""
+    problem = status.ledger_problem if daemons_problem is None else daemons_problem
+    if problem:
+        who = "the daemon" if daemons_problem else "this command"
+        fix = (
+            "bring the database back, or give the daemon's user access to it; "
+            f"filtering continues, and {status.spooled:,} reports are queued"
+        )
+        yield Finding(Level.WARNING, "ledger", f"{who} cannot use it: {problem}", fix)
     elif status.ledger_problem:
-        mend = "nothing is learned meanwhile; if it is damaged, `spamodds restore` a backup"
-        yield Finding(Level.CRITICAL, "ledger", status.ledger_problem, mend)
-    elif status.last_learned:
-        days = int((time.time() - status.last_learned) / DAY)
-        if days >= STALE_DAYS:
-            mend = "check that users' reports arrive (`spamodds history`), or run `spamodds learn --mailbox`"
-            yield Finding(Level.WARNING, "learning", f"nothing has been learned for {days} days", mend)
-        else:
-            yield Finding(
-                Level.OK, "learning", f"last learned {days} days ago" if days > 1 else "learned lately"
-            )
+        text = f"the daemon uses it, although this command cannot: {status.ledger_problem}"
+        yield Finding(Level.OK, "ledger", text)
+    else:
+        yield from check_last_learned(status)
+
+
+def check_last_learned(status: Status) -> Iterator[Finding]:
+    if not status.last_learned:
+        return
+    days = int((time.time() - status.last_learned) / DAY)
+    if days >= STALE_DAYS:
+        fix = "check that users' reports arrive (`spamodds history`), or run `spamodds learn --mailbox`"
+        yield Finding(Level.WARNING, "learning", f"nothing has been learned for {days} days", fix)
+    else:
+        text = f"last learned {days} days ago" if days > 1 else "learned in the last two days"
+        yield Finding(Level.OK, "learning", text)
 
 
 def check_decisions(settings: Settings) -> Iterator[Finding]:

@@ -1,129 +1,158 @@
-"""Check that Postfix uses the milter and can reach it, and that no mail is forgotten on hold."""
+"""Check that Postfix gives incoming mail to the milter, and that no mail is forgotten on hold."""
 
 import contextlib
 import grp
 import os
 import pwd
 import re
-import shutil
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from spamodds.checks.access import permits
 from spamodds.checks.finding import Finding, Level
+from spamodds.checks.postfix_config import Postfix, SmtpService, split_list
 from spamodds.settings.sockets import Address, parse_socket
 
-PARAMETERS = (
-    "queue_directory",
-    "mail_owner",
-    "smtpd_milters",
-    "milter_default_action",
-    "compatibility_level",
-)
-MILTER = re.compile(r"\b(?:unix|local|inet):[^\s,{}]+")
-TIMEOUT_SECONDS = 8
 UNDER_QUEUE = "spamodds/milter.sock"
-
-
-def find_tool(name: str) -> str | None:
-    return shutil.which(name) or shutil.which(name, path="/usr/sbin:/usr/local/sbin")
-
-
-class Postfix:
-    """One instance, as its own tools describe it. Raises OSError if they fail."""
-
-    def __init__(self, config: Path | None) -> None:
-        self._instance = ["-c", str(config.absolute())] if config else []
-        self.main = dict(zip(PARAMETERS, self.ask("postconf", "-xh", *PARAMETERS), strict=True))
-        self.queue = Path(self.main["queue_directory"]).resolve()
-
-    def ask(self, tool: str, *arguments: str) -> list[str]:
-        command = [find_tool(tool) or tool, *self._instance, *arguments]
-        try:
-            done = subprocess.run(command, capture_output=True, errors="replace", timeout=TIMEOUT_SECONDS)
-        except subprocess.TimeoutExpired:
-            raise OSError(f"{tool} gave no answer in {TIMEOUT_SECONDS} s") from None
-        if done.returncode:
-            raise OSError(done.stderr.strip() or f"{tool} failed")
-        return done.stdout.splitlines()
-
-    def milters(self) -> Iterator[tuple[str, bool]]:
-        """Each milter of each SMTP service, and whether that service is in the chroot."""
-        overrides = dict(
-            line.partition(" =")[::2] for line in self.ask("postconf", "-xP", "*/*/smtpd_milters")
-        )
-        for service in self.ask("postconf", "-M"):
-            name, kind, _, _, chroot, _, _, command = service.split()[:8]
-            if command == "smtpd":
-                jailed = chroot == "y" or (chroot == "-" and self.main["compatibility_level"] == "0")
-                listed = overrides.get(f"{name}/{kind}/smtpd_milters", self.main["smtpd_milters"])
-                yield from ((milter, jailed) for milter in MILTER.findall(listed))
-
-    def leads_to(self, milter: str, jailed: bool, ours: Address) -> bool:
-        try:
-            named = parse_socket(milter)
-        except ValueError:
-            return False
-        if isinstance(named, str) and isinstance(ours, str):
-            path = self.locate(named, jailed)
-            if jailed and not path.is_relative_to(self.queue):
-                return False
-            return path == Path(ours).resolve() or (
-                path.exists() and Path(ours).exists() and path.samefile(ours)
-            )
-        return isinstance(named, tuple) and isinstance(ours, tuple) and named[1] == ours[1]
-
-    def locate(self, named: str, jailed: bool) -> Path:
-        return (self.queue / (named.lstrip("/") if jailed else named)).resolve()
+# Keys for smtpd_milter_maps that stand for any sender on the Internet. They are reserved for examples.
+ANY_IPV4_CLIENT, ANY_IPV6_CLIENT = "203.0.113.251", "2001:db8:ffff::251"
+DEFAULT_ACTION = re.compile(r"\bdefault_action\s*=\s*(\w+)")
 
 
 def check_postfix(postfix: Postfix, ours: Address) -> Iterator[Finding]:
-    yield from list(check_wiring(postfix, ours)) or [Finding(Level.OK, "postfix", "uses the milter")]
-    if postfix.main["milter_default_action"] == "reject":
-        mend = "run `postconf -e milter_default_action=tempfail`"
-        yield Finding(Level.WARNING, "postfix", "refuses all mail for good while a milter is down", mend)
+    services = [Wiring(postfix, service, ours) for service in postfix.services()]
+    problems = [*check_incoming(services), *(found for each in services for found in each.check_socket())]
+    yield from dict.fromkeys(problems) or [Finding(Level.OK, "postfix", "uses the milter")]
+    yield from dict.fromkeys(found for each in services for found in each.check_default_action())
     if held := sum('"queue_name": "hold"' in entry for entry in postfix.ask("postqueue", "-j")):
-        mend = "list them with `mailq`, then release with `postsuper -H ID` or delete with `postsuper -d ID`"
-        yield Finding(
-            Level.WARNING, "postfix", f"quarantined messages wait in the hold queue: {held:,}", mend
-        )
+        fix = "list them with `mailq`, then release with `postsuper -H ID` or delete with `postsuper -d ID`"
+        yield Finding(Level.WARNING, "postfix", f"quarantined messages wait in the hold queue: {held:,}", fix)
 
 
-def check_wiring(postfix: Postfix, ours: Address) -> Iterator[Finding]:
-    milters = sorted(set(postfix.milters()))
-    reaching = [(milter, jailed) for milter, jailed in milters if postfix.leads_to(milter, jailed, ours)]
-    shut_out = [
-        milter
-        for milter, jailed in milters
-        if (milter, jailed) not in reaching and postfix.leads_to(milter, False, ours)
-    ]
-    if shut_out:
-        text = f"smtpd runs in a chroot under {postfix.queue}, where {shut_out[0]} does not exist"
-        yield Finding(Level.CRITICAL, "postfix", text, how_to_wire(postfix, ours, replacing=shut_out[0]))
-    elif not reaching:
-        listed = postfix.main["smtpd_milters"]
-        text = f"smtpd_milters ({listed}) does not name this milter" if listed else "smtpd_milters is unset"
-        yield Finding(
-            Level.CRITICAL, "postfix", f"{text}, so no mail is filtered", how_to_wire(postfix, ours)
-        )
-    elif isinstance(ours, str) and Path(ours).exists():
-        milter, jailed = reaching[0]
-        yield from check_access(postfix, postfix.locate(milter.partition(":")[2], jailed))
+def check_incoming(services: list["Wiring"]) -> Iterator[Finding]:
+    """Every public service on port 25 must be filtered. Without one, any service but submission will do."""
+    others = [each for each in services if not each.service.is_port_25 and not each.service.is_submission]
+    filtering = [each.service for each in others if not each.bypass]
+    on_25 = [each for each in services if each.service.is_port_25]
+    incoming = [each for each in on_25 if not each.service.is_loopback] or on_25
+    if not incoming and not others:
+        text = "no SMTP service takes incoming mail, and submitted mail is not filtered"
+        yield Finding(Level.CRITICAL, "postfix", text, "enable `smtp inet` in master.cf, without ORIGINATING")
+    for each in incoming or others:
+        if not each.bypass:
+            continue
+        cause, fix = each.bypass
+        name, parameters = each.service.name, each.service.parameters
+        if filtering and (parameters["smtpd_proxy_filter"] or parameters["content_filter"]):
+            text = (
+                f"mail on {name} is filtered only if the content filter returns it to {filtering[0].name}, "
+                "where the milter cannot see who sent it"
+            )
+            yield Finding(Level.WARNING, "postfix", text, fix)
+        elif incoming or not filtering:
+            yield Finding(Level.CRITICAL, "postfix", f"{cause}, so mail on {name} is not filtered", fix)
 
 
-def how_to_wire(postfix: Postfix, ours: Address, replacing: str = "") -> str:
-    first = ""
-    if not isinstance(ours, str):
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(ours[0], ours[0])
-        name = f"inet:{f'[{host}]' if ':' in host else host}:{ours[1]}"
-    elif (path := Path(ours).resolve()).is_relative_to(postfix.queue):
-        name = f"unix:{path.relative_to(postfix.queue)}"
-    else:
-        first, name = f"move the socket to {postfix.queue / UNDER_QUEUE}, then ", f"unix:{UNDER_QUEUE}"
-    listed = postfix.main["smtpd_milters"]
-    wanted = listed.replace(replacing, name) if replacing and replacing in listed else f"{listed} {name}"
-    return f"{first}run `postconf -e 'smtpd_milters = {wanted.strip()}'` and `postfix reload`"
+class Wiring:
+    """How one SMTP service is connected to our milter."""
+
+    def __init__(self, postfix: Postfix, service: SmtpService, ours: Address) -> None:
+        self.service, self._postfix, self._ours = service, postfix, ours
+        self._listed = service.parameters["smtpd_milters"]
+        protocols = service.parameters["inet_protocols"]
+        clients = [ANY_IPV4_CLIENT] * (protocols != "ipv6") + [ANY_IPV6_CLIENT] * (protocols != "ipv4")
+        self._mapped = [postfix.look_up(key, service.parameters["smtpd_milter_maps"]) for key in clients]
+        # Our item in the list of milters that applies to each kind of client, or "".
+        self._items = [self._find_ours(mapped or self._listed) for mapped in self._mapped]
+        self._is_disabled = "no_milters" in split_list(service.parameters["receive_override_options"].lower())
+        self.bypass = self._find_bypass()
+
+    def _find_bypass(self) -> tuple[str, str] | None:
+        """Why this service's mail is not scored, and the fix."""
+        if self.service.parameters["smtpd_proxy_filter"]:
+            fix = "run that filter as a content_filter or as a milter instead"
+            return "smtpd_proxy_filter hides the message from every milter", fix
+        if self._is_disabled:
+            options = split_list(self.service.parameters["receive_override_options"])
+            kept = ", ".join(option for option in options if option.lower() != "no_milters")
+            return "receive_override_options has no_milters", self._set("receive_override_options", kept)
+        for mapped, item in zip(self._mapped, self._items, strict=True):
+            if mapped and not item:
+                fix = "limit that entry to your own networks, or add this milter to it"
+                return f"smtpd_milter_maps gives `{mapped}` for clients on the Internet", fix
+            if not item:
+                fault = f"({self._listed}) does not name this milter" if self._listed else "is unset"
+                return f"smtpd_milters {fault}", self._how_to_list()
+        if self.service.is_originating:
+            fix = "set milter_macro_daemon_name=ORIGINATING on submission services only"
+            return "ORIGINATING marks all mail as outgoing", fix
+        return None
+
+    def check_socket(self) -> Iterator[Finding]:
+        for name in map(socket_of, self._items_in_use()):
+            if not self._leads_to_ours(name, self.service.is_chrooted):
+                text = f"smtpd runs in a chroot under {self._postfix.queue}, where {name} does not exist"
+                yield Finding(Level.CRITICAL, "postfix", text, self._how_to_list(replacing=name))
+            elif isinstance(self._ours, str) and Path(self._ours).exists():
+                socket = self._locate(name.partition(":")[2], self.service.is_chrooted)
+                yield from check_access(self._postfix, socket)
+
+    def check_default_action(self) -> Iterator[Finding]:
+        text = "refuses all mail permanently while the milter is down"
+        for item in self._items_in_use():
+            if own := DEFAULT_ACTION.search(item):
+                if own[1].lower() == "reject":
+                    yield Finding(Level.WARNING, "postfix", text, f"write default_action=tempfail in {item}")
+            elif self.service.parameters["milter_default_action"].lower() == "reject":
+                yield Finding(Level.WARNING, "postfix", text, self._set("milter_default_action", "tempfail"))
+
+    def _items_in_use(self) -> list[str]:
+        return [item for item in self._items if item and not self._is_disabled]
+
+    def _find_ours(self, milters: str) -> str:
+        """The item that means our socket, even if the chroot hides it."""
+        for item in split_list(milters):
+            if any(self._leads_to_ours(socket_of(item), each) for each in {self.service.is_chrooted, False}):
+                return item
+        return ""
+
+    def _leads_to_ours(self, name: str, is_chrooted: bool) -> bool:
+        try:
+            named, ours = parse_socket(name), self._ours
+        except ValueError:
+            return False
+        if isinstance(named, str) and isinstance(ours, str):
+            path = self._locate(named, is_chrooted)
+            if is_chrooted and not path.is_relative_to(self._postfix.queue):
+                return False
+            with contextlib.suppress(FileNotFoundError, PermissionError):
+                return path == Path(ours).resolve() or path.samefile(ours)
+        return isinstance(named, tuple) and isinstance(ours, tuple) and named[1] == ours[1]
+
+    def _locate(self, named: str, is_chrooted: bool) -> Path:
+        return (self._postfix.queue / (named.lstrip("/") if is_chrooted else named)).resolve()
+
+    def _set(self, parameter: str, value: str) -> str:
+        return self._postfix.how_to_set(self.service, parameter, value)
+
+    def _how_to_list(self, replacing: str = "") -> str:
+        """The milters that are already listed stay."""
+        first, ours, queue = "", self._ours, self._postfix.queue
+        if not isinstance(ours, str):
+            host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(ours[0], ours[0])
+            name = f"inet:{f'[{host}]' if ':' in host else host}:{ours[1]}"
+        elif (path := Path(ours).resolve()).is_relative_to(queue):
+            name = f"unix:{path.relative_to(queue)}"
+        else:
+            first, name = f"move the socket to {queue / UNDER_QUEUE}, then ", f"unix:{UNDER_QUEUE}"
+        listed = self._listed
+        wanted = listed.replace(replacing, name) if replacing and replacing in listed else f"{listed} {name}"
+        return first + self._set("smtpd_milters", wanted.strip())
+
+
+def socket_of(item: str) -> str:
+    """An item is a socket, or a socket and its options in braces."""
+    return "".join(split_list(item.strip("{}"))[:1])
 
 
 def check_access(postfix: Postfix, socket: Path) -> Iterator[Finding]:
@@ -134,15 +163,17 @@ def check_access(postfix: Postfix, socket: Path) -> Iterator[Finding]:
     # smtpd enters the queue directory as root.
     for folder in (folder for folder in reversed(socket.parents) if folder not in postfix.queue.parents):
         if not permits(folder, user, os.X_OK):
-            mend = f"keep the socket where it can go, such as {(postfix.queue / UNDER_QUEUE).parent}"
-            yield Finding(Level.CRITICAL, "postfix", f"the user {user.pw_name} cannot enter {folder}", mend)
+            fix = (
+                f"move the socket to a folder that is open to it, like {(postfix.queue / UNDER_QUEUE).parent}"
+            )
+            yield Finding(Level.CRITICAL, "postfix", f"the user {user.pw_name} cannot enter {folder}", fix)
             return
     if not permits(socket, user, os.W_OK):
         group = str(user.pw_gid)
         with contextlib.suppress(KeyError):
             group = grp.getgrgid(user.pw_gid).gr_name
-        mend = (
+        fix = (
             f"give it the group {group} and the mode 0660: milter.group and milter.mode, "
             "or SocketGroup= and SocketMode= in spamodds.socket"
         )
-        yield Finding(Level.CRITICAL, "postfix", f"the user {user.pw_name} cannot write to {socket}", mend)
+        yield Finding(Level.CRITICAL, "postfix", f"the user {user.pw_name} cannot write to {socket}", fix)

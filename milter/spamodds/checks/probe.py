@@ -12,6 +12,7 @@ TIMEOUT_SECONDS = 8.0
 ADDRESS = "probe@spamodds.invalid"
 MESSAGE = f"From: {ADDRESS}\nSubject: Probe\n\nIs the filter running?\n".encode()
 READ_THE_LOG = "see `journalctl -u spamodds`"
+RUN_AS_OWNER = "run the check as root or as the user spamodds"
 
 
 def check_milter(address: Address, expect_trained: bool) -> Iterator[Finding]:
@@ -28,8 +29,8 @@ def check_milter(address: Address, expect_trained: bool) -> Iterator[Finding]:
     elif "filter=spamodds" not in verdict:
         yield Finding(Level.CRITICAL, "milter", f"another filter answers on {name}", "check milter.socket")
     elif expect_trained and verdict.startswith("Untrained"):
-        mend = f"make sure that it uses this state folder and can read it, and {READ_THE_LOG}"
-        yield Finding(Level.CRITICAL, "milter", f"{name} does not use the trained model", mend)
+        fix = f"make sure that the daemon uses this state folder and can read it, and {READ_THE_LOG}"
+        yield Finding(Level.CRITICAL, "milter", f"{name} does not use the trained model", fix)
     else:
         mode = " in shadow mode" if SHADOW_HEADER in outcome.added else ""
         milliseconds = (time.monotonic() - start) * 1000
@@ -38,12 +39,10 @@ def check_milter(address: Address, expect_trained: bool) -> Iterator[Finding]:
 
 def unreachable(name: str, error: OSError) -> Finding:
     if isinstance(error, PermissionError):
-        return Finding(
-            Level.UNKNOWN, "milter", f"this user may not open {name}", "run the check as root or spamodds"
-        )
+        return Finding(Level.UNKNOWN, "milter", f"this user may not open {name}", RUN_AS_OWNER)
     if isinstance(error, FileNotFoundError | ConnectionRefusedError):
-        mend = "start it with `systemctl start spamodds` or `spamodds serve`, or name its --socket"
-        return Finding(Level.CRITICAL, "milter", f"nothing listens on {name}", mend)
+        fix = "start it with `systemctl start spamodds` or `spamodds serve`, or give its address in --socket"
+        return Finding(Level.CRITICAL, "milter", f"nothing listens on {name}", fix)
     return Finding(
         Level.CRITICAL, "milter", f"no answer from {name}: {error.strerror or error}", READ_THE_LOG
     )

@@ -3,21 +3,25 @@
 import os
 import signal
 import time
+from contextlib import suppress
 
 from spamodds.daemon.log import describe, log, warn
 from spamodds.daemon.process.child import Child
+from spamodds.errors import SpamoddsError
 from spamodds.filter.trainer import Trainer
 from spamodds.settings.schema import Settings
+from spamodds.state import StateFolder
 
 INTERVAL_SECONDS = 0.2
 NICENESS = 10
+PROBLEM_FILE = "follower.problem"
 
 
 def follow(settings: Settings, child: Child) -> None:
     os.nice(NICENESS)
     # A rebuild forks helpers, and must be able to end them.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    trainer, trouble = Trainer(settings), ""
+    trainer, trouble, published = Trainer(settings), "", None
     while not child.stopping.is_set():
         child.beat(time.monotonic())
         try:
@@ -31,5 +35,26 @@ def follow(settings: Settings, child: Child) -> None:
             if trouble:
                 trouble = ""
                 log("the model follows the ledger again")
+        if settings.ledger and trouble != published:
+            publish_problem(settings, published := trouble)
         child.listen(INTERVAL_SECONDS)
     trainer.close()
+
+
+def publish_problem(settings: Settings, problem: str) -> None:
+    """Tell `check`, which may reach PostgreSQL with other credentials than ours."""
+    state = StateFolder(settings.state)
+    with suppress(OSError, SpamoddsError):
+        # On a full disk, no word is better than an old one.
+        (state.path / PROBLEM_FILE).unlink(missing_ok=True)
+        with state.replacing(PROBLEM_FILE) as file:
+            file.write(problem.encode(errors="replace"))
+
+
+def ledger_problem(settings: Settings) -> str | None:
+    """Why the daemon last failed to follow a shared ledger: "" if it did not, and None if it never tried."""
+    try:
+        with os.fdopen(StateFolder(settings.state).open(PROBLEM_FILE), errors="replace") as file:
+            return file.read(4096)
+    except FileNotFoundError:
+        return None
