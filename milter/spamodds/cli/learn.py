@@ -26,7 +26,7 @@ from spamodds.state import StateFolder
 
 # From this many messages on, a run shows its progress and gives way to the daemon.
 BULK = 200
-GTUBE = "the GTUBE test string is never learned"
+GTUBE = "the GTUBE test message is never learned"
 OVERRULED = "overridden by a correction, an undo, a forget or another copy"
 
 

@@ -14,7 +14,7 @@ from spamodds.ledger import teaching
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.records import Batch, Claim, Kind, Outcome
 from spamodds.mail.extract import pack
-from spamodds.mail.gtube import is_gtube
+from spamodds.mail.gtube import is_test_message
 from spamodds.mail.identity import identity
 from spamodds.mail.message import Message
 from spamodds.parallel import ordered_map
@@ -41,8 +41,8 @@ class Prepared(NamedTuple):
 
 
 def claim_of(message: Message, label: Label | None) -> Claim | None:
-    """None for GTUBE, which says nothing about real mail."""
-    if label and is_gtube(message):
+    """None for a GTUBE test message, which says nothing about real mail."""
+    if label and is_test_message(message):
         return None
     verdict = {"Yes": Label.SPAM, "No": Label.HAM}.get(message.own_verdict.partition(",")[0])
     return Claim(identity(message), label, pack(message), verdict)
