@@ -14,7 +14,7 @@ from pathlib import Path
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import SMTP, Envelope, Session
 
-from spamodds.daemon.milter.client import MilterClient, Outcome
+from spamodds.daemon.milter.client import MilterClient, MilterReply
 from spamodds.settings.sockets import Address
 
 NAME = "front.example.test"
@@ -51,7 +51,7 @@ class Front:
         return f"250 2.0.0 Queued as {queue_id}"
 
 
-def edited(message: bytes, outcome: Outcome) -> bytes:
+def edited(message: bytes, outcome: MilterReply) -> bytes:
     """The message with the milter's changes to its headers."""
     head, blank, body = message.partition(b"\n\n")
     removed = {(name.lower().encode(), number) for name, number in outcome.removed}

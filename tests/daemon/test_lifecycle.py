@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from spamodds.daemon.milter.client import PROBE_SERVICE, STALLED_LOG_HEADER, Outcome
+from spamodds.daemon.milter.client import PROBE_SERVICE, STALLED_LOG_HEADER, MilterReply
 from testkit.basics import connect, free_port, listening, wait_for
 from testkit.sample import HAM, SPAM
 from tests.daemon.harness import SPAMODDS, Daemon, is_running, patched
@@ -21,7 +21,7 @@ ACTIVATED = patched(
 
 
 def all_delivered(results):
-    return all(isinstance(result, Outcome) and "X-Spam-Score" in result.added for result in results)
+    return all(isinstance(result, MilterReply) and "X-Spam-Score" in result.added for result in results)
 
 
 def test_by_default_there_is_a_worker_for_each_cpu_and_all_stays_in_the_state_folder(folder, state):

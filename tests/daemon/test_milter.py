@@ -70,7 +70,7 @@ def test_outgoing_mail_passes_with_nothing_added(daemon, how):
         (("2001:db8::1", 4000), True),
     ],
 )
-def test_only_mail_that_would_bounce_is_spared(daemon, client, refused):
+def test_only_mail_that_would_bounce_escapes_refusal(daemon, client, refused):
     assert bool(daemon.deliver(SPAM[0], recipients=["u@refuse.test"], client=client).refusal) == refused
 
 

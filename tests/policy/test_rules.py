@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamodds.policy.decision import Action, Envelope, Reading, Rule
+from spamodds.policy.decision import Action, Envelope, Rule, ScanResult
 from spamodds.policy.headers import shadow_headers, verdict_headers
 from spamodds.policy.rules import Policy
 from spamodds.settings.addresses import canonical_address
@@ -34,9 +34,9 @@ DEFAULT = Policy(read_settings(b""))
 
 
 def decide(score, *recipients, policy=POLICY, client="192.0.2.1", sender="a@example.org", **facts):
-    reading = Reading(score, facts.pop("gtube", False), facts.pop("failed", False))
+    scan = ScanResult(score, facts.pop("gtube", False), facts.pop("failed", False))
     addresses = [canonical_address(address) for address in recipients or ["user@example.test"]]
-    return policy.decide(Envelope(client, canonical_address(sender), addresses, **facts), reading)
+    return policy.decide(Envelope(client, canonical_address(sender), addresses, **facts), scan)
 
 
 @pytest.mark.parametrize(

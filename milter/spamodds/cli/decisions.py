@@ -21,10 +21,10 @@ REASONS = {
     Rule.ERROR: "scoring failed, as the log says under this queue ID",
     Rule.UNTRAINED: "too little mail had been learned",
 }
-MERCIES = {
+DOWNGRADE_REASONS = {
     "local": "it did not come over SMTP, so refusing it would have made a bounce",
     "relay": "it came from policy.relay_networks, so refusing it would have made a bounce",
-    "recipients": "not all of its recipients would have gone that far",
+    "recipients": "the settings of some recipients ask for a milder action",
 }
 
 
@@ -87,7 +87,7 @@ def lines(record: Record) -> list[str]:
         "Action": f"none in shadow mode; would {decision.action}" if record.shadow else decision.action,
         "Rule": f"{decision.rule}: {reason(decision)}",
         "Entry": decision.entry,
-        "Spared": MERCIES.get(decision.spared_by, decision.spared_by),
+        "Not refused": DOWNGRADE_REASONS.get(decision.spared_by, decision.spared_by),
         "Other filter": record.shadow and ("spam" if record.flagged_by_other else "did not flag it"),
         "Limits hit": ", ".join(record.limits),
     }

@@ -24,7 +24,7 @@ SECONDS_BUCKETS = list(itertools.islice(_columns, len(SECONDS_BOUNDS) + 1))
 WIDTH = next(_columns)
 
 
-class Row:
+class CounterRow:
     def __init__(self, cells: "memoryview[float]") -> None:
         self.cells = cells
 
@@ -45,8 +45,8 @@ class Counters:
     def __init__(self) -> None:
         self._cells = memoryview(mmap.mmap(-1, ROWS * WIDTH * 8)).cast("d")
 
-    def row(self, index: int) -> Row:
-        return Row(self._cells[index * WIDTH : (index + 1) * WIDTH])
+    def row(self, index: int) -> CounterRow:
+        return CounterRow(self._cells[index * WIDTH : (index + 1) * WIDTH])
 
     def column(self, column: int) -> "memoryview[float]":
         return self._cells[column::WIDTH]

@@ -19,7 +19,7 @@ from spamodds.settings.schema import Settings
 CLIENT_SECONDS = 10.0
 
 
-class Traffic(Collector):
+class TrafficMetrics(Collector):
     def __init__(self, shared: counters.Counters, shadow: bool) -> None:
         self._total = shared.total
         self._shadow = shadow
@@ -44,7 +44,7 @@ class Traffic(Collector):
                 "Messages accepted because scoring failed.",
                 decided[Action.ACCEPT, Rule.ERROR],
             ),
-            ("limited_messages", "Messages that were beyond a cap.", self._total(counters.LIMITED)),
+            ("limited_messages", "Messages that exceeded a limit.", self._total(counters.LIMITED)),
             (
                 "unrecorded_decisions",
                 "Decisions that could not be recorded.",
@@ -78,7 +78,7 @@ class Traffic(Collector):
         return histogram
 
 
-class Learning(Collector):
+class LearningMetrics(Collector):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
@@ -120,8 +120,8 @@ def serve(
     listener: socket.socket, settings: Settings, shared: counters.Counters, stop: threading.Event
 ) -> None:
     registry = CollectorRegistry()
-    registry.register(Traffic(shared, settings.policy.shadow))
-    registry.register(Learning(settings))
+    registry.register(TrafficMetrics(shared, settings.policy.shadow))
+    registry.register(LearningMetrics(settings))
     handler = MetricsHandler.factory(registry)
     socket.setdefaulttimeout(CLIENT_SECONDS)
     server = ThreadingHTTPServer(listener.getsockname(), handler, bind_and_activate=False)

@@ -4,19 +4,17 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable
 
 from msgspec import Struct
 
 from spamodds.daemon import counters
 from spamodds.daemon.log import describe, log, warn
+from spamodds.daemon.transaction import Transaction
 from spamodds.decisions.records import MAX_RECIPIENTS, Record, Recorder, bare_message_id
 from spamodds.filter.scorer import Scorer
-from spamodds.filter.trainer import Trainer
 from spamodds.mail.delivery import stamp
 from spamodds.mail.gtube import is_gtube
-from spamodds.mail.message import Message
-from spamodds.policy.decision import Envelope, Reading
+from spamodds.policy.decision import Action, ScanResult
 from spamodds.policy.headers import shadow_headers, verdict_headers
 from spamodds.policy.rules import Policy
 from spamodds.settings.schema import Settings
@@ -25,61 +23,59 @@ QUEUE_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 WARNING_SECONDS = 60
 
 
-class Judgement(Struct):
+class PipelineResult(Struct):
     record: Record
     headers: list[tuple[str, str]]
+
+    @property
+    def action(self) -> Action:
+        """What is really done. Shadow mode only records the decision."""
+        return Action.ACCEPT if self.record.shadow else self.record.decision.action
 
 
 class Pipeline:
     """Shared by a process's threads."""
 
-    def __init__(self, settings: Settings, shared: counters.Row) -> None:
+    def __init__(self, settings: Settings, shared: counters.CounterRow) -> None:
         self.settings = settings
-        self.scorer = Scorer(settings)
-        self.trainer = Trainer(settings)
-        self.policy = Policy(settings)
+        self._scorer = Scorer(settings)
+        self._policy = Policy(settings)
         self._counters = shared
         self._recorder = Recorder(settings) if settings.decisions.enabled else None
         self._warned = -float("inf")
         self._busy_since: dict[int, float] = {}
 
     def responsive_at(self) -> float:
-        """Now, or when the oldest unfinished judgement began."""
+        """Now, or when the oldest unfinished scoring began."""
         return min(self._busy_since.copy().values(), default=time.monotonic())
 
-    def judge(
-        self,
-        read: Callable[[], Message],
-        envelope: Envelope,
-        queue_id: str = "",
-        *,
-        shadow: bool = False,
-        flagged_by_other: bool = False,
-        is_probe: bool = False,
-    ) -> Judgement:
-        """Never raises: if `read` or the scoring fails, `policy.on_error` decides."""
+    def process(
+        self, transaction: Transaction, queue_id: str = "", *, is_probe: bool = False
+    ) -> PipelineResult:
+        """Never raises: if parsing or scoring fails, `policy.on_error` decides."""
+        envelope, shadow = transaction.envelope, self.settings.policy.shadow
         thread = threading.get_ident()
         self._busy_since[thread] = start = time.monotonic()
         if not QUEUE_ID.fullmatch(queue_id):
             queue_id = os.urandom(6).hex().upper()
-        reading, mark, message_id = Reading(), "", ""
+        scan, mark, message_id = ScanResult(), "", ""
         evidence: dict[str, float] = {}
         limits: list[str] = []
         try:
-            if not self.policy.is_outgoing(envelope):
-                message = read()
-                mark, limits, reading.gtube = stamp(message), message.limits, is_gtube(message)
+            if not self._policy.is_outgoing(envelope):
+                message = transaction.read()
+                mark, limits, scan.gtube = stamp(message), message.limits, is_gtube(message)
                 message_id = bare_message_id(message.header("message-id"))
-                score = self.scorer.score(message)
+                score = self._scorer.score(message)
                 limits = score.limits
                 if score.trained:
-                    reading.log_odds, evidence = score.log_odds, score.fields
+                    scan.log_odds, evidence = score.log_odds, score.fields
         except Exception as error:
-            reading.failed = True
+            scan.failed = True
             warn(f"{queue_id}: cannot score the message: {describe(error)}")
         finally:
             del self._busy_since[thread]
-        decision = self.policy.decide(envelope, reading)
+        decision = self._policy.decide(envelope, scan)
         record = Record(
             time.time(),
             queue_id,
@@ -91,11 +87,11 @@ class Pipeline:
             evidence,
             limits,
             shadow,
-            flagged_by_other,
+            shadow and transaction.incoming_headers.flagged,
         )
         if not is_probe:
             self._report(record, time.monotonic() - start)
-        return Judgement(record, (shadow_headers if shadow else verdict_headers)(decision, mark, limits))
+        return PipelineResult(record, (shadow_headers if shadow else verdict_headers)(decision, mark, limits))
 
     def _report(self, record: Record, seconds: float) -> None:
         log(log_line(record, seconds))

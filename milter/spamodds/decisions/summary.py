@@ -26,7 +26,7 @@ def listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
 
-class Finding(Struct):
+class RecordSample(Struct):
     """How many records are of some kind, and the latest of them."""
 
     count: int = 0
@@ -55,10 +55,10 @@ class ShadowReport(Struct):
     both_flagged: int
     neither_flagged: int
     unscored: int
-    would_reject: Finding
-    would_quarantine: Finding
-    only_spamodds_flagged: Finding
-    only_other_flagged: Finding
+    would_reject: RecordSample
+    would_quarantine: RecordSample
+    only_spamodds_flagged: RecordSample
+    only_other_flagged: RecordSample
 
     def lines(self) -> list[str]:
         if self.since is None:
@@ -126,7 +126,7 @@ def shadow_report(settings: Settings) -> ShadowReport:
 
 
 def compare(newest_first: Iterable[Record]) -> ShadowReport:
-    report = ShadowReport(0, None, 0, 0, 0, Finding(), Finding(), Finding(), Finding())
+    report = ShadowReport(0, None, 0, 0, 0, RecordSample(), RecordSample(), RecordSample(), RecordSample())
     for record in newest_first:
         decision = record.decision
         report.messages += 1

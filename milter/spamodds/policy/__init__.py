@@ -1,1 +1,5 @@
-"""What is done with a message: from its envelope and score to an action and headers. No I/O."""
+"""Decide what is done with a message. There is no I/O here.
+
+`rules.Policy` takes the envelope and the score, decides for each recipient, and combines the decisions,
+since SMTP has one answer for all. `lists` matches the allow and deny entries, and `headers` words the result.
+"""

@@ -1,4 +1,4 @@
-"""What the policy is told, and what it answers."""
+"""The policy's input and output."""
 
 from enum import StrEnum
 
@@ -41,8 +41,8 @@ class Envelope(Struct):
     incomplete: bool = False
 
 
-class Reading(Struct):
-    """What the filter made of a message. `log_odds` is None if it is untrained, or failed."""
+class ScanResult(Struct):
+    """What scoring found. `log_odds` is None if it is untrained, or failed."""
 
     log_odds: float | None = None
     gtube: bool = False
@@ -56,7 +56,7 @@ class Decision(Struct, omit_defaults=True):
     log_odds: float | None = None
     # The list entry or the override that applied.
     entry: str = ""
-    # Why the action is milder than the rule asks: "local", "relay", "recipients" or an allow entry.
+    # Why the action was downgraded: "local", "relay", "recipients" or an allow entry.
     spared_by: str = ""
 
     @property

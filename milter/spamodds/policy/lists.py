@@ -16,7 +16,7 @@ class Networks:
             same_size = self._by_size.setdefault((network.version, host_bits), {})
             same_size[int(network.network_address) >> host_bits] = name
 
-    def holding(self, client: str) -> list[str]:
+    def containing(self, client: str) -> list[str]:
         if not (self._by_size and client):
             return []
         address = ip_address(client)

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from spamodds.policy.decision import Action, Decision, Envelope, Reading, Rule
+from spamodds.policy.decision import Action, Decision, Envelope, Rule, ScanResult
 from spamodds.policy.lists import Entries, Networks
 from spamodds.settings.addresses import patterns_matching
 from spamodds.settings.policy import Thresholds, overridden
@@ -27,17 +27,19 @@ class Policy:
         self._same_for_all = not (policy.allow or policy.deny or settings.overrides)
 
     def is_outgoing(self, envelope: Envelope) -> bool:
-        return envelope.submitted or bool(self._outgoing.holding(envelope.client))
+        return envelope.submitted or bool(self._outgoing.containing(envelope.client))
 
-    def decide(self, envelope: Envelope, reading: Reading) -> Decision:
+    def decide(self, envelope: Envelope, scan: ScanResult) -> Decision:
         if self.is_outgoing(envelope):
             return Decision(Action.ACCEPT, Rule.OUTGOING, self._thresholds)
-        bounces = "local" if envelope.local else "relay" if self._relays.holding(envelope.client) else ""
+        no_refusal = (
+            "local" if envelope.local else "relay" if self._relays.containing(envelope.client) else ""
+        )
         if self._same_for_all:
-            return spare(self._by_content(reading, self._thresholds, ""), bounces)
-        networks, senders = self._listed.holding(envelope.client), patterns_matching(envelope.sender)
+            return downgrade(self._by_content(scan, self._thresholds, ""), no_refusal)
+        networks, senders = self._listed.containing(envelope.client), patterns_matching(envelope.sender)
         decisions = [
-            spare(self._for_recipient(networks, senders, patterns_matching(recipient), reading), bounces)
+            downgrade(self._for_recipient(networks, senders, patterns_matching(recipient), scan), no_refusal)
             for recipient in sorted(envelope.recipients) or [""]
         ]
         if envelope.incomplete:
@@ -46,47 +48,47 @@ class Policy:
         return combine(decisions)
 
     def _for_recipient(
-        self, networks: list[str], senders: list[str], recipients: list[str], reading: Reading
+        self, networks: list[str], senders: list[str], recipients: list[str], scan: ScanResult
     ) -> Decision:
         override = next((pattern for pattern in recipients if pattern in self._overrides), "")
         thresholds = self._overrides.get(override, self._thresholds)
         forgeable = ""
         for entry in self._allow.matching(networks, senders, recipients):
             if entry.network or not entry.sender:
-                return Decision(Action.ACCEPT, Rule.ALLOW, thresholds, reading.log_odds, str(entry))
+                return Decision(Action.ACCEPT, Rule.ALLOW, thresholds, scan.log_odds, str(entry))
             forgeable = f"allow:{entry}"
         if denied := next(self._deny.matching(networks, senders, recipients), None):
-            decision = Decision(Action.REJECT, Rule.DENY, thresholds, reading.log_odds, str(denied))
+            decision = Decision(Action.REJECT, Rule.DENY, thresholds, scan.log_odds, str(denied))
         else:
-            decision = self._by_content(reading, thresholds, override)
-        return spare(decision, forgeable)
+            decision = self._by_content(scan, thresholds, override)
+        return downgrade(decision, forgeable)
 
-    def _by_content(self, reading: Reading, thresholds: Thresholds, override: str) -> Decision:
-        if reading.gtube:
+    def _by_content(self, scan: ScanResult, thresholds: Thresholds, override: str) -> Decision:
+        if scan.gtube:
             action = Action.REJECT if self._settings.reject_gtube else Action.TAG
-            return Decision(action, Rule.GTUBE, thresholds, reading.log_odds)
-        if reading.failed:
+            return Decision(action, Rule.GTUBE, thresholds, scan.log_odds)
+        if scan.failed:
             return Decision(Action(self._settings.on_error), Rule.ERROR, thresholds)
-        if (score := reading.log_odds) is None:
+        if (score := scan.log_odds) is None:
             return Decision(Action.ACCEPT, Rule.UNTRAINED, thresholds)
         refused = thresholds.reject is not None and score >= thresholds.reject
-        action = Action.REJECT if refused else short_of_refusal(score, thresholds)
+        action = Action.REJECT if refused else action_below_reject(score, thresholds)
         return Decision(action, Rule.THRESHOLD, thresholds, score, override)
 
 
-def short_of_refusal(score: float, thresholds: Thresholds) -> Action:
+def action_below_reject(score: float, thresholds: Thresholds) -> Action:
     if thresholds.quarantine is not None and score >= thresholds.quarantine:
         return Action.QUARANTINE
     return Action.TAG if score >= thresholds.tag else Action.ACCEPT
 
 
-def spare(decision: Decision, reason: str) -> Decision:
+def downgrade(decision: Decision, reason: str) -> Decision:
     """Given a reason not to refuse, tag instead, or hold if the score reaches that threshold."""
     if not reason or decision.action is not Action.REJECT:
         return decision
     held = (
         decision.log_odds is not None
-        and short_of_refusal(decision.log_odds, decision.thresholds) is Action.QUARANTINE
+        and action_below_reject(decision.log_odds, decision.thresholds) is Action.QUARANTINE
     )
     return replace(decision, action=Action.QUARANTINE if held else Action.TAG, spared_by=reason)
 

@@ -7,7 +7,7 @@ accepting while another that does accept has clearly fewer connections.
 import os
 import time
 
-from spamodds.daemon.counters import HEARTBEAT, LOAD, Counters, Row
+from spamodds.daemon.counters import HEARTBEAT, LOAD, CounterRow, Counters
 from spamodds.daemon.milter.libmilter import Libmilter
 from spamodds.daemon.process.child import BEAT_SECONDS, WAKE
 
@@ -19,7 +19,7 @@ RESPONSIVE_SECONDS = 1.0
 
 
 class Balancer:
-    def __init__(self, libmilter: Libmilter, shared: Counters, own: Row) -> None:
+    def __init__(self, libmilter: Libmilter, shared: Counters, own: CounterRow) -> None:
         self._libmilter = libmilter
         self._loads, self._heartbeats = shared.column(LOAD), shared.column(HEARTBEAT)
         self._own = own.cells

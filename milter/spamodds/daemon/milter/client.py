@@ -33,7 +33,7 @@ HEADER = re.compile(rb"^([!-9;-~]+)[ \t]*: ?(.*(?:\n[ \t].*)*)", re.MULTILINE)
 
 
 @dataclass
-class Outcome:
+class MilterReply:
     # The SMTP reply that refuses or defers the message; empty if it is accepted.
     refusal: str = ""
     added: dict[str, str] = field(default_factory=dict)
@@ -113,7 +113,7 @@ class MilterClient:
         *,
         queue_id: str = "",
         login: str = "",
-    ) -> Outcome:
+    ) -> MilterReply:
         self.begin(sender, recipients, login=login)
         self.send(message)
         return self.finish(queue_id)
@@ -139,23 +139,23 @@ class MilterClient:
     def abort(self) -> None:
         self._queue(b"A")
 
-    def finish(self, queue_id: str = "") -> Outcome:
+    def finish(self, queue_id: str = "") -> MilterReply:
         self._queue(b"D", b"E" + strings("i", queue_id))
         self._queue(b"E")
-        outcome = Outcome()
+        reply = MilterReply()
         while True:
             command, data = self._reply()
             index, data = (int.from_bytes(data[:4]), data[4:]) if command in b"im" else (0, data)
             text, _, value = data.removesuffix(b"\0").decode(errors="replace").partition("\0")
             if command in b"hi":
-                outcome.added[text] = value
+                reply.added[text] = value
             elif command == b"m" and not value:
-                outcome.removed.append((text, index))
+                reply.removed.append((text, index))
             elif command == b"q":
-                outcome.quarantine = text
+                reply.quarantine = text
             elif command == b"y" or command in CANNED_REPLIES:
-                outcome.refusal = CANNED_REPLIES.get(command, text)
-                return outcome
+                reply.refusal = CANNED_REPLIES.get(command, text)
+                return reply
             elif command != b"p":
                 raise ConnectionError(f"it answered with {command!r}, which spamodds never does")
 

@@ -7,12 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 import milter
+from spamodds.daemon.incoming_headers import IncomingHeaders
 from spamodds.daemon.log import is_log_stalled, warn
 from spamodds.daemon.milter.client import PROBE_SERVICE, STALLED_LOG_HEADER
-from spamodds.daemon.milter.incoming_headers import ForeignHeaders
-from spamodds.daemon.pipeline import Judgement, Pipeline
-from spamodds.mail.message import Message
-from spamodds.mail.mime import Reader
+from spamodds.daemon.pipeline import Pipeline, PipelineResult
+from spamodds.daemon.transaction import Transaction
 from spamodds.policy.decision import Action, Envelope
 from spamodds.settings.addresses import canonical_address
 
@@ -41,35 +40,6 @@ HEAD_BUFFER_BYTES = 65536
 NOREPLY = milter.NOREPLY
 
 
-class Transaction:
-    """One message on its way in."""
-
-    def __init__(self, envelope: Envelope) -> None:
-        self.envelope = envelope
-        self.foreign = ForeignHeaders()
-        self.head = bytearray()
-        self._reader = Reader(in_transit=True)
-        self._failure: Exception | None = None
-
-    def feed(self, chunk: bytes) -> None:
-        try:
-            self._reader.feed(chunk)
-        except Exception as error:
-            self._failure = error
-
-    def feed_head(self, ending: bytes = b"") -> None:
-        self.feed(bytes(self.head) + ending)
-        self.head.clear()
-
-    def read(self) -> Message:
-        if self._failure:
-            raise self._failure
-        message = self._reader.finish()
-        if self.foreign.overflowed:
-            message.note_limit("forged-headers")
-        return message
-
-
 class Session:
     client = ""
     # Until the mail server names an SMTP client, there is none who could be refused.
@@ -88,11 +58,10 @@ class Session:
 class Sessions:
     """A worker's open connections. libmilter calls these methods from its own threads."""
 
-    def __init__(self, judge: Pipeline, on_open: Callable[[int], None]) -> None:
+    def __init__(self, pipeline: Pipeline, on_open: Callable[[int], None]) -> None:
         self.open: set[Session] = set()
         self._on_open = on_open
-        self._judge = judge
-        self._shadow = judge.settings.policy.shadow
+        self._pipeline = pipeline
 
     def any_in_message(self) -> bool:
         return any(session.transaction for session in self.open.copy())
@@ -147,7 +116,7 @@ class Sessions:
         session: Session | None = context.getpriv()
         transaction = (session and session.transaction) or self._transaction(context)
         if name.startswith(("X-", "x-")):
-            transaction.foreign.note(name, value)
+            transaction.incoming_headers.note(name, value)
         transaction.head += b"%b: %b\n" % (name.encode(), value)
         if len(transaction.head) > HEAD_BUFFER_BYTES:
             transaction.feed_head()
@@ -166,17 +135,11 @@ class Sessions:
         session = self._session(context)
         transaction = self._transaction(context)
         try:
-            judgement = self._judge.judge(
-                transaction.read,
-                transaction.envelope,
-                macro(context, "i"),
-                shadow=self._shadow,
-                flagged_by_other=self._shadow and transaction.foreign.flagged,
-                is_probe=session.service == PROBE_SERVICE,
-            )
-            if session.service == PROBE_SERVICE and is_log_stalled():
-                judgement.headers.append((STALLED_LOG_HEADER, "stalled"))
-            return self._answer(context, transaction.foreign, judgement)
+            is_probe = session.service == PROBE_SERVICE
+            result = self._pipeline.process(transaction, macro(context, "i"), is_probe=is_probe)
+            if is_probe and is_log_stalled():
+                result.headers.append((STALLED_LOG_HEADER, "stalled"))
+            return self._answer(context, transaction.incoming_headers, result)
         except milter.error as error:
             # Most likely the mail server has gone. If not, it must not deliver a half-marked message.
             warn(f"{macro(context, 'i') or 'NOQUEUE'}: the mail server did not take the verdict: {error}")
@@ -184,18 +147,17 @@ class Sessions:
         finally:
             session.transaction = None
 
-    def _answer(self, context: milter.Context, foreign: ForeignHeaders, judgement: Judgement) -> int:
-        action = Action.ACCEPT if self._shadow else judgement.record.decision.action
-        reference = f"reference {judgement.record.queue_id}"
+    def _answer(self, context: milter.Context, incoming: IncomingHeaders, result: PipelineResult) -> int:
+        action, reference = result.action, f"reference {result.record.queue_id}"
         if action is Action.REJECT:
             context.setreply("550", "5.7.1", f"Message refused as spam; if it is not, quote {reference}")
             return milter.REJECT
         if action is Action.TEMPFAIL:
             context.setreply("451", "4.7.1", f"Message could not be checked, try again later; {reference}")
             return milter.TEMPFAIL
-        for name, index in foreign.to_remove(only_ours=self._shadow):
+        for name, index in incoming.to_remove(only_ours=result.record.shadow):
             context.chgheader(name, index, None)
-        for name, value in judgement.headers:
+        for name, value in result.headers:
             context.addheader(name, value, HEADER_POSITION)
         if action is Action.QUARANTINE:
             context.quarantine(f"spamodds: held as spam; {reference}")

@@ -1,4 +1,4 @@
-"""A milter worker's life: serve until told to stop, then finish what is open."""
+"""A milter worker: serve until told to stop, then finish what is open."""
 
 import contextlib
 import ctypes
@@ -11,7 +11,7 @@ from spamodds.daemon.milter.libmilter import Libmilter
 from spamodds.daemon.milter.session import Sessions
 from spamodds.daemon.pipeline import Pipeline
 from spamodds.daemon.process.child import Child, prctl
-from spamodds.mail.mime import parse
+from spamodds.daemon.transaction import Transaction
 from spamodds.policy.decision import Envelope
 from spamodds.settings.schema import Settings
 
@@ -26,46 +26,48 @@ WARM_UP = b"From: a@example.org\nContent-Type: text/html\n\n<a href='http://exam
 
 
 def work(settings: Settings, libmilter: Libmilter, shared: Counters, index: int, child: Child) -> None:
-    settle(index)
-    judge = Pipeline(settings, child.counters)
+    tune_process(index)
+    pipeline = Pipeline(settings, child.counters)
     # Map the model and load what is loaded on first use, before any mail has to wait for it.
-    judge.judge(lambda: parse(WARM_UP), Envelope(), "startup", is_probe=True)
+    sample = Transaction(Envelope())
+    sample.feed(WARM_UP)
+    pipeline.process(sample, "startup", is_probe=True)
     balancer = Balancer(libmilter, shared, child.counters)
-    sessions = Sessions(judge, balancer.on_open)
+    sessions = Sessions(pipeline, balancer.on_open)
     child.listen(0)
     if child.stopping.is_set():
         return
     listener = libmilter.start(sessions)
     while listener.is_alive() and not child.stopping.is_set():
-        child.beat(judge.responsive_at())
+        child.beat(pipeline.responsive_at())
         child.listen(balancer.adjust(len(sessions.open)))
     if listener.is_alive():
         balancer.stop()
-        drain(sessions, judge, child)
+        drain(sessions, pipeline, child)
 
 
-def settle(index: int) -> None:
-    """Suit the process to libmilter's threads, before there are any."""
+def tune_process(index: int) -> None:
+    """Prepare the process for libmilter's threads, before they start."""
     # Passing the interpreter lock between cores costs more than scoring, so stay on one.
     cpus = sorted(os.sched_getaffinity(0))
     with contextlib.suppress(OSError):
         # The offset spreads daemons that have fewer workers than the machine has CPUs.
         os.sched_setaffinity(0, {cpus[(os.getppid() + index) % len(cpus)]})
     # libmilter waits for each command with a 1 ms timeout. Unless that may run late, each wait
-    # reprograms the CPU's timer, which is dear in a virtual machine. Arriving data is not delayed.
+    # reprograms the CPU's timer, which is slow in a virtual machine. Arriving data is not delayed.
     prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NANOSECONDS)
     # The threads take turns anyway, and with a heap for each, glibc would keep every one's peak.
     with contextlib.suppress(AttributeError):
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
-def drain(sessions: Sessions, judge: Pipeline, child: Child) -> None:
+def drain(sessions: Sessions, pipeline: Pipeline, child: Child) -> None:
     busy_at = time.monotonic()
     while True:
-        child.beat(judge.responsive_at())
+        child.beat(pipeline.responsive_at())
         # Waiting first lets a connection that was just accepted make itself known.
         child.listen(POLL_SECONDS * (1 if sessions.open else 4))
-        if not child.hurried or sessions.any_in_message():
+        if not child.stop_requested or sessions.any_in_message():
             busy_at = time.monotonic()
         if not sessions.open or time.monotonic() - busy_at > QUIET_SECONDS:
             return

@@ -1,4 +1,4 @@
-"""A forked process of the daemon, and its ties to the master: a heartbeat, and the word to stop."""
+"""A forked process of the daemon, with its heartbeat and the master's signals to it."""
 
 import ctypes
 import os
@@ -22,22 +22,22 @@ PR_SET_PDEATHSIG = 1
 
 
 class Child:
-    def __init__(self, shared: counters.Row) -> None:
+    def __init__(self, shared: counters.CounterRow) -> None:
         self.counters = shared
         self.stopping = threading.Event()
-        self.hurried = False
+        self.stop_requested = False
 
     def beat(self, alive_at: float) -> None:
         self.counters.cells[counters.HEARTBEAT] = alive_at
         flush_log()
 
     def listen(self, seconds: float) -> None:
-        """Wait this long for word from the master."""
-        if (word := signal.sigtimedwait(SIGNALS, seconds)) and word.si_signo != WAKE:
-            self.hurried |= word.si_signo == STOP
+        """Wait this long for a signal from the master."""
+        if (received := signal.sigtimedwait(SIGNALS, seconds)) and received.si_signo != WAKE:
+            self.stop_requested |= received.si_signo == STOP
             self.stopping.set()
 
-    def keep_in_touch(self, alive_at: Callable[[], float] = time.monotonic) -> None:
+    def beat_in_background(self, alive_at: Callable[[], float] = time.monotonic) -> None:
         """Beat and listen on a thread, leaving this one to the work."""
 
         def forever() -> NoReturn:
@@ -48,7 +48,7 @@ class Child:
         threading.Thread(target=forever, daemon=True).start()
 
 
-def fork(name: str, work: Callable[[Child], None], shared: counters.Row) -> int:
+def fork(name: str, work: Callable[[Child], None], shared: counters.CounterRow) -> int:
     """The caller must have RETIRE and STOP blocked."""
     master = os.getpid()
     if pid := os.fork():

@@ -17,7 +17,7 @@ from spamodds.daemon.milter.libmilter import Libmilter
 from spamodds.daemon.pipeline import Pipeline
 from spamodds.daemon.process import follower, listeners, systemd
 from spamodds.daemon.process.child import RETIRE, STOP, Child
-from spamodds.daemon.process.supervisor import Role, Supervisor
+from spamodds.daemon.process.supervisor import Job, Supervisor
 from spamodds.decisions.records import Records
 from spamodds.errors import SpamoddsError
 from spamodds.settings.schema import Settings
@@ -70,8 +70,8 @@ def open_sockets(
 
 
 def socket_settings(settings: Settings) -> list[object]:
-    doors = (settings.milter, settings.spamd)
-    return [settings.metrics, *((door.socket, door.mode, door.group) for door in doors)]
+    sections = (settings.milter, settings.spamd)
+    return [settings.metrics, *((each.socket, each.mode, each.group) for each in sections)]
 
 
 class Master:
@@ -82,8 +82,8 @@ class Master:
         self._read_settings = read_settings
         self._sockets = sockets
         self._libmilter = Libmilter(sockets["milter"], StateFolder(settings.state).path)
-        self._tally = Counters()
-        self._supervisor = Supervisor(self._tally)
+        self._counters = Counters()
+        self._supervisor = Supervisor(self._counters)
 
     def run(self) -> None:
         announcement, expiry_due = self._start("ready"), 0.0
@@ -93,7 +93,7 @@ class Master:
                 break
             if received and received.si_signo == signal.SIGHUP:
                 announcement, expiry_due = self._reload() or announcement, 0.0
-            self._supervisor.tend()
+            self._supervisor.supervise()
             if time.monotonic() >= expiry_due:
                 expiry_due = time.monotonic() + EXPIRY_SECONDS
                 self._expire_records()
@@ -106,31 +106,36 @@ class Master:
         self._stop()
 
     def _start(self, occasion: str) -> str:
-        """Fill the roles, and return what to announce once they are at work."""
+        """Start the child processes, and return what to announce once they are ready."""
         settings = self._settings
         count = settings.milter.workers or len(os.sched_getaffinity(0))
         hung = settings.milter.hung_seconds
-        roles = [
-            Role(
-                f"worker {index + 1}", self._holding("milter", partial(self._work, index)), hung, LONG_SECONDS
+        jobs = [
+            Job(
+                f"worker {index + 1}",
+                self._with_socket("milter", partial(self._work, index)),
+                hung,
+                LONG_SECONDS,
             )
             for index in range(count)
         ]
-        roles.append(Role("follower", self._holding(None, self._follow), LONG_SECONDS, BRIEF_SECONDS))
+        jobs.append(Job("follower", self._with_socket(None, self._follow), LONG_SECONDS, BRIEF_SECONDS))
         if "spamd" in self._sockets:
-            roles.append(Role("spamd server", self._holding("spamd", self._serve_spamd), hung, LONG_SECONDS))
+            jobs.append(
+                Job("spamd server", self._with_socket("spamd", self._serve_spamd), hung, LONG_SECONDS)
+            )
         if "metrics" in self._sockets:
-            roles.append(
-                Role("metrics server", self._holding("metrics", self._serve_metrics), hung, BRIEF_SECONDS)
+            jobs.append(
+                Job("metrics server", self._with_socket("metrics", self._serve_metrics), hung, BRIEF_SECONDS)
             )
         addresses = {name: listeners.address_of(each) for name, each in self._sockets.items()}
         try:
             listeners.publish_address(settings, addresses["milter"])
         except (OSError, SpamoddsError) as error:
-            warn(f"`spamodds check` may need --socket: {error}")
+            warn(f"cannot save the socket's address, so `spamodds check` may need --socket: {error}")
         # The collector would write to every object, and so unshare the children's memory.
         gc.freeze()
-        self._supervisor.staff(roles)
+        self._supervisor.replace_jobs(jobs)
         places = ", ".join(f"{name} on {spell_socket(address)}" for name, address in addresses.items())
         return f"{occasion}: {places}, workers={count}{', shadow mode' if settings.policy.shadow else ''}"
 
@@ -138,11 +143,11 @@ class Master:
         try:
             self._settings = self._read_settings()
         except Exception as error:
-            warn(f"not reloaded, the old settings stay: {describe(error)}")
+            warn(f"reload failed, so the old settings stay in force: {describe(error)}")
             return ""
         systemd.notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
         if socket_settings(self._settings) != socket_settings(self._first_settings):
-            warn("sockets and the metrics port change only at a restart")
+            warn("changes to sockets or the metrics port take effect only after a restart")
         return self._start("reloaded")
 
     def _stop(self) -> None:
@@ -155,7 +160,7 @@ class Master:
             received = signal.sigtimedwait(SIGNALS, TICK_SECONDS)
             if received and received.si_signo == signal.SIGINT:
                 self._supervisor.stop(0)
-            self._supervisor.tend()
+            self._supervisor.supervise()
         log("stopped")
 
     def _expire_records(self) -> None:
@@ -164,7 +169,7 @@ class Master:
         except OSError as error:
             warn(f"cannot expire decision records: {error}")
 
-    def _holding(self, needed: str | None, work: Callable[[Child], None]) -> Callable[[Child], None]:
+    def _with_socket(self, needed: str | None, work: Callable[[Child], None]) -> Callable[[Child], None]:
         """The work, in a process that has closed every socket but the one it needs."""
 
         def run(child: Child) -> None:
@@ -176,7 +181,7 @@ class Master:
         return run
 
     def _work(self, index: int, child: Child) -> None:
-        worker.work(self._settings, self._libmilter, self._tally, index, child)
+        worker.work(self._settings, self._libmilter, self._counters, index, child)
 
     def _follow(self, child: Child) -> None:
         follower.follow(self._settings, child)
@@ -184,12 +189,12 @@ class Master:
     def _serve_spamd(self, child: Child) -> None:
         from spamodds.daemon.spamd.server import serve
 
-        judge = Pipeline(self._settings, child.counters)
-        child.keep_in_touch(judge.responsive_at)
-        serve(self._sockets["spamd"], judge, child.stopping)
+        pipeline = Pipeline(self._settings, child.counters)
+        child.beat_in_background(pipeline.responsive_at)
+        serve(self._sockets["spamd"], pipeline, child.stopping)
 
     def _serve_metrics(self, child: Child) -> None:
         from spamodds.daemon.metrics import serve
 
-        child.keep_in_touch()
-        serve(self._sockets["metrics"], self._settings, self._tally, child.stopping)
+        child.beat_in_background()
+        serve(self._sockets["metrics"], self._settings, self._counters, child.stopping)

@@ -7,35 +7,36 @@ import time
 
 from spamodds.daemon.log import describe, warn
 from spamodds.daemon.pipeline import Pipeline
-from spamodds.daemon.spamd import scoring, teaching
-from spamodds.daemon.spamd.wire import PONG, Client, ProtocolError
+from spamodds.daemon.spamd import scoring, training
+from spamodds.daemon.spamd.wire import PONG, ProtocolError, SpamdConnection
 from spamodds.errors import SpamoddsError, TemporaryError
+from spamodds.filter.trainer import Trainer
 
 POLL_SECONDS = 0.1
 
 
-def serve(listener: socket.socket, judge: Pipeline, stopping: threading.Event) -> None:
+def serve(listener: socket.socket, pipeline: Pipeline, stopping: threading.Event) -> None:
     """Returns once `stopping` is set and the requests in flight are answered."""
-    most = judge.settings.spamd.max_connections
-    vacancies = threading.Semaphore(most)
+    most = pipeline.settings.spamd.max_connections
+    slots, trainer = threading.Semaphore(most), Trainer(pipeline.settings)
 
-    def attend(link: socket.socket) -> None:
+    def handle(link: socket.socket) -> None:
         try:
             with link:
-                answer(Client(link, judge.settings.spamd), listener, judge)
+                answer(SpamdConnection(link, pipeline.settings.spamd), listener, pipeline, trainer)
         finally:
-            vacancies.release()
+            slots.release()
 
     while not stopping.is_set():
-        # With no vacancy, clients wait in the listen queue. A refusal would lose their reports.
-        if not vacancies.acquire(timeout=POLL_SECONDS):
+        # With no free slot, clients wait in the listen queue. A refusal would lose their reports.
+        if not slots.acquire(timeout=POLL_SECONDS):
             continue
         if link := accept(listener, stopping):
-            threading.Thread(target=attend, args=[link], daemon=True).start()
+            threading.Thread(target=handle, args=[link], daemon=True).start()
         else:
-            vacancies.release()
+            slots.release()
     for _ in range(most):
-        vacancies.acquire()
+        slots.acquire()
 
 
 def accept(listener: socket.socket, stopping: threading.Event) -> socket.socket | None:
@@ -51,9 +52,9 @@ def accept(listener: socket.socket, stopping: threading.Event) -> socket.socket 
         return None
 
 
-def answer(client: Client, listener: socket.socket, judge: Pipeline) -> None:
+def answer(client: SpamdConnection, listener: socket.socket, pipeline: Pipeline, trainer: Trainer) -> None:
     try:
-        dispatch(client, listener, judge)
+        dispatch(client, listener, pipeline, trainer)
     except (ConnectionError, TimeoutError):
         warn("spamd: a client left before its reply")
     except Exception as error:
@@ -62,16 +63,16 @@ def answer(client: Client, listener: socket.socket, judge: Pipeline) -> None:
         client.refuse(told)
 
 
-def dispatch(client: Client, listener: socket.socket, judge: Pipeline) -> None:
+def dispatch(client: SpamdConnection, listener: socket.socket, pipeline: Pipeline, trainer: Trainer) -> None:
     request = client.request()
     if request is None or request.verb == "SKIP":
         return
     if request.verb == "PING":
         client.send(PONG)
     elif request.verb == "TELL":
-        refusal = teaching.why_not_taught(listener, judge.settings.spamd.tell)
-        teaching.tell(client, request, judge.trainer, refusal)
+        refusal = training.why_training_is_refused(listener, pipeline.settings.spamd.tell)
+        training.tell(client, request, trainer, refusal)
     elif request.verb in scoring.VERBS:
-        scoring.score(client, request, judge)
+        scoring.score(client, request, pipeline)
     else:
         raise ProtocolError(f"there is no verb {request.verb}")

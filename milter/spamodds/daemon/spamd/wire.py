@@ -32,7 +32,7 @@ class Request(Struct):
     headers: dict[str, str]
 
 
-class Client:
+class SpamdConnection:
     def __init__(self, link: socket.socket, settings: SpamdSettings) -> None:
         self._link = link
         self._settings = settings
@@ -41,7 +41,7 @@ class Client:
         self._head_room = MAX_HEAD_BYTES
 
     def request(self) -> Request | None:
-        """The request without its message, or None if the client left without a word."""
+        """The request without its message, or None if the client disconnected without sending one."""
         self._unread = self._receive(CHUNK_BYTES)
         if not self._unread:
             return None
@@ -71,7 +71,7 @@ class Client:
             yield chunk
 
     def send(self, data: bytes) -> None:
-        self._wind_clock()
+        self._set_timeout()
         self._link.sendall(data)
 
     def refuse(self, error: SpamoddsError) -> None:
@@ -110,12 +110,12 @@ class Client:
 
     def _receive(self, most: int) -> bytes:
         try:
-            self._wind_clock()
+            self._set_timeout()
             return self._link.recv(most)
         except TimeoutError:
             raise TemporaryError("timed out waiting for the request") from None
 
-    def _wind_clock(self) -> None:
+    def _set_timeout(self) -> None:
         left = self._deadline - time.monotonic()
         if left <= 0:
             raise TimeoutError

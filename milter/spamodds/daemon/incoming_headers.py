@@ -20,7 +20,7 @@ SPAM_VERDICTS = {
 }
 
 
-class ForeignHeaders:
+class IncomingHeaders:
     flagged = False
     overflowed = False
     _room = ROOM_BYTES

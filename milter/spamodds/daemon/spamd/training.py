@@ -5,7 +5,7 @@ import socket
 import stat
 
 from spamodds.daemon.log import log
-from spamodds.daemon.spamd.wire import Client, ProtocolError, Request, success
+from spamodds.daemon.spamd.wire import ProtocolError, Request, SpamdConnection, success
 from spamodds.errors import AccessError, DataError
 from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
@@ -14,10 +14,10 @@ from spamodds.mail.mime import Reader
 from spamodds.printable import printable
 
 MAX_REPORTER_CHARS = 320
-NAMELESS = "unknown"
+UNKNOWN_REPORTER = "unknown"
 
 
-def tell(client: Client, request: Request, trainer: Trainer, refusal: str) -> None:
+def tell(client: SpamdConnection, request: Request, trainer: Trainer, refusal: str) -> None:
     reader, empty = Reader(), True
     # Read first: a client that is still writing would see a broken pipe instead of the reason.
     for chunk in client.message(request):
@@ -27,10 +27,10 @@ def tell(client: Client, request: Request, trainer: Trainer, refusal: str) -> No
         raise AccessError(refusal)
     label = label_of(request)
     if "content-length" not in request.headers:
-        raise ProtocolError("TELL needs a Content-length, which shows that the whole message came")
+        raise ProtocolError("TELL needs a Content-length header, so that a truncated message is not learned")
     if empty:
         raise DataError("the message is empty")
-    reporter = printable(request.headers.get("user", ""))[:MAX_REPORTER_CHARS] or NAMELESS
+    reporter = printable(request.headers.get("user", ""))[:MAX_REPORTER_CHARS] or UNKNOWN_REPORTER
     outcome = trainer.report(reader.finish(), label, reporter)
     if outcome is Outcome.REFUSED:
         raise DataError("the GTUBE test message is never learned")
@@ -49,8 +49,8 @@ def label_of(request: Request) -> Label | None:
         raise ProtocolError("Message-class must be spam or ham") from None
 
 
-def why_not_taught(listener: socket.socket, who_may: str) -> str:
-    """Empty if this socket's clients may teach."""
+def why_training_is_refused(listener: socket.socket, who_may: str) -> str:
+    """Empty if this socket's clients may train the filter."""
     if who_may == "never":
         return "learning is turned off by spamd.tell"
     if who_may == "guarded" and not is_guarded(listener):

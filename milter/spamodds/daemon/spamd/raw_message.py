@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
-from spamodds.daemon.milter.incoming_headers import OURS, REMOVED
-from spamodds.daemon.milter.session import Transaction
+from spamodds.daemon.incoming_headers import OURS, REMOVED
 from spamodds.daemon.spamd.wire import CHUNK_BYTES
+from spamodds.daemon.transaction import Transaction
 from spamodds.mail.mime import FILE_PREFIX
 from spamodds.sources.stream import as_file, peek
 
 
-class Arrival:
+class RawMessage:
     """Read the head, then the body. Both go to the transaction, and to a `copy` for the reply."""
 
     def __init__(self, chunks: Iterator[bytes], transaction: Transaction) -> None:
@@ -32,7 +32,7 @@ class Arrival:
                 name, _, value = line.partition(b":")
                 folded = name.decode("latin-1").lower()
                 dropping = folded.startswith(removed)
-                self._transaction.foreign.note(folded, value)
+                self._transaction.incoming_headers.note(folded, value)
             if not dropping:
                 copy(line)
             if at_line_start and line in (b"\n", b"\r\n"):
