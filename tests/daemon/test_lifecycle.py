@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -149,6 +150,22 @@ def test_a_worker_that_is_stuck_on_one_message_is_replaced(folder, state):
         with pytest.raises(ConnectionError):
             daemon.deliver(b"X-Hang: yes\n" + HAM[0])
         assert all_delivered([daemon.deliver(HAM[0])])
+
+
+def test_a_worker_is_not_killed_for_the_time_that_messages_wait_for_each_other(folder, state):
+    command = patched(
+        "import threading, time\nfrom spamodds.filter.scorer import Scorer\n"
+        "score, cpu = Scorer.score, threading.Lock()\n"
+        "def slow(self, mail):\n    with cpu:\n        time.sleep(0.04)\n    return score(self, mail)\n"
+        "Scorer.score = slow"
+    )
+    with (
+        Daemon(
+            folder, state, "milter: {hung_seconds: 1}", command=command, arguments=["--workers=1"]
+        ) as daemon,
+        ThreadPoolExecutor(50) as senders,
+    ):
+        assert all_delivered(senders.map(daemon.deliver, [HAM[0]] * 50))
 
 
 def test_killing_the_master_leaves_no_orphan_and_a_new_one_starts(folder, state):

@@ -78,7 +78,7 @@ OWN_ACTIONS = {
 
 @given(st.lists(st.sampled_from(list(OWN_ACTIONS)), min_size=1, max_size=5))
 def test_several_recipients_refuse_or_hold_only_if_all_would_and_tag_if_any_would(recipients):
-    own = {OWN_ACTIONS[recipient] for recipient in recipients}
+    own = {OWN_ACTIONS[each] for each in recipients if each != "trap@example.test"} or {"reject"}
     expected = "tag"
     if own in ({"accept"}, {"reject"}):
         (expected,) = own
@@ -86,6 +86,25 @@ def test_several_recipients_refuse_or_hold_only_if_all_would_and_tag_if_any_woul
         expected = "quarantine"
     assert decide(9, *recipients).action == expected
     assert decide(9, *recipients) == decide(9, *reversed(recipients))
+
+
+@pytest.mark.parametrize(("score", "action"), [(-5, "accept"), (3, "tag"), (6, "quarantine")])
+def test_a_denied_recipient_is_removed_and_does_not_change_the_others_copy(score, action):
+    decision = decide(score, "trap@example.test", "u@example.test")
+    assert (decision.action, decision.removed_recipients) == (action, ["trap@example.test"])
+
+
+@pytest.mark.parametrize("facts", [{"local": True}, {"sender": "x@friend.example"}])
+def test_mail_that_is_never_refused_loses_no_recipient_and_is_not_tagged_for_one_s_deny_entry(facts):
+    assert decide(-5, "trap@example.test", "u@example.test", **facts) == decide(-5, "u@example.test", **facts)
+
+
+@pytest.mark.parametrize("local", [False, True])
+def test_an_error_defers_even_if_another_recipient_is_denied(local):
+    deferring = Policy(read_settings(b"policy: {on_error: tempfail, deny: {recipient: a@b.test}}"))
+    assert (
+        decide(None, "a@b.test", "c@b.test", failed=True, policy=deferring, local=local).action == "tempfail"
+    )
 
 
 def test_recipients_that_were_not_kept_prevent_refusal_and_holding():
@@ -123,7 +142,9 @@ def test_a_sender_with_a_network_is_allowed_from_there_alone():
     assert decide(9, client="203.0.113.200").action is Action.REJECT
 
 
-@pytest.mark.parametrize("facts", [{"local": True}, {"client": "198.51.100.9"}, {"client": "2001:db8:1::5"}])
+@pytest.mark.parametrize(
+    "facts", [{"local": True}, {"reinjected": True}, {"client": "198.51.100.9"}, {"client": "2001:db8:1::5"}]
+)
 def test_mail_that_would_bounce_is_never_refused(facts):
     assert decide(9, **facts).action is Action.QUARANTINE
     assert decide(9, "strict@lax.test", **facts).action is Action.TAG

@@ -23,6 +23,7 @@ REASONS = {
 }
 DOWNGRADE_REASONS = {
     "local": "it did not come over SMTP, so refusing it would have made a bounce",
+    "reinjected": "a content filter handed it back, so refusing it would have made a bounce",
     "relay": "it came from policy.relay_networks, so refusing it would have made a bounce",
     "recipients": "the settings of some recipients ask for a milder action",
 }
@@ -88,6 +89,7 @@ def lines(record: Record) -> list[str]:
         "Rule": f"{decision.rule}: {reason(decision)}",
         "Entry": decision.entry,
         "Not refused": DOWNGRADE_REASONS.get(decision.spared_by, decision.spared_by),
+        "Denied for": ", ".join(decision.removed_recipients),
         "Other filter": record.shadow and ("spam" if record.flagged_by_other else "did not flag it"),
         "Limits hit": ", ".join(record.limits),
     }

@@ -4,6 +4,8 @@ import os
 import re
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from msgspec import Struct
 
@@ -26,6 +28,7 @@ WARNING_SECONDS = 60
 class PipelineResult(Struct):
     record: Record
     headers: list[tuple[str, str]]
+    removed_recipients: set[str]
 
     @property
     def action(self) -> Action:
@@ -43,19 +46,20 @@ class Pipeline:
         self._counters = shared
         self._recorder = Recorder(settings) if settings.decisions.enabled else None
         self._warned = -float("inf")
-        self._busy_since: dict[int, float] = {}
+        # Threads cannot score in parallel. Taking turns keeps the wait for others out of a message's time.
+        self._turn = threading.Lock()
+        self._busy_since: float | None = None
 
     def responsive_at(self) -> float:
-        """Now, or when the oldest unfinished scoring began."""
-        return min(self._busy_since.copy().values(), default=time.monotonic())
+        """Now, or when scoring of the present message began."""
+        return self._busy_since or time.monotonic()
 
     def process(
         self, transaction: Transaction, queue_id: str = "", *, is_probe: bool = False
     ) -> PipelineResult:
         """Never raises: if parsing or scoring fails, `policy.on_error` decides."""
         envelope, shadow = transaction.envelope, self.settings.policy.shadow
-        thread = threading.get_ident()
-        self._busy_since[thread] = start = time.monotonic()
+        start = time.monotonic()
         if not QUEUE_ID.fullmatch(queue_id):
             queue_id = os.urandom(6).hex().upper()
         scan, mark, message_id = ScanResult(), "", ""
@@ -63,19 +67,20 @@ class Pipeline:
         limits: list[str] = []
         try:
             if not self._policy.is_outgoing(envelope):
-                message = transaction.read()
-                mark, limits, scan.gtube = stamp(message), message.limits, is_gtube(message)
-                message_id = bare_message_id(message.header("message-id"))
-                score = self._scorer.score(message)
+                with self._taking_turn():
+                    message = transaction.read()
+                    mark, limits, scan.gtube = stamp(message), message.limits, is_gtube(message)
+                    message_id = bare_message_id(message.header("message-id"))
+                    score = self._scorer.score(message)
                 limits = score.limits
                 if score.trained:
                     scan.log_odds, evidence = score.log_odds, score.fields
         except Exception as error:
             scan.failed = True
             warn(f"{queue_id}: cannot score the message: {describe(error)}")
-        finally:
-            del self._busy_since[thread]
         decision = self._policy.decide(envelope, scan)
+        removed = set() if shadow else set(decision.removed_recipients)
+        del decision.removed_recipients[MAX_RECIPIENTS:]
         record = Record(
             time.time(),
             queue_id,
@@ -91,7 +96,18 @@ class Pipeline:
         )
         if not is_probe:
             self._report(record, time.monotonic() - start)
-        return PipelineResult(record, (shadow_headers if shadow else verdict_headers)(decision, mark, limits))
+        return PipelineResult(
+            record, (shadow_headers if shadow else verdict_headers)(decision, mark, limits), removed
+        )
+
+    @contextmanager
+    def _taking_turn(self) -> Iterator[None]:
+        with self._turn:
+            self._busy_since = time.monotonic()
+            try:
+                yield
+            finally:
+                self._busy_since = None
 
     def _report(self, record: Record, seconds: float) -> None:
         log(log_line(record, seconds))
@@ -117,6 +133,8 @@ def log_line(record: Record, seconds: float) -> str:
         line += f" entry={decision.entry}"
     if decision.spared_by:
         line += f" spared_by={decision.spared_by}"
+    if decision.removed_recipients:
+        line += f" removed_recipients={len(decision.removed_recipients)}"
     if record.limits:
         line += f" limits={','.join(record.limits)}"
     return f"{line} time={seconds * 1000:.2f}ms"

@@ -12,7 +12,6 @@ class Transaction:
     def __init__(self, envelope: Envelope) -> None:
         self.envelope = envelope
         self.incoming_headers = IncomingHeaders()
-        self.head = bytearray()
         self._reader = Reader(in_transit=True)
         self._failure: Exception | None = None
 
@@ -21,10 +20,6 @@ class Transaction:
             self._reader.feed(chunk)
         except Exception as error:
             self._failure = error
-
-    def feed_head(self, ending: bytes = b"") -> None:
-        self.feed(bytes(self.head) + ending)
-        self.head.clear()
 
     def read(self) -> Message:
         if self._failure:

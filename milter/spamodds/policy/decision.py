@@ -39,6 +39,8 @@ class Envelope(Struct):
     local: bool = False
     # There were more recipients than are kept.
     incomplete: bool = False
+    # Handed back by a content filter, so that refusing it would make a bounce.
+    reinjected: bool = False
 
 
 class ScanResult(Struct):
@@ -56,8 +58,10 @@ class Decision(Struct, omit_defaults=True):
     log_odds: float | None = None
     # The list entry or the override that applied.
     entry: str = ""
-    # Why the action was downgraded: "local", "relay", "recipients" or an allow entry.
+    # Why the action was downgraded: "local", "reinjected", "relay", "recipients" or an allow entry.
     spared_by: str = ""
+    # Recipients that get no copy because of a deny entry, while the others do.
+    removed_recipients: list[str] = []
 
     @property
     def is_spam(self) -> bool:

@@ -32,20 +32,36 @@ class Policy:
     def decide(self, envelope: Envelope, scan: ScanResult) -> Decision:
         if self.is_outgoing(envelope):
             return Decision(Action.ACCEPT, Rule.OUTGOING, self._thresholds)
-        no_refusal = (
-            "local" if envelope.local else "relay" if self._relays.containing(envelope.client) else ""
-        )
+        no_refusal = self._why_not_refused(envelope)
         if self._same_for_all:
             return downgrade(self._by_content(scan, self._thresholds, ""), no_refusal)
         networks, senders = self._listed.containing(envelope.client), patterns_matching(envelope.sender)
-        decisions = [
-            downgrade(self._for_recipient(networks, senders, patterns_matching(recipient), scan), no_refusal)
-            for recipient in sorted(envelope.recipients) or [""]
-        ]
+        decisions = {
+            address: downgrade(
+                self._for_recipient(networks, senders, patterns_matching(address), scan), no_refusal
+            )
+            for address in sorted(envelope.recipients) or [""]
+        }
         if envelope.incomplete:
             # One of the recipients that were not kept may be allowed.
-            decisions.append(Decision(Action.ACCEPT, Rule.ALLOW, self._thresholds))
-        return combine(decisions)
+            return combine([*decisions.values(), Decision(Action.ACCEPT, Rule.ALLOW, self._thresholds)])
+        # A deny entry says nothing about the message, so it has no say in the other recipients' copy.
+        others = [each for each in decisions.values() if each.rule is not Rule.DENY]
+        decision = combine(others or list(decisions.values()))
+        if decision.action in (Action.REJECT, Action.TEMPFAIL) or not others:
+            return decision
+        denied = [
+            to for to, each in decisions.items() if (each.rule, each.action) == (Rule.DENY, Action.REJECT)
+        ]
+        return replace(decision, removed_recipients=denied)
+
+    def _why_not_refused(self, envelope: Envelope) -> str:
+        """Where refusing would make a bounce, the reason for `spared_by`."""
+        if envelope.local:
+            return "local"
+        if envelope.reinjected:
+            return "reinjected"
+        return "relay" if self._relays.containing(envelope.client) else ""
 
     def _for_recipient(
         self, networks: list[str], senders: list[str], recipients: list[str], scan: ScanResult

@@ -39,6 +39,7 @@ class MilterReply:
     added: dict[str, str] = field(default_factory=dict)
     # Each removed header's name, and its number among those of that name.
     removed: list[tuple[str, int]] = field(default_factory=list)
+    removed_recipients: list[str] = field(default_factory=list)
     quarantine: str | None = None
 
 
@@ -151,6 +152,8 @@ class MilterClient:
                 reply.added[text] = value
             elif command == b"m" and not value:
                 reply.removed.append((text, index))
+            elif command == b"-":
+                reply.removed_recipients.append(text)
             elif command == b"q":
                 reply.quarantine = text
             elif command == b"y" or command in CANNED_REPLIES:

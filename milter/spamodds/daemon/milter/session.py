@@ -7,15 +7,15 @@ from collections.abc import Callable
 from typing import Any
 
 import milter
-from spamodds.daemon.incoming_headers import IncomingHeaders
-from spamodds.daemon.log import is_log_stalled, warn
+from spamodds.daemon.log import is_log_stalled, log, warn
 from spamodds.daemon.milter.client import PROBE_SERVICE, STALLED_LOG_HEADER
+from spamodds.daemon.milter.reinjection import LOCAL, FirstPass, Reinjections, Route
 from spamodds.daemon.pipeline import Pipeline, PipelineResult
 from spamodds.daemon.transaction import Transaction
 from spamodds.policy.decision import Action, Envelope
 from spamodds.settings.addresses import canonical_address
 
-ACTIONS = milter.ADDHDRS | milter.CHGHDRS | milter.QUARANTINE | milter.SETSYMLIST
+ACTIONS = milter.ADDHDRS | milter.CHGHDRS | milter.DELRCPT | milter.QUARANTINE | milter.SETSYMLIST
 # Only DATA and the end of a message are answered. Without the first, Postfix stalls on a delayed ACK.
 STEPS = (
     milter.P_NOHELO
@@ -28,7 +28,7 @@ STEPS = (
     | milter.P_NR_BODY
 )
 MACROS = {
-    milter.M_CONNECT: "{daemon_name}",
+    milter.M_CONNECT: "j {daemon_name} {daemon_port}",
     milter.M_ENVFROM: "i {auth_type} {auth_authen}",
     milter.M_EOM: "i",
 }
@@ -40,28 +40,45 @@ HEAD_BUFFER_BYTES = 65536
 NOREPLY = milter.NOREPLY
 
 
+class MilterTransaction(Transaction):
+    def __init__(self, envelope: Envelope, route: Route) -> None:
+        super().__init__(envelope)
+        self.route = route
+        self.head = bytearray()
+        # As the client wrote them, which is how the mail server knows them.
+        self.raw_recipients: list[bytes] = []
+
+    def feed_head(self, ending: bytes = b"") -> None:
+        self.feed(bytes(self.head) + ending)
+        self.head.clear()
+
+
 class Session:
     client = ""
     # Until the mail server names an SMTP client, there is none who could be refused.
     local = True
-    service = ""
+    service = port = hostname = ""
 
     def __init__(self) -> None:
-        self.transaction: Transaction | None = None
+        self.transaction: MilterTransaction | None = None
 
-    def begin(self, sender: str = "", authenticated: bool = False) -> Transaction:
+    def begin(self, sender: str = "", authenticated: bool = False) -> MilterTransaction:
         submitted = authenticated or self.service == "ORIGINATING"
-        self.transaction = Transaction(Envelope(self.client, sender, [], submitted, self.local))
+        route = Route(self.client, LOCAL if self.local else self.port, self.hostname, submitted)
+        self.transaction = MilterTransaction(Envelope(self.client, sender, [], submitted, self.local), route)
         return self.transaction
 
 
 class Sessions:
     """A worker's open connections. libmilter calls these methods from its own threads."""
 
-    def __init__(self, pipeline: Pipeline, on_open: Callable[[int], None]) -> None:
+    def __init__(
+        self, pipeline: Pipeline, reinjections: Reinjections, on_open: Callable[[int], None]
+    ) -> None:
         self.open: set[Session] = set()
         self._on_open = on_open
         self._pipeline = pipeline
+        self._reinjections = reinjections
 
     def any_in_message(self) -> bool:
         return any(session.transaction for session in self.open.copy())
@@ -75,7 +92,7 @@ class Sessions:
             self._on_open(len(self.open))
         return session
 
-    def _transaction(self, context: milter.Context) -> Transaction:
+    def _transaction(self, context: milter.Context) -> MilterTransaction:
         session = self._session(context)
         return session.transaction or session.begin()
 
@@ -90,6 +107,7 @@ class Sessions:
     def connect(self, context: milter.Context, _name: str, family: int, address: Any) -> int:
         session = self._session(context)
         session.service = macro(context, "{daemon_name}")
+        session.hostname, session.port = macro(context, "j"), macro(context, "{daemon_port}")
         if family in (socket.AF_INET, socket.AF_INET6):
             session.client = address[0]
             # This is how Postfix presents the mail of non_smtpd_milters.
@@ -104,9 +122,11 @@ class Sessions:
         return NOREPLY
 
     def recipient(self, context: milter.Context, recipient: bytes, *_parameters: bytes) -> int:
-        envelope = self._transaction(context).envelope
+        transaction = self._transaction(context)
+        envelope = transaction.envelope
         if len(envelope.recipients) < MAX_RECIPIENTS:
             envelope.recipients.append(address_text(recipient))
+            transaction.raw_recipients.append(recipient[-MAX_ADDRESS_BYTES:])
         else:
             envelope.incomplete = True
         return NOREPLY
@@ -117,6 +137,8 @@ class Sessions:
         transaction = (session and session.transaction) or self._transaction(context)
         if name.startswith(("X-", "x-")):
             transaction.incoming_headers.note(name, value)
+        elif transaction.route.hops_to_read and name == "Received":
+            transaction.route.note_received(value)
         transaction.head += b"%b: %b\n" % (name.encode(), value)
         if len(transaction.head) > HEAD_BUFFER_BYTES:
             transaction.feed_head()
@@ -128,26 +150,36 @@ class Sessions:
         return NOREPLY
 
     def body(self, context: milter.Context, chunk: bytes) -> int:
-        self._transaction(context).feed(chunk)
+        transaction = self._transaction(context)
+        transaction.feed(chunk)
+        transaction.route.body.update(chunk)
         return NOREPLY
 
     def end_of_message(self, context: milter.Context) -> int:
         session = self._session(context)
-        transaction = self._transaction(context)
+        transaction, queue_id = self._transaction(context), macro(context, "i")
         try:
+            earlier = self._reinjections.recognise(transaction.route)
+            if isinstance(earlier, FirstPass):
+                log(f"{queue_id}: reinjected={earlier.queue_id}")
+                self._replace_headers(context, transaction, earlier.headers)
+                return milter.CONTINUE
+            transaction.envelope.reinjected = earlier
             is_probe = session.service == PROBE_SERVICE
-            result = self._pipeline.process(transaction, macro(context, "i"), is_probe=is_probe)
+            result = self._pipeline.process(transaction, queue_id, is_probe=is_probe)
             if is_probe and is_log_stalled():
                 result.headers.append((STALLED_LOG_HEADER, "stalled"))
-            return self._answer(context, transaction.incoming_headers, result)
+            if not is_probe and result.action not in (Action.REJECT, Action.TEMPFAIL):
+                self._reinjections.remember(result.record.queue_id, transaction.route, result.headers)
+            return self._answer(context, transaction, result)
         except milter.error as error:
             # Most likely the mail server has gone. If not, it must not deliver a half-marked message.
-            warn(f"{macro(context, 'i') or 'NOQUEUE'}: the mail server did not take the verdict: {error}")
+            warn(f"{queue_id or 'NOQUEUE'}: the mail server did not accept the verdict: {error}")
             return milter.TEMPFAIL
         finally:
             session.transaction = None
 
-    def _answer(self, context: milter.Context, incoming: IncomingHeaders, result: PipelineResult) -> int:
+    def _answer(self, context: milter.Context, transaction: MilterTransaction, result: PipelineResult) -> int:
         action, reference = result.action, f"reference {result.record.queue_id}"
         if action is Action.REJECT:
             context.setreply("550", "5.7.1", f"Message refused as spam; if it is not, quote {reference}")
@@ -155,13 +187,21 @@ class Sessions:
         if action is Action.TEMPFAIL:
             context.setreply("451", "4.7.1", f"Message could not be checked, try again later; {reference}")
             return milter.TEMPFAIL
-        for name, index in incoming.to_remove(only_ours=result.record.shadow):
-            context.chgheader(name, index, None)
-        for name, value in result.headers:
-            context.addheader(name, value, HEADER_POSITION)
+        self._replace_headers(context, transaction, result.headers)
+        for address, raw in zip(transaction.envelope.recipients, transaction.raw_recipients, strict=True):
+            if address in result.removed_recipients:
+                context.delrcpt(raw.decode(errors="replace"))
         if action is Action.QUARANTINE:
             context.quarantine(f"spamodds: held as spam; {reference}")
         return milter.CONTINUE
+
+    def _replace_headers(
+        self, context: milter.Context, transaction: Transaction, headers: list[tuple[str, str]]
+    ) -> None:
+        for name, index in transaction.incoming_headers.to_remove(self._pipeline.settings.policy.shadow):
+            context.chgheader(name, index, None)
+        for name, value in headers:
+            context.addheader(name, value, HEADER_POSITION)
 
     def abort(self, context: milter.Context) -> int:
         if session := context.getpriv():

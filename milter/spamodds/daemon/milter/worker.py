@@ -8,6 +8,7 @@ import time
 from spamodds.daemon.counters import Counters
 from spamodds.daemon.milter.balancer import Balancer
 from spamodds.daemon.milter.libmilter import Libmilter
+from spamodds.daemon.milter.reinjection import Reinjections
 from spamodds.daemon.milter.session import Sessions
 from spamodds.daemon.pipeline import Pipeline
 from spamodds.daemon.process.child import Child, prctl
@@ -25,7 +26,14 @@ M_ARENA_MAX = -8
 WARM_UP = b"From: a@example.org\nContent-Type: text/html\n\n<a href='http://example.org/'>example</a>\n"
 
 
-def work(settings: Settings, libmilter: Libmilter, shared: Counters, index: int, child: Child) -> None:
+def work(
+    settings: Settings,
+    libmilter: Libmilter,
+    reinjections: Reinjections,
+    shared: Counters,
+    index: int,
+    child: Child,
+) -> None:
     tune_process(index)
     pipeline = Pipeline(settings, child.counters)
     # Map the model and load what is loaded on first use, before any mail has to wait for it.
@@ -33,7 +41,7 @@ def work(settings: Settings, libmilter: Libmilter, shared: Counters, index: int,
     sample.feed(WARM_UP)
     pipeline.process(sample, "startup", is_probe=True)
     balancer = Balancer(libmilter, shared, child.counters)
-    sessions = Sessions(pipeline, balancer.on_open)
+    sessions = Sessions(pipeline, reinjections, balancer.on_open)
     child.listen(0)
     if child.stopping.is_set():
         return

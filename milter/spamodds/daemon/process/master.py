@@ -14,6 +14,7 @@ from spamodds.daemon.counters import Counters
 from spamodds.daemon.log import describe, flush_log, log, unblock_log, warn
 from spamodds.daemon.milter import worker
 from spamodds.daemon.milter.libmilter import Libmilter
+from spamodds.daemon.milter.reinjection import Reinjections
 from spamodds.daemon.pipeline import Pipeline
 from spamodds.daemon.process import follower, listeners, systemd
 from spamodds.daemon.process.child import RETIRE, STOP, Child
@@ -82,6 +83,7 @@ class Master:
         self._read_settings = read_settings
         self._sockets = sockets
         self._libmilter = Libmilter(sockets["milter"], StateFolder(settings.state).path)
+        self._reinjections = Reinjections(StateFolder(settings.state))
         self._counters = Counters()
         self._supervisor = Supervisor(self._counters)
 
@@ -181,7 +183,7 @@ class Master:
         return run
 
     def _work(self, index: int, child: Child) -> None:
-        worker.work(self._settings, self._libmilter, self._counters, index, child)
+        worker.work(self._settings, self._libmilter, self._reinjections, self._counters, index, child)
 
     def _follow(self, child: Child) -> None:
         follower.follow(self._settings, child)

@@ -1,0 +1,148 @@
+"""Recognise mail that a content filter, such as amavis, hands back to the mail server.
+
+Such mail passes the milter twice, and the second time seems to come from a local client. Nothing is added
+to a message to mark it. Instead each accepted message's first pass is remembered under its queue ID, which
+the mail server writes into a Received header. Anyone can write such a header, so it counts only from an
+internal client on a port that takes no ordinary mail, or together with the very same body.
+"""
+
+import os
+import re
+import tempfile
+import time
+from contextlib import suppress
+from hashlib import sha256
+
+import msgspec
+
+from spamodds.errors import SpamoddsError
+from spamodds.policy.lists import Networks
+from spamodds.state import StateFolder
+
+FILE_NAME = "accepted.table"
+# Up to 32,768 entries, in 16 MB.
+BUCKETS, BUCKET_BYTES, SLOT_BYTES = 4096, 4096, 512
+# A slot holds a key, the time, the value's length and the value.
+TIME_AT, LENGTH_AT, VALUE_AT = 8, 12, 14
+
+INTERNAL = Networks(["127.0.0.0/8", "::1", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7"])
+# Mail from the Internet comes to this port, also from internal clients such as fetchmail.
+SMTP_PORT = "25"
+# Stands for the port of mail that did not come over SMTP.
+LOCAL = "local"
+MAX_HOPS = 8
+RECEIVED = re.compile(rb"\bby\s+([!-~]+)\s[^;]{0,300}?\bid\s+(\w+)")
+# What a port was last seen to take.
+ORDINARY, REINJECTED = b"ordinary", b"reinjected"
+
+
+class SharedTable:
+    """A hash table in a file, for all workers and across restarts. New entries push out the oldest."""
+
+    def __init__(self, state: StateFolder) -> None:
+        self._descriptor = -1
+        try:
+            self._descriptor = state.open(FILE_NAME, os.O_RDWR | os.O_CREAT)
+        except (OSError, SpamoddsError):
+            with suppress(OSError), tempfile.TemporaryFile() as file:
+                self._descriptor = os.dup(file.fileno())
+
+    def get(self, name: str) -> bytes:
+        with suppress(OSError):
+            key, _, slot = self._find(name)
+            if slot.startswith(key):
+                return slot[VALUE_AT : VALUE_AT + int.from_bytes(slot[LENGTH_AT:VALUE_AT])]
+        return b""
+
+    def put(self, name: str, value: bytes) -> None:
+        if VALUE_AT + len(value) <= SLOT_BYTES:
+            with suppress(OSError):
+                key, offset, _ = self._find(name)
+                now = int(time.time()) % 2**32
+                os.pwrite(self._descriptor, key + now.to_bytes(4) + len(value).to_bytes(2) + value, offset)
+
+    def _find(self, name: str) -> tuple[bytes, int, bytes]:
+        """The name's key, and the offset and contents of its slot or else the oldest in its bucket."""
+        key = sha256(name.encode()).digest()[:TIME_AT]
+        start = int.from_bytes(key) % BUCKETS * BUCKET_BYTES
+        bucket = os.pread(self._descriptor, BUCKET_BYTES, start)
+        if (at := bucket.find(key)) < 0 or at % SLOT_BYTES:
+            at = min(range(0, BUCKET_BYTES, SLOT_BYTES), key=lambda at: bucket[at + TIME_AT : at + LENGTH_AT])
+        return key, start + at, bucket[at : at + SLOT_BYTES]
+
+
+class FirstPass(msgspec.Struct, array_like=True):
+    queue_id: str
+    port: str
+    body_digest: bytes
+    # What we added. Outgoing mail gets none.
+    headers: list[tuple[str, str]]
+    came_back: bool = False
+
+
+class Route:
+    """How a message came: the port, and what the message shows of earlier passes."""
+
+    def __init__(self, client: str, port: str, hostname: str, submitted: bool) -> None:
+        self.port, self._hostname = port, hostname.lower().encode()
+        self.may_be_reinjected = not submitted and (
+            port == LOCAL or (port not in ("", SMTP_PORT) and bool(INTERNAL.containing(client)))
+        )
+        # A filter that returns mail through sendmail(1) adds no hop. Mail from fetchmail has some on top.
+        self.hops_to_read = (1 if port == LOCAL else MAX_HOPS) * self.may_be_reinjected
+        self.queue_ids: list[str] = []
+        self.names_this_host = False
+        self.body = sha256()
+
+    def note_received(self, value: bytes) -> None:
+        self.hops_to_read -= 1
+        if found := RECEIVED.search(value, 0, 2000):
+            self.queue_ids.append(found[2].decode())
+            self.names_this_host |= found[1].lower() == self._hostname
+
+
+class Reinjections:
+    def __init__(self, state: StateFolder) -> None:
+        self._table = SharedTable(state)
+
+    def remember(self, queue_id: str, route: Route, headers: list[tuple[str, str]]) -> None:
+        if route.port:
+            self._save(FirstPass(queue_id, route.port, route.body.digest(), headers))
+
+    def recognise(self, route: Route) -> FirstPass | bool:
+        """The message's first pass. Failing that, whether it seems to be re-injected all the same.
+
+        The milter may not have seen it the first time, as with mail from a local program.
+        """
+        if not route.may_be_reinjected:
+            return False
+        first = next(filter(None, map(self._load, route.queue_ids)), None)
+        if first and first.port == route.port:
+            return False
+        same_body = first and first.body_digest == route.body.digest()
+        if route.port == LOCAL:
+            return (same_body and first) or False
+        port = f"port {route.port}"
+        if not (first or route.names_this_host):
+            self._table.put(port, ORDINARY)
+            return False
+        use = self._table.get(port)
+        if not first:
+            return use != ORDINARY
+        # Filters add footers and change encodings, so on their port the body may differ.
+        if not (same_body or use == REINJECTED or not (use or first.came_back)):
+            return False
+        if first.headers:
+            # Outgoing mail proves nothing about the port, since its recipient can send it back.
+            self._table.put(port, REINJECTED)
+        self._save(msgspec.structs.replace(first, came_back=True))
+        return first
+
+    def _save(self, first: FirstPass) -> None:
+        self._table.put(first.queue_id, msgspec.msgpack.encode(first))
+
+    def _load(self, queue_id: str) -> FirstPass | None:
+        try:
+            return msgspec.msgpack.decode(self._table.get(queue_id), type=FirstPass)
+        except ValueError:
+            return None
