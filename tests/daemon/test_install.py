@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pytest
 
 from spamodds.cli.main import COMMANDS, main
 from testkit.basics import CHECKOUT
+from testkit.host import mail_host
 
 PROGRAM = Path(sys.executable).with_name("spamodds")
 UNITS = "usr/local/lib/systemd/system"
@@ -36,6 +38,31 @@ def test_installing_makes_a_user_and_a_private_state_and_prints_the_postconf_lin
     assert (settings.st_uid, settings.st_gid, settings.st_mode & 0o777) == (0, int(user[3]), 0o640)
     assert "postconf -e 'smtpd_milters = unix:spamodds/milter.sock'" in said
     assert "postconf -e 'milter_default_action = tempfail'" in said
+
+
+def test_the_printed_postconf_line_keeps_the_other_milters(staged, tmp_path):
+    root = shutil.copytree(staged[0], tmp_path / "root", symlinks=True)
+    (root / "etc/postfix").mkdir()
+    (root / "etc/postfix/main.cf").write_text("myhostname = mx.test\nsmtpd_milters = inet:localhost:8891\n")
+    with mail_host("postfix") as host:
+        said = host.run(CHECKOUT / "scripts/install", "--root", root, "--program", PROGRAM).stdout.decode()
+    assert "postconf -e 'smtpd_milters = inet:localhost:8891, unix:spamodds/milter.sock'" in said
+
+
+@pytest.mark.parametrize(("passed", "restarts"), [("2", 0), ("1", 1), ("", 1)])
+def test_a_service_that_lacks_a_socket_restarts_the_sockets_once(tmp_path, passed, restarts):
+    unit = (CHECKOUT / "systemd/spamodds.service").read_text().replace("\\\n", " ")
+    script = re.search(r"^ExecStartPost=.*?'(.*)'$", unit, re.MULTILINE)[1].replace("$$", "$")
+    systemctl = 'systemctl() { [ $1 = is-active ] && printf "active\\nactive\\n" || echo "$@"; }; '
+    # The shell stands for the daemon, whose environment says how many sockets it was given.
+    command = ["sh", "-c", "MAINPID=$$; " + systemctl + script.replace("/run/", f"{tmp_path}/")]
+    environment = os.environ | {"LISTEN_FDS": passed}
+    calls = [
+        subprocess.run(command, env=environment, capture_output=True, text=True).stdout for _ in range(2)
+    ]
+    assert (
+        "".join(calls).count("try-restart spamodds.socket spamodds-spamd.socket spamodds.service") == restarts
+    )
 
 
 def test_the_units_are_clean_and_confined(staged, tmp_path):

@@ -1,11 +1,13 @@
 """`check` says OK only if Postfix gives incoming mail to the milter."""
 
+import re
+
 import pytest
 
 from spamodds.checks.postfix import check_postfix
 from spamodds.checks.postfix_config import Postfix as Config
 from testkit import smtp
-from testkit.basics import wait_for
+from testkit.basics import CHECKOUT, wait_for
 from testkit.host import mail_host
 from testkit.postfix import MILTER_SOCKET, Postfix
 from testkit.sample import HAM
@@ -88,6 +90,7 @@ def test_a_postfix_that_bypasses_the_milter_is_critical(check, config, cause):
     [
         ([f"smtpd_milters = inet:localhost:8891, {REJECTING}"], "permanently"),
         ([LISTED + "milter_default_action = reject"], "permanently"),
+        ([f"smtpd_milters = {OURS} inet:localhost:8891 {OURS}"], "more than once"),
         ([LISTED, f"{SMTP} -o milter_default_action=reject"], "permanently"),
         ([LISTED, SMTP, f"{SUBMISSION} -o {{ smtpd_milters = {REJECTING} }}"], "permanently"),
         ([LISTED, f"{SMTP} -o smtpd_proxy_filter=127.0.0.1:10024", RETURN], "127.0.0.1:10025"),
@@ -103,6 +106,20 @@ def test_a_fix_keeps_the_other_milters_and_names_the_file_that_counts(check):
     assert f"postconf -e 'smtpd_milters = inet:localhost:8891 {OURS}'" in finding.fix
     [finding] = check(LISTED, f"{SMTP} -o smtpd_milters=inet:localhost:8891")
     assert f"give smtp the option `-o {{ smtpd_milters = inet:localhost:8891 {OURS} }}`" in finding.fix
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+def test_the_manuals_command_keeps_the_other_milters(page):
+    [command] = re.findall(
+        r"^    (postconf -e .*smtpd_milters.*)", (CHECKOUT / page).read_text(), re.MULTILINE
+    )
+    with mail_host("postfix") as host:
+        for others in ("", "$dkim, { inet:localhost:8893, default_action=accept }"):
+            host.write("/etc/postfix/main.cf", f"myhostname = mx.test\ndkim = x\nsmtpd_milters = {others}\n")
+            host.run("touch", "-d", "1 minute ago", "/etc/postfix/main.cf")
+            host.run("sh", "-ec", command)
+            written = host.path("/etc/postfix/main.cf").read_text()
+            assert f"smtpd_milters = {f'{others} {OURS}'.strip()}\n" in written
 
 
 def test_check_agrees_with_what_a_running_postfix_does():

@@ -89,6 +89,12 @@ class Wiring:
         return None
 
     def check_socket(self) -> Iterator[Finding]:
+        items = split_list(self._listed)
+        if repeats := [item for item in items if self._find_ours(item)][1:]:
+            for item in repeats:
+                items.remove(item)
+            text = "smtpd_milters lists this milter more than once, so mail passes through it again"
+            yield Finding(Level.WARNING, "postfix", text, self._set("smtpd_milters", " ".join(items)))
         for name in map(socket_of, self._items_in_use()):
             if not self._leads_to_ours(name, self.service.is_chrooted):
                 text = f"smtpd runs in a chroot under {self._postfix.queue}, where {name} does not exist"

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from spamodds.checks.finding import Finding, Level
-from spamodds.daemon.milter.client import PROBE_SERVICE, MilterClient
+from spamodds.daemon.milter.client import PROBE_SERVICE, STALLED_LOG_HEADER, MilterClient
 from spamodds.policy.headers import SHADOW_HEADER
 from spamodds.settings.sockets import Address, spell_socket
 
@@ -35,6 +35,10 @@ def check_milter(address: Address, expect_trained: bool) -> Iterator[Finding]:
         mode = " in shadow mode" if SHADOW_HEADER in outcome.added else ""
         milliseconds = (time.monotonic() - start) * 1000
         yield Finding(Level.OK, "milter", f"{name} answered a probe{mode} in {milliseconds:.0f} ms")
+    if STALLED_LOG_HEADER in outcome.added:
+        text = "nothing reads the daemon's log, so log lines will be dropped; mail is not affected"
+        fix = "restart the log's reader, for example with `systemctl restart systemd-journald`"
+        yield Finding(Level.WARNING, "log", text, fix)
 
 
 def unreachable(name: str, error: OSError) -> Finding:
