@@ -40,6 +40,10 @@ REAL_MESSAGES = {
 }
 
 
+def padded(raw):
+    return raw.replace(b"\n\n", b"\n\n%b" % GTUBE, 1)
+
+
 @pytest.mark.parametrize("kind", TEST_MESSAGES)
 def test_a_test_message_is_spam_but_never_learned(local, kind):
     raw = TEST_MESSAGES[kind] % GTUBE
@@ -55,5 +59,13 @@ def test_the_string_does_not_keep_even_a_short_spam_from_being_reported(local, k
 
 
 def test_the_string_does_not_keep_spam_from_being_learned(local):
-    padded = [raw.replace(b"\n\n", b"\n\n%b\n" % GTUBE, 1) for raw in sample.SPAM]
-    assert set(local.learn(SPAM, *padded)) == {Outcome.LEARNED}
+    assert set(local.learn(SPAM, *map(padded, sample.SPAM))) == {Outcome.LEARNED}
+
+
+def test_the_string_never_lowers_a_score_even_if_good_mail_had_it(local):
+    local.learn(HAM, *map(padded, sample.HAM))
+    local.learn(SPAM, *sample.SPAM[:50])
+    single_parts = [raw for raw in sample.SPAM[50:] if b"boundary=" not in raw]
+    assert single_parts
+    for raw in single_parts:
+        assert local.scorer.score(parse(padded(raw))).log_odds >= local.scorer.score(parse(raw)).log_odds

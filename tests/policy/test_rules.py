@@ -151,8 +151,17 @@ def test_mail_that_would_bounce_is_never_refused(facts):
     assert decide(0, "trap@example.test", **facts).action is Action.TAG
 
 
-def test_gtube_is_refused_only_under_the_test_setting():
-    assert decide(100, gtube=True).action is Action.TAG
+@pytest.mark.parametrize("score", [None, -9, 2.2, 4.6, 6.9, 100])
+def test_gtube_never_makes_the_action_milder(score):
+    policy = Policy(read_settings(b"thresholds: {quarantine: 4.6, reject: 6.9}"))
+    plain = decide(score, policy=policy).action
+    assert decide(score, gtube=True, policy=policy).action is (
+        Action.TAG if plain is Action.ACCEPT else plain
+    )
+
+
+def test_gtube_alone_is_refused_only_under_the_test_setting():
+    assert decide(0, gtube=True).action is Action.TAG
     testing = Policy(read_settings(b"policy: {reject_gtube: true}"))
     assert decide(None, gtube=True, policy=testing).action is Action.REJECT
 

@@ -15,7 +15,6 @@ from spamodds.daemon.transaction import Transaction
 from spamodds.decisions.records import MAX_RECIPIENTS, Record, Recorder, bare_message_id
 from spamodds.filter.scorer import Scorer
 from spamodds.mail.delivery import stamp
-from spamodds.mail.gtube import is_gtube
 from spamodds.policy.decision import Action, ScanResult
 from spamodds.policy.headers import shadow_headers, verdict_headers
 from spamodds.policy.rules import Policy
@@ -69,12 +68,10 @@ class Pipeline:
             if not self._policy.is_outgoing(envelope):
                 with self._taking_turn():
                     message = transaction.read()
-                    mark, limits, scan.gtube = stamp(message), message.limits, is_gtube(message)
+                    mark, limits = stamp(message), message.limits
                     message_id = bare_message_id(message.header("message-id"))
                     score = self._scorer.score(message)
-                limits = score.limits
-                if score.trained:
-                    scan.log_odds, evidence = score.log_odds, score.fields
+                scan, limits, evidence = score.scan, score.limits, score.fields if score.trained else {}
         except Exception as error:
             scan.failed = True
             warn(f"{queue_id}: cannot score the message: {describe(error)}")

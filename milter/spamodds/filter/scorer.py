@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 from spamodds.filter.model_cache import ModelCache
 from spamodds.label import Verdict
-from spamodds.mail.gtube import is_gtube
+from spamodds.mail.gtube import is_gtube, without_gtube
 from spamodds.mail.message import Message
 from spamodds.model.estimator import Estimator
 from spamodds.model.files import ModelFiles
+from spamodds.policy.decision import ScanResult
+from spamodds.policy.rules import Policy
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
 from spamodds.tokens.tokenizer import Tokenized, Tokenizer
@@ -20,13 +22,15 @@ class Score(NamedTuple):
     fields: dict[str, float]
     # The caps on reading that the message reached.
     limits: list[str]
+    # What the policy decides on.
+    scan: ScanResult
 
 
 class Scorer:
     """May be shared by threads. Pass `files` that are open already, to save verifying the model again."""
 
     def __init__(self, settings: Settings, files: ModelFiles | None = None) -> None:
-        self._settings = settings
+        self._policy = Policy(settings)
         self.tokenizer = Tokenizer(settings.tokens)
         files = files or ModelFiles(StateFolder(settings.state), self.tokenizer.version)
         self.cache = ModelCache(files, settings.model)
@@ -45,9 +49,14 @@ class Scorer:
         return [self._score(estimator, *pair) for pair in zip(messages, tokenized, strict=True)]
 
     def _score(self, estimator: Estimator, message: Message, tokenized: Tokenized) -> Score:
-        log_odds, fields = estimator.weigh(tokenized.keys) if estimator.spam or estimator.ham else (0.0, {})
-        if is_gtube(message) or (estimator.trained and log_odds >= self._settings.thresholds.tag):
-            verdict = Verdict.SPAM
-        else:
-            verdict = Verdict.HAM if estimator.trained else Verdict.UNTRAINED
-        return Score(log_odds, verdict, estimator.trained, fields, tokenized.limits)
+        def weigh(keys: bytes) -> tuple[float, dict[str, float]]:
+            return estimator.weigh(keys) if estimator.spam or estimator.ham else (0.0, {})
+
+        log_odds, fields = weigh(tokenized.keys)
+        if gtube := is_gtube(message):
+            # The string's own tokens must not lower the score.
+            without = weigh(self.tokenizer.keys(without_gtube(message)))
+            if without[0] > log_odds:
+                log_odds, fields = without
+        scan = ScanResult(log_odds if estimator.trained else None, gtube)
+        return Score(log_odds, self._policy.verdict(scan), estimator.trained, fields, tokenized.limits, scan)

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from spamodds.label import Verdict
 from spamodds.policy.decision import Action, Decision, Envelope, Rule, ScanResult
 from spamodds.policy.lists import Entries, Networks
 from spamodds.settings.addresses import patterns_matching
@@ -79,10 +80,23 @@ class Policy:
             decision = self._by_content(scan, thresholds, override)
         return downgrade(decision, forgeable)
 
+    def verdict(self, scan: ScanResult) -> Verdict:
+        """What the content alone calls for, under the site's thresholds."""
+        decision = self._by_content(scan, self._thresholds, "")
+        if decision.rule is Rule.UNTRAINED:
+            return Verdict.UNTRAINED
+        return Verdict.SPAM if decision.is_spam else Verdict.HAM
+
     def _by_content(self, scan: ScanResult, thresholds: Thresholds, override: str) -> Decision:
+        decision = self._by_score(scan, thresholds, override)
         if scan.gtube:
+            # Anyone can add the string to a message, so it may only make the action harsher.
             action = Action.REJECT if self._settings.reject_gtube else Action.TAG
-            return Decision(action, Rule.GTUBE, thresholds, scan.log_odds)
+            if SEVERITY.index(action) >= SEVERITY.index(decision.action):
+                return Decision(action, Rule.GTUBE, thresholds, scan.log_odds)
+        return decision
+
+    def _by_score(self, scan: ScanResult, thresholds: Thresholds, override: str) -> Decision:
         if scan.failed:
             return Decision(Action(self._settings.on_error), Rule.ERROR, thresholds)
         if (score := scan.log_odds) is None:

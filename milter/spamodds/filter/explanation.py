@@ -1,0 +1,59 @@
+"""Why a message gets its score."""
+
+import msgspec
+
+from spamodds.field import Field
+from spamodds.filter.scorer import Scorer
+from spamodds.label import Verdict
+from spamodds.printable import printable
+from spamodds.sources import Item
+
+# Fragments and hashes, which tell a reader nothing.
+UNREADABLE = frozenset(map(str, (Field.GRAM, Field.OPENING, Field.COPY)))
+
+
+class Clue(msgspec.Struct):
+    field: str
+    token: str
+    spam: int
+    ham: int
+    weight: float
+
+
+class Explanation(msgspec.Struct):
+    name: str
+    log_odds: float
+    verdict: Verdict
+    notes: list[str]
+    fields: dict[str, float]
+    learned_spam: int
+    learned_ham: int
+    spammiest: list[Clue]
+    hammiest: list[Clue]
+
+
+def explain(scorer: Scorer, item: Item, top: int) -> Explanation:
+    message, estimator = item.message(), scorer.estimator
+    score = scorer.score(message)
+    clues = [
+        Clue(token.field, printable(token.text), *estimator.token(token.key))
+        for token in scorer.tokenizer.tokens(message)
+        if token.field not in UNREADABLE
+    ]
+    clues.sort(key=lambda clue: -abs(clue.weight))
+    notes = [f"It exceeds the limit on {name}, so only a part was scored." for name in score.limits]
+    if score.scan.gtube:
+        notes.append("It contains the GTUBE test string, so it is spam whatever the score.")
+    if not score.trained:
+        notes.append("Too little mail has been learned for the score to be used.")
+    return Explanation(
+        name=printable(item.name),
+        log_odds=score.log_odds,
+        verdict=score.verdict,
+        notes=notes,
+        fields={name: share for name, share in score.fields.items() if share},
+        learned_spam=estimator.spam,
+        learned_ham=estimator.ham,
+        spammiest=[clue for clue in clues if clue.weight > 0][:top],
+        hammiest=[clue for clue in clues if clue.weight < 0][:top],
+    )
