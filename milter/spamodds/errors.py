@@ -1,4 +1,4 @@
-"""Failures that a user can mend. Each carries its sysexits status."""
+"""Failures that a user can fix. Each has its exit status from sysexits.h."""
 
 import os
 

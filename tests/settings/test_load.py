@@ -80,12 +80,12 @@ def test_addresses_are_stored_in_one_spelling(read):
         ("thresholds:\nreject: 5", "`reject:` belongs indented under `thresholds:`"),
         ("thresholds.reject: 5", "`reject:` belongs indented under `thresholds:`"),
         ("thresholds: {zzz: 5}", "the settings here are tag, quarantine, reject"),
-        ("thresholds:\n  tag: high", ":2: thresholds.tag: 'high' will not do; write a number"),
+        ("thresholds:\n  tag: high", ":2: thresholds.tag: 'high' is not valid; write a number"),
         (
             "thresholds:\n  tag: 2,2",
-            "thresholds.tag: '2,2' will not do; write the number with a decimal point",
+            "thresholds.tag: '2,2' is not valid; write the number with a decimal point",
         ),
-        ("thresholds:\n  tag: nan", "thresholds.tag: 'nan' will not do"),
+        ("thresholds:\n  tag: nan", "thresholds.tag: 'nan' is not valid"),
         ("thresholds:\n  tag:", "thresholds.tag: has no value"),
         ("thresholds:\n  tag:3", "with a space after the colon"),
         ("thresholds:\n  tag: [3]", "thresholds.tag: expected one value, not a list"),
@@ -102,21 +102,21 @@ def test_addresses_are_stored_in_one_spelling(read):
             "policy:\n  allow: [a@example.org]",
             "write `network: VALUE` or `sender: VALUE` or `recipient: VALUE`",
         ),
-        ("policy:\n  deny: [sender: '*']", "policy.deny.sender: '*' will not do"),
+        ("policy:\n  deny: [sender: '*']", "policy.deny.sender: '*' is not valid"),
         ("policy:\n  deny: [{sender: , network: 10.0.0.0/8}]", "policy.deny.sender: has no value"),
         ("policy:\n  relay_networks: [10.1.2.3/8]", "write 10.0.0.0/8 for the network, or 10.1.2.3 for"),
         ("policy:\n  on_error: drop", "write accept or tempfail"),
         ("policy:\n  shadow: maybe", "write true or false"),
         ("milter:\n  workers: 0", "write a whole number, at least 1, at most 512"),
         ("milter:\n  workers: 1.5", "write a whole number"),
-        ("milter:\n  socket: unix:spamodds/milter.sock", "give the whole path"),
+        ("milter:\n  socket: unix:spamodds/milter.sock", "give the absolute path"),
         ("milter:\n  mode: rw-", "three octal digits"),
         ('state: "/a\\0b"', "state: "),
         ("# caf\xe9".encode("latin-1"), "save it as UTF-8"),
         pytest.param("state: " + "[" * 1000, "nested too deeply", id="deep"),
     ],
 )
-def test_a_mistake_names_the_file_the_key_and_the_mend(read, text, message):
+def test_a_mistake_names_the_file_the_key_and_the_fix(read, text, message):
     with pytest.raises(ConfigError, match=r"spamodds\.yaml") as raised:
         read(text)
     assert message in str(raised.value)

@@ -62,7 +62,7 @@ def thinned(items: Iterable[Item]) -> Iterator[tuple[Item, bool]]:
 
 
 def arrival(message: Message, name: str) -> float | None:
-    """When it came. Spam lies about its Date, so the last server's word counts first."""
+    """When it came. Spam often has a false Date, so the top Received header has precedence."""
     for text in (message.header("received").rpartition(";")[2], message.header("date")):
         if text:
             with suppress(ValueError, OverflowError):

@@ -1,4 +1,4 @@
-"""An experiment's design: how the messages are divided, and the words that say so."""
+"""An experiment's design: how the messages are divided, and its description."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -31,7 +31,7 @@ class Design(msgspec.Struct):
         if min(spam, ham) < least:
             raise DataError(f"found {spam} spam and {ham} ham; this split needs at least {least} of each")
         if self.split == "given" and not self.given_test:
-            raise DataError("there is no test mail that is not in the training mail too")
+            raise DataError("no test mail is left, because all of it is also in the training mail")
         if self.share >= 1:
             raise DataError(f"--test-size leaves none of the {len(self.cases):,} messages to learn from")
 
@@ -74,7 +74,7 @@ class Design(msgspec.Struct):
         if undated and self.split in ("time", "replay"):
             notes.append(f"Messages without a date ({undated:,}) count as the earliest, in the order given.")
         if self.split == "replay" and not splits.overlap_in_time(splits.in_time_order(self.cases)):
-            notes.append("The spam and the ham are not mixed in time, so they were interleaved.")
+            notes.append("The spam and the ham come from different periods, so they were interleaved.")
         least = method.settings.min_messages_per_class
         for label, group in zip(Label, splits.by_class(learned), strict=True):
             if len(group) < least:

@@ -16,7 +16,7 @@ from spamodds.model.learned import Learned
 from spamodds.settings.scoring import ModelSettings
 
 
-class Model(Protocol):
+class Classifier(Protocol):
     prior: float
 
     def log_odds(self, keys: bytes) -> float: ...
@@ -34,15 +34,15 @@ class Method(msgspec.Struct):
         formula = "calibrated" if self.estimator == "calibrated" else "bernoulli"
         self.settings = msgspec.structs.replace(self.settings, estimator=formula)
 
-    def train(self, cases: Sequence[Case]) -> Model:
+    def train(self, cases: Sequence[Case]) -> Classifier:
         if self.estimator == "multinomial":
             return Multinomial(cases, self.settings)
         return self.model(train(examples(cases), self.settings))
 
-    def model(self, estimator: Estimator) -> Model:
+    def model(self, estimator: Estimator) -> Classifier:
         if self.estimator == "calibrated":
-            return Product(estimator, self.settings.prior_log_odds or 0.0)
-        kind = Presence if self.estimator == "presence" else Product
+            return EstimatorClassifier(estimator, self.settings.prior_log_odds or 0.0)
+        kind = Presence if self.estimator == "presence" else EstimatorClassifier
         return kind(estimator, estimator.weigh(b"").fields["prior"])
 
     def evidence(self, case: Case) -> bytes:
@@ -53,7 +53,7 @@ def examples(cases: Sequence[Case]) -> list[Example]:
     return [Example(case.identity, case.keys, case.label) for case in cases]
 
 
-class Product:
+class EstimatorClassifier:
     def __init__(self, estimator: Estimator, prior: float) -> None:
         self.estimator = estimator
         self.prior = prior
@@ -65,7 +65,7 @@ class Product:
         return self.estimator.token(key)
 
 
-class Presence(Product):
+class Presence(EstimatorClassifier):
     """Bernoulli without its terms for absent tokens."""
 
     def log_odds(self, keys: bytes) -> float:

@@ -8,7 +8,7 @@ from spamodds.evaluation import report as reports
 from spamodds.evaluation.cases import Case, load_cases, without_duplicates
 from spamodds.evaluation.design import Design
 from spamodds.evaluation.estimators import Method
-from spamodds.evaluation.report import Classes, Report
+from spamodds.evaluation.report import Classes, EvaluationReport
 from spamodds.evaluation.thresholds import advise
 from spamodds.evaluation.tokenizers import Analyzer
 from spamodds.evaluation.trials import Trial, learning_curve
@@ -39,16 +39,18 @@ class Experiment:
         self.duplicates += len(cases) - len(kept)
         return kept
 
-    def report(self, design: Design, trial: Trial, asked: Questions, source: str, skipped: int) -> Report:
+    def report(
+        self, design: Design, trial: Trial, asked: Questions, source: str, skipped: int
+    ) -> EvaluationReport:
         model, is_spam = trial.model, trial.is_spam
         spammiest_words, hammiest_words = reports.extreme_words(model, self.vocabulary, asked.top)
         notes = design.notes(trial.learned, self.method)
         if self.duplicates:
             notes.append(
-                f"Duplicates left out, so that none is both learned and tested: {self.duplicates:,}."
+                f"Duplicates removed, so that no message is both learned and tested: {self.duplicates:,}."
             )
         one_model = design.split not in ("folds", "replay")
-        return Report(
+        return EvaluationReport(
             source=printable(source),
             split=design.describe(),
             estimator=self.method.estimator,
@@ -74,7 +76,7 @@ class Experiment:
     def spellings(self, text: str) -> list[str]:
         return [word for word in self.analyzer.words(text) if word] or [text]
 
-    def page(self, design: Design, trial: Trial, report: Report) -> str:
+    def page(self, design: Design, trial: Trial, report: EvaluationReport) -> str:
         from spamodds.evaluation.page import CLOUD_WORDS, as_html
 
         clouds = reports.extreme_words(trial.model, self.vocabulary, CLOUD_WORDS)

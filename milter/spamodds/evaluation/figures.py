@@ -9,7 +9,7 @@ Scores = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 
-class Tally(NamedTuple):
+class ScoreCounts(NamedTuple):
     """How much spam and ham has each distinct score, lowest first."""
 
     scores: Scores
@@ -17,22 +17,22 @@ class Tally(NamedTuple):
     ham: NDArray[np.intp]
 
 
-def tally(scores: ArrayLike, is_spam: ArrayLike) -> Tally:
+def count_by_score(scores: ArrayLike, is_spam: ArrayLike) -> ScoreCounts:
     spam = np.asarray(is_spam, dtype=bool)
     values, ranks = np.unique(np.asarray(scores, dtype=float), return_inverse=True)
-    return Tally(values, *(np.bincount(ranks[mask], minlength=len(values)) for mask in (spam, ~spam)))
+    return ScoreCounts(values, *(np.bincount(ranks[mask], minlength=len(values)) for mask in (spam, ~spam)))
 
 
 def ranking_error_percent(scores: ArrayLike, is_spam: ArrayLike) -> float:
     """(1-ROCA)%: the chance that a random ham outscores a random spam, a tie counting half."""
-    _, spam, ham = tally(scores, is_spam)
+    _, spam, ham = count_by_score(scores, is_spam)
     inversions = float(ham @ (np.cumsum(spam) - spam / 2))
     return 100 * inversions / (int(spam.sum()) * int(ham.sum()))
 
 
 def fewest_errors(scores: ArrayLike, is_spam: ArrayLike) -> int:
     """False positives plus misses, at the best threshold in hindsight."""
-    _, spam, ham = tally(scores, is_spam)
+    _, spam, ham = count_by_score(scores, is_spam)
     return int(ham.sum() + np.cumsum(spam - ham).min(initial=0))
 
 

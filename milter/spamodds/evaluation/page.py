@@ -6,14 +6,14 @@ from importlib.resources import files
 import jinja2
 
 from spamodds.evaluation import plots, wording
-from spamodds.evaluation.report import Report, Word
+from spamodds.evaluation.report import EvaluationReport, Word
 from spamodds.evaluation.trials import CurvePoint, Trial
 
 CLOUD_WORDS = 100
 
 
 def as_html(
-    report: Report, trial: Trial, curve: Sequence[CurvePoint], clouds: tuple[list[Word], list[Word]]
+    report: EvaluationReport, trial: Trial, curve: Sequence[CurvePoint], clouds: tuple[list[Word], list[Word]]
 ) -> str:
     scores, is_spam, threshold = trial.scores, trial.is_spam, report.figures.threshold
     both = report.tested.spam and report.tested.ham

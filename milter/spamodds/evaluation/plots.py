@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from wordcloud import WordCloud
 
-from spamodds.evaluation.figures import Mask, Scores, probability, tally
+from spamodds.evaluation.figures import Mask, Scores, count_by_score, probability
 from spamodds.evaluation.report import Word
 from spamodds.evaluation.trials import CurvePoint
 
@@ -60,8 +60,8 @@ def histogram(scores: Scores, is_spam: Mask, threshold: float) -> str:
 
 
 def roc(scores: Scores, is_spam: Mask, threshold: float) -> str:
-    axes = new_axes("Ham called spam (%)", "Spam caught (%)")
-    _, spam, ham = tally(scores, is_spam)
+    axes = new_axes("False positives (% of ham)", "Spam caught (%)")
+    _, spam, ham = count_by_score(scores, is_spam)
     lost, caught = (100 * np.append(0, np.cumsum(counts[::-1])) / counts.sum() for counts in (ham, spam))
     axes.plot(lost, caught, color=SPAM_COLOUR, clip_on=True)
     here = [100 * float((scores[mask] >= threshold).mean()) for mask in (~is_spam, is_spam)]
@@ -83,7 +83,7 @@ def calibration(scores: Scores, is_spam: Mask) -> str:
         [100 * np.average(values[group], weights=weights[group]) for group in groups]
         for values in (probability(scores), is_spam)
     )
-    axes.plot((0, 100), (0, 100), color=INK, linestyle="--", linewidth=1, label="honest odds")
+    axes.plot((0, 100), (0, 100), color=INK, linestyle="--", linewidth=1, label="perfect calibration")
     sizes = [12 + 40 * np.log10(group.sum()) for group in groups]
     axes.scatter(claimed, found, sizes, color=SPAM_COLOUR, alpha=0.65, label="a band of scores")
     axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))

@@ -7,7 +7,7 @@ import numpy as np
 
 from spamodds.evaluation import figures
 from spamodds.evaluation.cases import Case
-from spamodds.evaluation.estimators import Method, Model, Multinomial
+from spamodds.evaluation.estimators import Classifier, Method, Multinomial
 from spamodds.evaluation.thresholds import Advice, upper_bound
 from spamodds.evaluation.tokenizers import word_key
 from spamodds.evaluation.trials import Trial
@@ -65,7 +65,7 @@ class Word(msgspec.Struct):
     posterior: float
 
 
-class Report(msgspec.Struct, kw_only=True):
+class EvaluationReport(msgspec.Struct, kw_only=True):
     source: str
     split: str
     estimator: str
@@ -128,7 +128,7 @@ def every_message(trial: Trial, method: Method, *, one_model: bool) -> list[Scor
     return listed
 
 
-def log_priors(model: Model) -> dict[Label, float] | None:
+def log_priors(model: Classifier) -> dict[Label, float] | None:
     return by_label(model.log_priors) if isinstance(model, Multinomial) else None
 
 
@@ -136,12 +136,12 @@ def by_label(pair: Iterable[float]) -> dict[Label, float]:
     return dict(zip((Label.SPAM, Label.HAM), map(float, pair), strict=True))
 
 
-def look_up(model: Model, word: str) -> Word:
+def look_up(model: Classifier, word: str) -> Word:
     spam, ham, weight = model.token(word_key(word))
     return Word(printable(word), spam, ham, weight, float(figures.probability(model.prior + weight)))
 
 
-def extreme_words(model: Model, vocabulary: Iterable[str], count: int) -> tuple[list[Word], list[Word]]:
+def extreme_words(model: Classifier, vocabulary: Iterable[str], count: int) -> tuple[list[Word], list[Word]]:
     """The spammiest and the hammiest."""
     weighed = sorted((model.token(word_key(word)).weight, word) for word in vocabulary)
     spammy = [look_up(model, word) for weight, word in weighed[::-1][:count] if weight > 0]

@@ -8,7 +8,7 @@ import numpy as np
 from spamodds.errors import DataError
 from spamodds.evaluation import splits
 from spamodds.evaluation.cases import Case
-from spamodds.evaluation.estimators import Method, Model, examples
+from spamodds.evaluation.estimators import Classifier, Method, examples
 from spamodds.evaluation.figures import Mask, Scores, fewest_errors, ranking_error_percent
 from spamodds.evaluation.splits import Round
 from spamodds.label import Label
@@ -27,7 +27,7 @@ class Trial(NamedTuple):
 
     tested: list[Case]
     scores: Scores
-    model: Model
+    model: Classifier
     learned: Sequence[Case]
 
     @property

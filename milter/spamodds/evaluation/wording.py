@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from spamodds.evaluation.report import Report, Scored, Word
+from spamodds.evaluation.report import EvaluationReport, Scored, Word
 from spamodds.evaluation.thresholds import CONFIDENCE, Advice
 
 
@@ -12,7 +12,7 @@ def percent(share: float | None) -> str:
     return f"{100 * share:.2g}%" if 0 < share < 0.001 else f"{100 * share:.2f}".rstrip("0").rstrip(".") + "%"
 
 
-def opening(report: Report) -> list[str]:
+def opening(report: EvaluationReport) -> list[str]:
     learned, tested = report.learned, report.tested
     return [
         f"Mail: {report.source}",
@@ -24,7 +24,7 @@ def opening(report: Report) -> list[str]:
     ]
 
 
-def figure_rows(report: Report) -> list[tuple[str, str, str]]:
+def figure_rows(report: EvaluationReport) -> list[tuple[str, str, str]]:
     """Each figure's name, value and meaning."""
     found = report.figures
     ranking, sure = found.ranking_error_percent, found.at_thousand_to_one
@@ -39,7 +39,7 @@ def figure_rows(report: Report) -> list[tuple[str, str, str]]:
             "n/a" if ranking is None else f"{ranking:.4f}",
             "the chance, in %, that a ham outscores a spam",
         ),
-        ("Fewest errors", f"{found.fewest_errors:,}", "at the best threshold in hindsight"),
+        ("Fewest errors", f"{found.fewest_errors:,}", "at the best threshold for this test mail"),
         ("Ham at 1000:1", f"{sure.ham:,}", f"among the {sure.spam + sure.ham:,} messages scored 6.9 or more"),
     ]
     return [(name, value, "" if value == "n/a" else meaning) for name, value, meaning in rows]
@@ -55,16 +55,16 @@ def advice_sentence(advice: Advice) -> str:
         return (
             f"{advice.action}: too little ham to support a budget of {budget}. "
             f"That takes {advice.ham_needed:,} tested ham at {sure} confidence; "
-            f"these {advice.ham_tested:,} could show {bound} at best."
+            f"these {advice.ham_tested:,} support {bound} at best."
         )
     return (
         f"{advice.action}: {advice.threshold} for a budget of {budget}. "
-        f"It catches {percent(advice.spam_caught)} of the spam and {advice.false_positives} of "
+        f"It catches {percent(advice.spam_caught)} of the spam and flags {advice.false_positives} of "
         f"{advice.ham_tested:,} ham: at most {bound} with {sure} confidence."
     )
 
 
-def as_text(report: Report) -> Iterator[str]:
+def as_text(report: EvaluationReport) -> Iterator[str]:
     counts = report.figures.confusion
     yield from opening(report)
     if priors := report.log_priors:

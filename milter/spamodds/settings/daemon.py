@@ -16,8 +16,8 @@ class MilterSettings(Section, frozen=True):
     socket: Annotated[
         Socket | None,
         Meta(
-            description="`unix:PATH` or `inet:PORT@HOST`. A socket from systemd goes before it. "
-            "Unset, milter.sock in the state folder.",
+            description="`unix:PATH` or `inet:PORT@HOST`. A systemd socket overrides this. "
+            "If unset, it is milter.sock in the state folder.",
             examples=["inet:8894@127.0.0.1"],
         ),
     ] = None
@@ -28,18 +28,18 @@ class MilterSettings(Section, frozen=True):
     ] = None
     workers: Annotated[
         Annotated[int, Meta(ge=1, le=MAX_WORKERS)] | None,
-        Meta(description="How many processes score mail. Unset, one for each CPU.", examples=[4]),
+        Meta(description="How many processes score mail. If unset, there is one for each CPU.", examples=[4]),
     ] = None
     hung_seconds: Annotated[
         float,
-        Meta(ge=1, le=3600, description="A worker that shows no sign of life for this long is replaced."),
+        Meta(ge=1, le=3600, description="A worker that does not respond for this long is replaced."),
     ] = 15.0
     stop_seconds: Annotated[
         float,
         Meta(
             ge=0,
             le=3600,
-            description="How long mail in flight may delay a stop. In a restart new mail waits meanwhile, "
+            description="How long mail in flight may delay a stop. During a restart new mail waits, "
             "so stay under Postfix's milter_command_timeout of 30 s.",
         ),
     ] = 20.0
@@ -51,7 +51,7 @@ class DecisionSettings(Section, frozen=True):
     enabled: Annotated[bool, Meta(description="Whether decisions are recorded.")] = True
     keep_days: Annotated[float, Meta(gt=0, le=3650, description="A record expires after this long.")] = 14.0
     max_megabytes: Annotated[
-        int, Meta(ge=1, description="Past this size the oldest records expire early. 1 MB holds about 1,400.")
+        int, Meta(ge=1, description="Above this size the oldest records are deleted. 1 MB holds about 1,400.")
     ] = 2000
 
 
@@ -60,7 +60,7 @@ class MetricsSettings(Section, frozen=True):
 
     port: Annotated[
         Annotated[int, Meta(ge=1, le=65535)] | None,
-        Meta(description="The port to serve /metrics on. Unset, there are none.", examples=[9894]),
+        Meta(description="The port to serve /metrics on. If unset, metrics are off.", examples=[9894]),
     ] = None
     address: Annotated[
         str, Meta(description="The address to listen on. Anyone who can reach it can read the metrics.")

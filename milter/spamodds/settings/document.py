@@ -1,4 +1,4 @@
-"""Turn a YAML document into settings, saying where and how to mend each mistake.
+"""Turn a YAML document into settings, saying where each mistake is and how to fix it.
 
 The schema decides what a value is, and YAML's own guess is ignored: that would read
 the mode 0660 as 432, the domain `no` as false and the number 1e3 as text.
@@ -171,7 +171,7 @@ def read_value(node: Node, shape: Shape, key: str) -> Any:
         if shape.base is float and "," in text:
             advice = "write the number with a decimal point and no commas"
         raise mistake(
-            node, key, f"{'this value' if key == 'ledger' else quoted(node)} will not do; {advice}"
+            node, key, f"{'this value' if key == 'ledger' else quoted(node)} is not valid; {advice}"
         ) from None
 
 

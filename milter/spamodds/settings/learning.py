@@ -1,4 +1,4 @@
-"""Settings that bound what is learned and kept."""
+"""Settings that limit what is learned and kept."""
 
 from typing import Annotated
 
@@ -11,10 +11,11 @@ class LearningSettings(Section, frozen=True):
     """How much is learned, and for how long it is kept."""
 
     max_messages: Annotated[
-        int, Meta(ge=2, description="Past this many learned messages, the oldest of the larger class expire.")
+        int,
+        Meta(ge=2, description="Above this many learned messages, the oldest of the larger class expire."),
     ] = 200_000
     max_reports_per_day: Annotated[
-        int, Meta(ge=1, description="How many messages one reporter may teach over spamd in 24 hours.")
+        int, Meta(ge=1, description="How many messages one reporter may report over spamd in 24 hours.")
     ] = 2_000
     redo_days: Annotated[
         int,

@@ -18,10 +18,10 @@ class Thresholds(Section, frozen=True):
     tag: Annotated[LogOdds, Meta(description="Mark as spam from this score.")] = 2.2
     quarantine: Annotated[
         LogOdds | None,
-        Meta(description="Hold in the mail server's queue from this score. Unset, never.", examples=[4.6]),
+        Meta(description="Hold in the mail server's queue from this score. Off if unset.", examples=[4.6]),
     ] = None
     reject: Annotated[
-        LogOdds | None, Meta(description="Refuse with 550 from this score. Unset, never.", examples=[6.9])
+        LogOdds | None, Meta(description="Refuse with 550 from this score. Off if unset.", examples=[6.9])
     ] = None
 
     def check_order(self, whose: str) -> None:
@@ -67,7 +67,7 @@ class Entry(Section, frozen=True):
 
 
 class PolicySettings(Section, frozen=True):
-    """Mail that is not judged by its score alone."""
+    """Mail that is not handled by its score alone."""
 
     outgoing_networks: Annotated[
         tuple[Network, ...],

@@ -28,8 +28,8 @@ if it exists. With `--state DIR` and no `--config`, no file is read. Flags overr
 `spamodds check --settings-only` validates the file, and `systemctl reload spamodds` applies it.
 Sockets and the metrics port change only at a restart.
 
-The file is YAML. A misspelt or repeated key or a wrong value is refused, with the line and the mend.
-Quote a value that starts with `@` or `*`. A relative `state` is taken from the file's folder.
+The file is YAML. A misspelt or repeated key or a wrong value is refused, with its line number and the fix.
+Quote a value that starts with `@` or `*`. A relative `state` starts from the folder of the settings file.
 
 This page is the output of `spamodds show settings`, and `config/spamodds.yaml` of `spamodds show config`.
 """

@@ -27,7 +27,7 @@ class Settings(Section, frozen=True):
         Annotated[str, Meta(extra={"clean": clean_ledger})] | None,
         Meta(
             description="A postgresql:// address, for hosts that share what they learn. "
-            "Unset, SQLite in the state folder.",
+            "If unset, the ledger is an SQLite file in the state folder.",
             examples=["postgresql://spamodds@db.example.org/spamodds"],
         ),
     ] = None
@@ -36,7 +36,7 @@ class Settings(Section, frozen=True):
         dict[Pattern, Override],
         Meta(
             description="Other thresholds for a recipient, a domain, or the subdomains of `.domain`. "
-            "What an entry leaves out it inherits, and null turns an action off.",
+            "An entry inherits the thresholds that it omits, and null turns an action off.",
             examples=[{"example.org": {"tag": 3.0}, "postmaster@example.org": {"reject": None}}],
         ),
     ] = {}  # noqa: RUF012 (msgspec copies it)

@@ -17,8 +17,8 @@ class ModelSettings(Section, frozen=True):
     prior_log_odds: Annotated[
         Annotated[float, Meta(ge=-1000, le=1000)] | None,
         Meta(
-            description="The log-odds of spam before a message is read. Unset, `calibrated` takes 0 "
-            "and `bernoulli` takes the mix of the learned mail."
+            description="The log-odds of spam before a message is read. If unset, `calibrated` uses 0 "
+            "and `bernoulli` uses the ratio of learned spam to ham."
         ),
     ] = None
     smoothing: Annotated[
@@ -32,7 +32,7 @@ class ModelSettings(Section, frozen=True):
         int, Meta(ge=1, description="The verdict is `untrained` until this much ham and spam is learned.")
     ] = 50
     max_tokens: Annotated[
-        int, Meta(ge=1000, description="Past this many distinct tokens the rarest leave the model file.")
+        int, Meta(ge=1000, description="Above this many distinct tokens, the model drops the rarest.")
     ] = 7_000_000
 
 

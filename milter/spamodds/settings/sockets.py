@@ -34,7 +34,9 @@ def spell_socket(address: Address) -> str:
 def clean_socket(text: str) -> str:
     address = parse_socket(text)
     if isinstance(address, str) and not address.startswith("/"):
-        raise ValueError("give the whole path; only Postfix names a socket from its queue directory")
+        raise ValueError(
+            "give the absolute path; only Postfix uses one that is relative to its queue directory"
+        )
     return spell_socket(address)
 
 

@@ -14,19 +14,19 @@ class SpamdSettings(Section, frozen=True):
     socket: Annotated[
         Socket | None,
         Meta(
-            description="`unix:PATH` or `inet:PORT@HOST`. Unset, only a socket from systemd is served.",
+            description="`unix:PATH` or `inet:PORT@HOST`. If unset, only a systemd socket is used.",
             examples=["unix:/run/spamodds/spamd.sock"],
         ),
     ] = None
     mode: Annotated[Mode, Meta(description="The unix socket's permissions, in octal.")] = "0660"
     group: Annotated[
         str | None,
-        Meta(description="The unix socket's group, whose members may score and teach.", examples=["vmail"]),
+        Meta(description="The unix socket's group, whose members may score and train.", examples=["vmail"]),
     ] = None
     tell: Annotated[
         Literal["guarded", "anyone", "never"],
         Meta(
-            description="Who may teach. `guarded` needs a unix socket that is closed to other users; "
+            description="Who may train. `guarded` requires a unix socket that is closed to other users; "
             "`anyone` trusts all who can connect, over TCP too."
         ),
     ] = "guarded"
@@ -39,6 +39,6 @@ class SpamdSettings(Section, frozen=True):
     request_seconds: Annotated[
         float, Meta(gt=0, le=3600, description="A client that takes longer over one request is dropped.")
     ] = 300.0
-    max_connections: Annotated[int, Meta(ge=1, le=10_000, description="Further clients wait their turn.")] = (
+    max_connections: Annotated[int, Meta(ge=1, le=10_000, description="Clients above this number wait.")] = (
         200
     )
