@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from collections import Counter
 from dataclasses import dataclass
 
@@ -34,6 +35,14 @@ def mail(number, text=""):
 def write_mbox(path, messages):
     path.write_bytes(b"".join(b"From a@example.org Thu Jan  1 00:00:00 2026\n%s\n" % raw for raw in messages))
     return path
+
+
+def set_clock(monkeypatch, seconds, *, with_uptime=True):
+    """Let time pass or, if the uptime stays as it is, make the date jump."""
+    date, other = time.time, time.clock_gettime
+    monkeypatch.setattr(time, "time", lambda: date() + seconds)
+    if with_uptime:
+        monkeypatch.setattr(time, "clock_gettime", lambda clock: other(clock) + seconds)
 
 
 @dataclass

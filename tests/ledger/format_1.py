@@ -27,7 +27,7 @@ def make(folder):
     host.forget(FORGOTTEN)
     host.learn(SPAM, *sample.SPAM[55:58], source="/srv/mail/more")
     # Long enough that every later release finds this undo's messages still kept.
-    host.trainer.redo_seconds = 1e10
+    host.trainer.limits = host.trainer.limits._replace(keep_seconds=1e10)
     host.undo()
     host.trainer.close()
     PATH.write_bytes(gzip.compress((host.state / "ledger.sqlite").read_bytes(), mtime=0))

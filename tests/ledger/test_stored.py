@@ -166,7 +166,7 @@ def test_a_full_ledger_stops_growing(hosts):
         host.learn(SPAM, *(mail(wave * 100 + number, os.urandom(500).hex()) for number in range(100)))
         sizes.append(host.trainer.status().ledger_bytes)
     assert sizes[-1] <= 1.1 * sizes[4]
-    for table, most in (("extracts", 50), ("messages", 50), ("changes", 55), ("lessons", 8 * 50)):
+    for table, most in (("extracts", 100), ("messages", 100), ("changes", 55), ("lessons", 9 * 50)):
         assert 0 < host.sql(f"SELECT COUNT(*) FROM {table}")[0][0] <= most
 
 

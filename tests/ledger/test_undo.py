@@ -1,7 +1,6 @@
 """Undo, on both databases, and the proof that it leaves no trace in the model."""
 
 import itertools
-import time
 
 import pytest
 from hypothesis import settings
@@ -20,7 +19,7 @@ from spamodds.mail.identity import identity
 from spamodds.mail.mime import parse
 from spamodds.model.estimator import Example, train
 from testkit import sample
-from testkit.ledger import HAM, SPAM, mail
+from testkit.ledger import HAM, SPAM, mail, set_clock
 
 A, B, C = map(mail, range(3))
 
@@ -55,8 +54,7 @@ def test_an_undo_can_be_undone_until_the_text_is_discarded(hosts, address, monke
     host.undo(host.undo().undo.id)
     assert host.holds(spam=[A])
     again = host.undo().undo.id
-    later = time.time() + 8 * DAY
-    monkeypatch.setattr(time, "time", lambda: later)
+    set_clock(monkeypatch, 8 * DAY)
     hosts(address, host.folder).trainer.catch_up()
     assert host.sql("SELECT COUNT(*) FROM extracts") == [(0,)]
     assert host.undo(again).lost == 1

@@ -2,10 +2,13 @@
 
 import argparse
 import os
+import sys
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from spamodds.cli.priority import yield_to_mail
-from spamodds.cli.wording import print_json
+from spamodds.cli.wording import counted, print_json
 from spamodds.errors import UsageError
 from spamodds.filter.maintenance import back_up
 from spamodds.filter.trainer import Trainer
@@ -23,10 +26,19 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         raise UsageError("a backup is a database, which cannot be written to a pipe; name a file")
     yield_to_mail()
     with Trainer(settings) as trainer:
-        head = back_up(trainer, args.file)
+        done = back_up(trainer, args.file)
     name, size = printable(str(args.file)), args.file.stat().st_size
     if args.json:
-        print_json({"file": name, "spam": head.spam, "ham": head.ham, "bytes": size})
+        print_json({"file": name, "bytes": size} | asdict(done))
     else:
-        print(f"Wrote {head.spam:,} spam and {head.ham:,} ham to {name} ({size / 1e6:,.1f} MB).")
+        print(f"Wrote {done.spam:,} spam and {done.ham:,} ham to {name} ({size / 1e6:,.1f} MB).")
+    if done.earlier_backup:
+        print(
+            "spamodds: the earlier backup has learning that this ledger lacks, or cannot be read. "
+            f"It is kept as {printable(done.earlier_backup)}",
+            file=sys.stderr,
+        )
+    if done.waiting_reports:
+        waiting = counted(done.waiting_reports, "waiting report")
+        print(f"spamodds: the backup lacks {waiting}, which the ledger could not take yet", file=sys.stderr)
     return os.EX_OK

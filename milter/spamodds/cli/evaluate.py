@@ -11,6 +11,7 @@ import msgspec
 
 from spamodds.cli import inputs
 from spamodds.cli.evaluate_options import add_arguments as add_arguments
+from spamodds.cli.wording import print_json
 from spamodds.errors import NoInputError, UnavailableError, UsageError
 from spamodds.field import Field
 from spamodds.settings.schema import Settings
@@ -54,7 +55,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     if args.html:
         write_privately(args.html, experiment.page(design, trial, report))
     if args.json:
-        print(msgspec.json.format(msgspec.json.encode(report).decode()))
+        print_json(report, indent=True)
     else:
         print(*wording.as_text(report), sep="\n")
     return skipped.status

@@ -3,9 +3,8 @@
 import argparse
 from collections.abc import Iterator
 
-import msgspec
-
 from spamodds.cli import decisions, inputs
+from spamodds.cli.wording import print_json
 from spamodds.errors import UsageError
 from spamodds.filter.explanation import Explanation, explain
 from spamodds.filter.trainer import Trainer
@@ -32,7 +31,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     for number, item in enumerate(skipped.items(entries)):
         explanation = explain(scorer, item, max(0, args.top))
         if args.json:
-            print(msgspec.json.encode(explanation).decode())
+            print_json(explanation)
         else:
             print("\n" * (number > 0) + "\n".join(lines(explanation)))
     return skipped.status

@@ -1,12 +1,13 @@
 """`spamodds forget`: erase messages from the ledger and the model."""
 
 import argparse
+import sys
 
 from spamodds.cli import inputs
 from spamodds.cli.batches import new_batch
 from spamodds.cli.wording import counted, print_json
 from spamodds.errors import UsageError
-from spamodds.filter.forgetting import forget, forget_person
+from spamodds.filter.forgetting import damaged_files, forget, forget_person
 from spamodds.filter.trainer import Trainer
 from spamodds.ledger.records import Kind
 from spamodds.mail.identity import identity
@@ -45,9 +46,12 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
             named = {*ordered_map(lambda item: identity(item.message()), items, size=lambda item: item.size)}
             count = forget(trainer, [*named], batch, dry_run=args.dry_run)
             unknown = len(named) - count
+        damaged = damaged_files(trainer.folder)
+    for path in damaged:
+        print(f"spamodds: {printable(path)} is damaged and may hold this mail. Delete it.", file=sys.stderr)
     if args.json:
         totals = {"forgotten": count, "not_learned": unknown, "skipped": skipped.count}
-        print_json(totals | {"dry_run": args.dry_run, "batch": batch.id or None})
+        print_json(totals | {"dry_run": args.dry_run, "batch": batch.id or None, "damaged_files": damaged})
     else:
         verb = "would be forgotten" if args.dry_run else "forgotten"
         print(f"{counted(count)} {verb}, {unknown:,} not in the ledger, {skipped.count:,} skipped")

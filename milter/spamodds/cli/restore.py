@@ -23,6 +23,9 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
             return
         replaced = f", in place of {counted(done.replaced_messages)}" if done.replaced_messages else ""
         print(printable(f"Restored {done.spam:,} spam and {done.ham:,} ham to {trainer.location}{replaced}."))
+        if done.replaced_ledger:
+            print(printable(f"The replaced ledger had other learning. It is kept as {done.replaced_ledger}."))
+            print("To go back, restore that file. Delete it when you no longer need it.")
         if done.damaged_ledger:
             print(printable(f"The damaged ledger is kept as {done.damaged_ledger}."))
 

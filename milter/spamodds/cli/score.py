@@ -3,9 +3,8 @@
 import argparse
 import sys
 
-import msgspec
-
 from spamodds.cli import inputs
+from spamodds.cli.wording import json_text
 from spamodds.filter.scorer import Score
 from spamodds.filter.trainer import Trainer
 from spamodds.parallel import map_batches
@@ -36,7 +35,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
                 "name": name,
                 "limits": score.limits,
             }
-            return msgspec.json.encode(row).decode() + "\n"
+            return json_text(row) + "\n"
         if score.limits:
             print(
                 f"spamodds: {name}: scored in part, past the limit on {', '.join(score.limits)}",

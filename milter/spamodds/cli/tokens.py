@@ -3,9 +3,8 @@
 import argparse
 import sys
 
-import msgspec
-
 from spamodds.cli import inputs
+from spamodds.cli.wording import print_json
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 from spamodds.tokens.tokenizer import Tokenizer
@@ -23,7 +22,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         tokens = [(token.field, printable(token.text)) for token in tokenizer.tokens(item.message())]
         if args.json:
             rows = [{"field": field, "token": text} for field, text in tokens]
-            print(msgspec.json.encode({"name": printable(item.name), "tokens": rows}).decode())
+            print_json({"name": printable(item.name), "tokens": rows})
         else:
             sys.stdout.write("\n" * (number > 0) + "".join(f"{field}\t{text}\n" for field, text in tokens))
     return skipped.status

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
 def show(result: Undone, args: argparse.Namespace) -> None:
     if result.lost:
         print(
-            f"spamodds: {counted(result.lost)} cannot be restored, because `forget` erased the text. "
+            f"spamodds: {counted(result.lost)} cannot be restored, because the text has been erased. "
             "Learn the original mail again.",
             file=sys.stderr,
         )
@@ -50,6 +50,7 @@ def show(result: Undone, args: argparse.Namespace) -> None:
         made = None if args.dry_run else result.undo.id
         counts = {name: getattr(result.undo, name) for name in ("removed", "relabelled", "spam", "ham")}
         rest = {"unchanged": result.unchanged, "lost": result.lost, "dry_run": args.dry_run}
+        rest["brought_back"] = result.brought_back
         print_json({"undone": result.batches, "batch": made, **counts, **rest})
         return
     print(batch_table(result.batches[:SHOWN_BATCHES]))
@@ -60,5 +61,7 @@ def show(result: Undone, args: argparse.Namespace) -> None:
         else ""
     )
     print(f"{verb} {counted(len(result.batches), 'batch')}: {effects(result.undo)}{unchanged}.")
+    if result.brought_back:
+        print(f"This includes {counted(result.brought_back)} that had expired to make room.")
     if not args.dry_run:
         print(f"This is batch {result.undo.id}.")

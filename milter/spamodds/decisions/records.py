@@ -1,14 +1,15 @@
 """The record of decisions: a file of JSON lines for each hour, to which all workers append."""
 
+import math
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import msgspec
 
-from spamodds.ledger.records import DAY
+from spamodds.clock import DAY, read_clock
 from spamodds.policy.decision import Decision
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
@@ -89,12 +90,15 @@ class Records:
         return [name for name in reversed(self._state.names(SUFFIX)) if name.startswith(PREFIX)]
 
     def expire(self) -> None:
-        oldest, room = file_name(self._horizon()), self._settings.max_megabytes * 1_000_000
+        """Delete the hours that are too old or do not fit. After a jump of the clock, ages are unknown."""
+        clock, keep = read_clock(self._state), self._settings.keep_days * DAY
+        oldest = "" if clock.jumped_within(keep) else file_name(clock.now - keep)
+        misdated, room = clock.misdated_after(keep), self._settings.max_megabytes * 1_000_000
         for name in self._newest_files_first():
             path = self._state.path / name
             with suppress(FileNotFoundError):
                 room -= path.lstat().st_size
-                if name < oldest or room < 0:
+                if name < oldest or room < 0 or (misdated < math.inf and name > file_name(misdated)):
                     path.unlink()
 
     def with_queue_id(self, queue_id: str) -> list[Record]:
@@ -137,3 +141,23 @@ class Records:
             yield descriptor
         finally:
             os.close(descriptor)
+
+
+def erase_records(state: StateFolder, is_wanted: Callable[[str], bool]) -> None:
+    """Blank the records with a wanted address or Message-ID. In place, so workers can go on appending."""
+    for name in (name for name in state.names(SUFFIX) if name.startswith(PREFIX)):
+        with suppress(FileNotFoundError), os.fdopen(state.open(name, os.O_RDWR), "rb") as file:
+            offset = 0
+            for line in file:
+                if is_wanted(_personal_text(line)):
+                    os.pwrite(file.fileno(), b" " * len(line.rstrip(b"\n")), offset)
+                offset += len(line)
+            os.fsync(file.fileno())
+
+
+def _personal_text(line: bytes) -> str:
+    try:
+        record = msgspec.json.decode(line, type=Record)
+    except (msgspec.DecodeError, UnicodeError):
+        return line.decode(errors="replace")
+    return ", ".join([record.sender, record.message_id, *record.recipients])

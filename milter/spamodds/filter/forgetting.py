@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 
 from spamodds.chunks import chunked
+from spamodds.decisions.records import erase_records
 from spamodds.errors import TemporaryError
 from spamodds.filter.trainer import Trainer
 from spamodds.ledger import scrubbing, teaching
-from spamodds.ledger.erasure import Person
+from spamodds.ledger.erasure import Person, damaged_files, erase_from_copies
 from spamodds.ledger.records import Batch
+
+__all__ = ["damaged_files", "forget", "forget_person"]
 
 ERASED_AT_ONCE = 500
 
@@ -30,6 +33,7 @@ def forget(trainer: Trainer, identities: Sequence[bytes], batch: Batch, *, dry_r
         trainer.update_model()
         if stored:
             scrubbing.after_erasing(ledger, trainer.folder)
+        erase_from_copies(trainer.folder, ledger, batch, list(identities))
     return len(stored)
 
 
@@ -40,6 +44,8 @@ def forget_person(
     person, ledger = Person(mentions, reporter), trainer.ledger
     if not dry_run:
         trainer.apply_spool()
+        if mentions:
+            erase_records(trainer.folder, person.is_in)
     if not trainer.has_ledger():
         return 0
     with ledger.reading() as view:
@@ -48,6 +54,7 @@ def forget_person(
     if not dry_run:
         with ledger.writing() as edit:
             person.remove_from_history(edit)
+        erase_from_copies(trainer.folder, ledger, batch, person)
         # The model's base still has the hashes of forgotten tokens, and the ledger's pages may have scraps.
         trainer.update_model(afresh=True)
         scrubbing.rewrite(ledger, trainer.folder)

@@ -59,7 +59,7 @@ def undo(
             whose = f" of {choice.reporter}" if choice.reporter else ""
             when = " in that period" if choice.since else ""
             raise DataError(f"nothing to undo: no batch{whose}{when} is in effect; see `spamodds history`")
-        result = undoing.undo(edit, batches, user, trainer.redo_seconds)
+        result = undoing.undo(edit, batches, user, trainer.limits)
     committed(result)
     if not dry_run:
         trainer.update_model()

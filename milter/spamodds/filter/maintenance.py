@@ -1,22 +1,23 @@
 """Back up the ledger, restore it, and rebuild the model from it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from spamodds.errors import NoInputError
+from spamodds.errors import AccessError, NoInputError, StorageError
 from spamodds.filter.trainer import Trainer
 from spamodds.ledger import backup, scrubbing
-from spamodds.ledger.backup import Restored
-from spamodds.ledger.records import Head
+from spamodds.ledger.backup import BackedUp, Restored
 
-__all__ = ["Restored", "back_up", "rebuild", "restore"]
+__all__ = ["BackedUp", "Restored", "back_up", "rebuild", "restore"]
 
 
-def back_up(trainer: Trainer, target: Path) -> Head:
-    """Returns the totals of what was written."""
+def back_up(trainer: Trainer, target: Path) -> BackedUp:
+    """Reports that cannot be applied first, as in a read-only state folder, stay where they are."""
     if not trainer.has_ledger():
         raise NoInputError(f"nothing to back up: {trainer.location} does not exist")
-    trainer.apply_spool()
+    with suppress(AccessError, StorageError, OSError):
+        trainer.apply_spool()
     return backup.back_up(trainer.ledger, target, trainer.folder)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from time import monotonic
 
+from spamodds.clock import read_clock
 from spamodds.errors import DataError
 from spamodds.filter.model_builder import ModelBuilder, stamp_of
 from spamodds.filter.schedule import Caller, Occasion, plan
@@ -25,8 +26,8 @@ def refuse_blank(ledger: Ledger, head: Head | None, files: ModelFiles) -> None:
     """
     if not (head and head.last_batch) and (model := files.published()) and model.stamp.position:
         raise DataError(
-            f"{ledger.database.location} is missing or empty, but this host has a model; "
-            f"`spamodds restore` a backup or, to start from nothing, remove {BASE} from the state folder"
+            f"{ledger.database.location} is missing or empty, but this host has a model. "
+            f"Fix: run `spamodds restore BACKUP`. To start from nothing, delete {BASE} in the state folder"
         )
 
 
@@ -35,7 +36,7 @@ class ModelUpdater:
         self._ledger = ledger
         self._files = files
         self._tokenizer = tokenizer
-        self._max_messages = settings.learning.max_messages
+        self._limits = retention.Limits.of(settings.learning)
         self._max_tokens = settings.model.max_tokens
         self._folder = StateFolder(settings.state)
         self._changed_at = self._settled_at = monotonic()
@@ -47,7 +48,7 @@ class ModelUpdater:
         refuse_blank(self._ledger, head, self._files)
         model = self._files.published()
         current = model and model.paired and model.stamp == stamp_of(head, self._tokenizer)
-        return not current or head.spam + head.ham > self._max_messages
+        return not current or head.spam + head.ham > self._limits.max_messages
 
     def poll(self) -> bool:
         """One round of the daemon's work, nearly free if nothing changed. True if it rebuilt the model."""
@@ -123,16 +124,17 @@ class ModelUpdater:
     def _expire(self) -> int:
         with self._ledger.reading() as view:
             head, expired = view.head, 0
-        while head.spam + head.ham > self._max_messages:
+        while head.spam + head.ham > self._limits.max_messages:
             with self._ledger.writing() as edit:
-                expired += retention.expire(edit, self._max_messages)
+                expired += retention.expire(edit, self._limits)
             head = edit.head
         return expired
 
     def _tidy(self, applied: int) -> bool:
+        clock = read_clock(self._folder)
         with self._ledger.reading() as view:
-            untidy = retention.is_untidy(view, applied, self._max_messages)
+            untidy = retention.is_untidy(view, applied, self._limits, clock)
         if untidy:
             with self._ledger.writing() as edit:
-                retention.tidy(edit, applied, self._max_messages)
+                retention.tidy(edit, applied, self._limits, clock)
         return untidy

@@ -17,7 +17,8 @@ from spamodds.filter.status import Status, survey
 from spamodds.label import Label
 from spamodds.ledger import teaching
 from spamodds.ledger.ledger import Ledger, open_ledger
-from spamodds.ledger.records import DAY, Batch, Outcome
+from spamodds.ledger.records import Batch, Outcome
+from spamodds.ledger.retention import Limits
 from spamodds.ledger.spool import Report, Spool
 from spamodds.mail.message import Message
 from spamodds.mail.mime import parse
@@ -38,7 +39,7 @@ class Trainer:
         self._settings = settings
         self.folder = StateFolder(settings.state)
         self.tokenizer = Tokenizer(settings.tokens)
-        self.redo_seconds = settings.learning.redo_days * DAY
+        self.limits = Limits.of(settings.learning)
         self._files = ModelFiles(self.folder, self.tokenizer.version)
         self._spool = Spool(self.folder)
         self._reporting = threading.Lock()
@@ -72,6 +73,9 @@ class Trainer:
         self, items: Iterable[Item], batch: Batch, committed: Callable[[list[Result]], object] = len
     ) -> None:
         """Learn labelled items and publish the model. `committed` hears of each chunk once it is durable."""
+        if self.has_ledger():
+            with self.ledger.reading() as view:
+                refuse_blank(self.ledger, view.head, self._files)
         self.apply_spool()
         LearningRun(self.ledger, self._updater, self.tokenizer, batch).run(items, committed)
 
@@ -97,7 +101,11 @@ class Trainer:
         with self.ledger.writing() as edit:
             refuse_blank(self.ledger, edit.head, self._files)
             return teaching.report(
-                edit, report.claim, report.reporter, daily_limit=daily_limit, keep_seconds=self.redo_seconds
+                edit,
+                report.claim,
+                report.reporter,
+                daily_limit=daily_limit,
+                keep_seconds=self.limits.keep_seconds,
             )
 
     def apply_spool(self) -> None:

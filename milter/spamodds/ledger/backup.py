@@ -1,21 +1,26 @@
-"""Backups. One is a SQLite ledger, whichever database it came from."""
+"""Backup and restore. A backup is a SQLite ledger, whichever database it came from.
+
+Neither destroys learning. What would be overwritten is kept as NAME.replaced-TIME, unless the thing that
+replaces it has all of its history.
+"""
 
 import os
 from collections import Counter
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from spamodds.errors import DataError, NoInputError, UsageError
+from spamodds.errors import DataError, NoInputError, SpamoddsError, UsageError
 from spamodds.label import Label
 from spamodds.ledger.database import DamagedLedgerError
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.read_transaction import ReadTransaction
-from spamodds.ledger.records import Head
 from spamodds.ledger.schema import new_ledger_id
-from spamodds.ledger.sqlite import LEDGER_NAME, Sqlite
+from spamodds.ledger.spool import Spool
+from spamodds.ledger.sqlite import LEDGER_NAME, ReadOnlySqlite, Sqlite, dated_name
 from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.state import StateFolder, sync_folder
 
@@ -23,6 +28,16 @@ from spamodds.state import StateFolder, sync_folder
 COPIED = {"batches": 5000, "lessons": 5000, "messages": 5000, "extracts": 100}
 DROPPED = ("changes", "remains")
 SQLITE_MAGIC = b"SQLite format 3\0"
+REPLACED = "replaced"
+
+
+class BackedUp(Struct):
+    spam: int
+    ham: int
+    # Where the earlier backup is now, if it has learning that the ledger lacks.
+    earlier_backup: str | None
+    # Reports that are not in the ledger yet, and so not in the backup.
+    waiting_reports: int
 
 
 class Restored(Struct):
@@ -30,37 +45,66 @@ class Restored(Struct):
     ham: int
     replaced_messages: int | None
     damaged_ledger: str | None
+    # Where the replaced contents are now, if they have learning that the backup lacks.
+    replaced_ledger: str | None
 
 
-def back_up(ledger: Ledger, target: Path, state: StateFolder) -> Head:
+def back_up(ledger: Ledger, target: Path, state: StateFolder) -> BackedUp:
     """Write a verified snapshot, which replaces an earlier backup only once it is whole."""
     target = target.parent.resolve() / target.name
     _require_replaceable(target, state)
-    folder = StateFolder(target.parent, shared=True)
+    with _new_copy(StateFolder(target.parent, shared=True), target) as (path, copy):
+        with Ledger(ledger.database.for_reading()).reading() as view, Ledger(copy).writing() as edit:
+            verify(view)
+            _copy(view, edit)
+            keep_earlier = target.exists() and not _supersedes(view, target)
+        copy.close()
+        earlier = str(target.rename(dated_name(target, REPLACED))) if keep_earlier else None
+        path.replace(target)
+    return BackedUp(edit.head.spam, edit.head.ham, earlier, len(Spool(state)))
+
+
+@contextmanager
+def _new_copy(folder: StateFolder, target: Path) -> Iterator[tuple[Path, Sqlite]]:
+    """An empty ledger in a scratch file, which the block fills, closes and renames to `target`."""
     folder.sweep(f"{target.name}.")
     with (
         folder.scratch(target.name) as (path, _),
         closing(Sqlite(folder, path.name, location=str(target))) as copy,
     ):
         copy.initialise()
-        with ledger.reading() as view, Ledger(copy).writing() as edit:
-            verify(view)
-            _copy(view, edit)
-        copy.close()
-        path.replace(target)
-    sync_folder(target.parent)
-    return edit.head
+        yield path, copy
+    sync_folder(folder.path)
+
+
+def _supersedes(view: ReadTransaction, backup: Path) -> bool:
+    """Whether the backup can be overwritten without a loss. One that cannot be read may be repairable."""
+    database = ReadOnlySqlite(StateFolder(backup.parent, shared=True), backup.name)
+    try:
+        with database.transaction(write=False):
+            return _continues(view, ReadTransaction(database))
+    except SpamoddsError:
+        return not backup.stat().st_size
+
+
+def _continues(later: ReadTransaction, earlier: ReadTransaction) -> bool:
+    """Whether one ledger has all the history of the other. Ids cannot tell, as each copy gets a new one."""
+    if later.head.position < earlier.head.position or later.head.last_serial < earlier.head.last_serial:
+        return False
+    return all(
+        later.batches("id = ? AND started = ?", last.id, last.started) for last in earlier.batches(limit=1)
+    )
 
 
 def _require_replaceable(target: Path, state: StateFolder) -> None:
     if not target.parent.is_dir():
         raise UsageError(f"{target.parent}: no such folder")
     if target == state.path.resolve() / LEDGER_NAME:
-        raise UsageError(f"{target} is the ledger itself; name another file")
+        raise UsageError(f"{target} is the ledger itself. Name another file")
     if target.is_dir():
-        raise UsageError(f"{target} is a folder; name a file, such as {target / 'spamodds.backup'}")
+        raise UsageError(f"{target} is a folder. Name a file, such as {target / 'spamodds.backup'}")
     if os.path.lexists(target) and (target.is_symlink() or not _may_be_a_backup(target)):
-        raise UsageError(f"{target} exists and is not a backup; name another file")
+        raise UsageError(f"{target} exists and is not a backup. Name another file")
 
 
 def _may_be_a_backup(path: Path) -> bool:
@@ -89,11 +133,22 @@ def restore(ledger: Ledger, source: Path, state: StateFolder) -> Restored:
                 with Ledger(copy).reading() as view:
                     verify(view)
             except DamagedLedgerError as error:
-                raise DataError(f"{source} is damaged ({error.reason}); nothing was replaced") from error
+                raise DataError(f"{source} is damaged ({error.reason}). Nothing was replaced") from error
             replaced, aside = _make_way(ledger)
             with ledger.writing() as edit, Ledger(copy).reading() as view:
+                # In the same transaction, so that no report falls between the two.
+                kept = None if _continues(view, edit) else _keep(edit, state)
                 _copy(view, edit)
-    return Restored(edit.head.spam, edit.head.ham, replaced, aside)
+    return Restored(edit.head.spam, edit.head.ham, replaced, aside, kept)
+
+
+def _keep(view: ReadTransaction, state: StateFolder) -> str:
+    target = dated_name(state.path / LEDGER_NAME, REPLACED)
+    with _new_copy(state, target) as (path, copy):
+        with Ledger(copy).writing() as edit:
+            _copy(view, edit)
+        copy.close()
+        return str(path.rename(target))
 
 
 def _make_way(ledger: Ledger) -> tuple[int | None, str | None]:
@@ -106,12 +161,12 @@ def _make_way(ledger: Ledger) -> tuple[int | None, str | None]:
         if aside := ledger.database.set_aside():
             return None, aside
         raise DataError(
-            f"{ledger.database.location} is damaged ({error.reason}); restore into an empty database"
+            f"{ledger.database.location} is damaged ({error.reason}). Fix: restore into an empty database"
         ) from error
 
 
 def verify(view: ReadTransaction) -> None:
-    """Read every page and every extract, and hold the totals to them."""
+    """Read every page and every extract, and check the totals against them."""
     view.database.verify()
     found: Counter[Label | None] = Counter()
     for _, label, packed in view.everything():

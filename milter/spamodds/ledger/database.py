@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from spamodds.errors import DataError
+from spamodds.errors import DataError, StorageError
 
 Row = Sequence[Any]
 VALUES_PER_QUERY = 500
@@ -14,13 +14,18 @@ VALUES_PER_QUERY = 500
 class DamagedLedgerError(DataError):
     def __init__(self, location: str, reason: object) -> None:
         super().__init__(
-            f"{location} is damaged ({reason}) and was left as it is; `spamodds restore` a backup"
+            f"{location} is damaged ({reason}). It was not changed. Fix: run `spamodds restore BACKUP`"
         )
         self.location, self.reason = location, str(reason)
 
     def __reduce__(self) -> tuple[type, tuple[str, str]]:
         # A worker process sends it back by pickle.
         return type(self), (self.location, self.reason)
+
+
+def query_failed(location: str, reason: object) -> StorageError:
+    """For an SQL error that is no sign of damage, where restoring a backup would only lose data."""
+    return StorageError(f"a query failed in {location}: {reason}")
 
 
 class Database(ABC):
@@ -76,6 +81,10 @@ class Database(ABC):
     @abstractmethod
     def set_aside(self) -> str | None:
         """Move a damaged ledger out of the way, if that can be done, and say where to."""
+
+    def for_reading(self) -> "Database":
+        """This connection or, if its storage cannot be written, one that only reads."""
+        return self
 
     @abstractmethod
     def close(self) -> None: ...

@@ -1,19 +1,36 @@
-"""Finding all that the ledger holds on one person."""
+"""Finding all that the ledger holds on one person, and erasing it from the copies in the state folder."""
 
+import html
 import re
+import unicodedata
 from collections.abc import Iterator
+from contextlib import closing
+from urllib.parse import unquote
 
 from spamodds.errors import UsageError
+from spamodds.ledger import teaching
+from spamodds.ledger.database import DamagedLedgerError
+from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Batch
+from spamodds.ledger.sqlite import LEDGER_NAME, Sqlite
 from spamodds.ledger.write_transaction import WriteTransaction
+from spamodds.mail.charsets import to_utf8
+from spamodds.mail.headers import first
 from spamodds.mail.message import Message
 from spamodds.mail.text import body_text
-from spamodds.mail.values import header_text
+from spamodds.mail.values import header_text, parameter
 from spamodds.parallel import ordered_map
+from spamodds.state import StateFolder
 
 ERASED = "(erased)"
 MIN_LETTERS = 3
+# Whole words only: ann@example.org is not in jo.ann@example.org, nor in ann@example.org.uk.
+WORD_START, WORD_END = r"(?<!\w)(?<!\w[.+-])", r"(?![.-]?\w)"
+ADDRESS = re.compile(r"([^\s@/]+)@([^\s@/]+)")
+# The ledger and the copies that `restore` keeps of it, and what is set aside as damaged.
+LEDGER_FILE = re.compile(rf"{re.escape(LEDGER_NAME)}(\.replaced-[\dT-]+)?")
+DAMAGED_FILE = re.compile(r".+\.damaged(-.+)?")
 
 
 class Person:
@@ -22,18 +39,16 @@ class Person:
     def __init__(self, mentions: list[str], reporter: str | None) -> None:
         if any(len(text.strip()) < MIN_LETTERS for text in mentions):
             raise UsageError(f"--mentioning needs {MIN_LETTERS} characters or more, such as an address")
-        # Whole words only: ann@example.org is not in jo.ann@example.org, nor in ann@example.org.uk.
-        choices = "|".join(r"\s+".join(map(re.escape, text.split())) for text in mentions)
-        self._pattern = (
-            re.compile(rf"(?<!\w)(?<!\w[.+-])(?:{choices})(?![.-]?\w)", re.I) if mentions else None
-        )
+        mentions = [_folded(text.strip()) for text in mentions]
+        self._pattern = re.compile("|".join(map(_in_text, mentions))) if mentions else None
+        self._in_file_name = re.compile("|".join(map(_in_file_name, mentions)))
         self._reporter = reporter
 
     def identities(self, view: ReadTransaction) -> list[bytes]:
         """The stored messages that mention the person, or that the person or their mailbox taught."""
 
         def mentioning(stored: tuple[bytes, object, bytes]) -> bytes | None:
-            return stored[0] if any(map(self._is_in, _texts(view.open_extract(stored[2])))) else None
+            return stored[0] if self.is_mentioned(view.open_extract(stored[2])) else None
 
         found = view.taught_by(self._batches(view))
         if self._pattern:
@@ -42,20 +57,86 @@ class Person:
 
     def remove_from_history(self, edit: WriteTransaction) -> None:
         for batch in edit.batches():
-            named = batch.reporter == self._reporter or self._is_in(batch.reporter)
-            if named or self._is_in(batch.source):
+            named = batch.reporter == self._reporter or self.is_in(batch.reporter)
+            if named or self.is_in(batch.source):
                 query = "UPDATE batches SET reporter = ?, source = ? WHERE id = ?"
                 edit.database.run(query, ERASED if named else batch.reporter, ERASED, batch.id)
 
     def _batches(self, view: ReadTransaction) -> list[Batch]:
-        return [b for b in view.batches() if b.reporter == self._reporter or self._is_in(b.source)]
+        return [b for b in view.batches() if b.reporter == self._reporter or self.is_in(b.source)]
 
-    def _is_in(self, text: str) -> bool:
-        return bool(self._pattern and self._pattern.search(text))
+    def is_mentioned(self, message: Message) -> bool:
+        names = map(_folded, _file_names(message))
+        return any(map(self.is_in, _texts(message))) or any(map(self._in_file_name.search, names))
+
+    def is_in(self, text: str) -> bool:
+        """Also inside a link, which may itself be inside a link."""
+        forms = {text, unquote(unquote(html.unescape(text)))}
+        return any(self._pattern.search(_folded(form)) for form in forms) if self._pattern else False
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def _in_text(mention: str) -> str:
+    if address := ADDRESS.fullmatch(mention):
+        user, domain = re.escape(address[1]) + r"(?:\+[\w.+-]{0,64})?", re.escape(address[2])
+        plain = f"{WORD_START}{user}@{domain}{WORD_END}"
+        # A mailing list's return address (VERP), and a forwarder's (SRS).
+        return rf"{plain}|(?<![^\W_])(?<!\w\.){user}={domain}(?!\.?\w)|={domain}={user}@"
+    # A name can be wrapped onto the next line of a quotation.
+    return WORD_START + r"\s[\s>|]*".join(map(re.escape, mention.split())) + WORD_END
+
+
+def _in_file_name(mention: str) -> str:
+    if ADDRESS.fullmatch(mention):
+        return rf"{WORD_START}{re.escape(mention)}(?:\.\w+$|_)"
+    # CV_Ann_Example.pdf, ann-example-2026.pdf, AnnExample.pdf
+    return r"(?<![^\W\d_])" + r"[\W_]*".join(map(re.escape, mention.split())) + r"(?![^\W\d_])"
 
 
 def _texts(message: Message) -> Iterator[str]:
     for part in message.parts:
+        charset = parameter(first(part.headers, "content-type"), b"charset")
         yield b"\n".join(header_text(value) for _, value in part.headers).decode(errors="replace")
-        yield part.text.decode(errors="replace")
+        yield to_utf8(part.text, charset).decode(errors="replace")
     yield body_text(message)
+
+
+def _file_names(message: Message) -> Iterator[str]:
+    for part in message.parts:
+        for header, name in (("content-disposition", b"filename"), ("content-type", b"name")):
+            if value := parameter(first(part.headers, header), name):
+                yield header_text(value).decode(errors="replace")
+
+
+def erase_from_copies(
+    folder: StateFolder, in_use: Ledger, batch: Batch, wanted: Person | list[bytes]
+) -> None:
+    """Erase a person or some messages from each SQLite ledger in the folder that is not in use."""
+    for name in filter(LEDGER_FILE.fullmatch, folder.names()):
+        with closing(Sqlite(folder, name)) as database:
+            try:
+                if database.location != in_use.database.location:
+                    _erase_from_copy(
+                        Ledger(database), Batch(batch.kind, batch.source, batch.reporter), wanted
+                    )
+            except DamagedLedgerError:
+                database.set_aside()
+
+
+def damaged_files(folder: StateFolder) -> list[str]:
+    """These may hold mail, but cannot be searched."""
+    return [str(folder.path / name) for name in filter(DAMAGED_FILE.fullmatch, folder.names())]
+
+
+def _erase_from_copy(copy: Ledger, batch: Batch, wanted: Person | list[bytes]) -> None:
+    with copy.writing() as edit:
+        identities = wanted.identities(edit) if isinstance(wanted, Person) else wanted
+        # No model follows a copy, so no token keys are left for one.
+        found = teaching.erase(edit, batch, identities, lambda _: b"", "")
+        if isinstance(wanted, Person):
+            wanted.remove_from_history(edit)
+    if found or isinstance(wanted, Person):
+        copy.database.rewrite()

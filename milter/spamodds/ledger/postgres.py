@@ -1,6 +1,8 @@
 """A ledger in PostgreSQL, shared by several hosts."""
 
+import os
 import re
+import ssl
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -9,9 +11,9 @@ import psycopg
 from psycopg.abc import RV, PQGen
 from psycopg.conninfo import conninfo_to_dict
 
+from spamodds.clock import HOUR
 from spamodds.errors import AccessError, ConfigError, SpamoddsError, StorageError, UnavailableError
-from spamodds.ledger.database import DamagedLedgerError, Database, Row
-from spamodds.ledger.records import HOUR
+from spamodds.ledger.database import DamagedLedgerError, Database, Row, query_failed
 
 TABLES = ("spamodds", "head", "batches", "lessons", "messages", "extracts", "remains", "changes")
 # The address can override these.
@@ -26,6 +28,10 @@ BEGIN_WRITING = f"""
     SET LOCAL lock_timeout = '30s';
     SELECT pg_advisory_xact_lock({int.from_bytes(b"spamodds")})
 """
+# SQLSTATE: corrupt data, a corrupt index, a missing table and a missing column.
+SIGNS_OF_DAMAGE = ("XX001", "XX002", "42P01", "42703")
+# How a database that is not in UTF-8 stores a character that it lacks. Our own text has no ESC.
+ESCAPED_CHARACTER = re.compile("\x1b([0-9a-f]{6})")
 
 
 class Connection(psycopg.Connection[Row]):
@@ -45,6 +51,8 @@ class Postgres(Database):
     def __init__(self, address: str) -> None:
         self._parameters: dict[str, Any] = CONNECTION_DEFAULTS | _parse(address)
         self._connection: Connection | None = None
+        # The database's encoding, if it cannot hold all of Unicode.
+        self._narrow_encoding: str | None = None
         user, host, port, name = (self._parameters.get(key, "") for key in ("user", "host", "port", "dbname"))
         self.location = f"postgresql://{user and user + '@'}{host}{port and ':' + port}/{name}"
 
@@ -71,24 +79,37 @@ class Postgres(Database):
 
     def _connect(self) -> Connection:
         if not self._connection:
-            self._connection = Connection.connect(autocommit=True, prepare_threshold=None, **self._parameters)
+            parameters = _default_authorities(self._parameters) | self._parameters
+            self._connection = Connection.connect(autocommit=True, prepare_threshold=None, **parameters)
+            self._narrow_encoding = None
+            encoding = self._connection.info.parameter_status("server_encoding")
+            if encoding not in ("UTF8", "SQL_ASCII"):
+                self.run("SELECT set_config('client_encoding', ?, false)", encoding)
+                self._narrow_encoding = self._connection.info.encoding
         return self._connection
+
+    def _escaped(self, row: Row) -> Row:
+        if not (encoding := self._narrow_encoding):
+            return row
+        return [_escape(value, encoding) if isinstance(value, str) else value for value in row]
 
     def run(self, sql: str, *parameters: object) -> list[Row]:
         assert self._connection
-        cursor = self._connection.execute(sql.replace("?", "%s"), parameters or None, binary=bool(parameters))
-        return cursor.fetchall() if cursor.description else []
+        values = self._escaped(parameters) or None
+        cursor = self._connection.execute(sql.replace("?", "%s"), values, binary=bool(values))
+        rows = cursor.fetchall() if cursor.description else []
+        return [tuple(map(_unescape, row)) for row in rows] if self._narrow_encoding else rows
 
     def run_many(self, sql: str, rows: Iterable[Row]) -> None:
         assert self._connection
-        self._connection.cursor().executemany(sql.replace("?", "%s"), rows)
+        self._connection.cursor().executemany(sql.replace("?", "%s"), map(self._escaped, rows))
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:
         assert self._connection
         if rows:
             with self._connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
                 for row in rows:
-                    copy.write_row(row)
+                    copy.write_row(self._escaped(row))
 
     def has_table(self, name: str) -> bool:
         query = "SELECT 1 FROM pg_class WHERE relname = ? AND pg_table_is_visible(oid)"
@@ -101,7 +122,7 @@ class Postgres(Database):
         """The server checks its own pages as it reads them."""
 
     def empty_log(self) -> bool:
-        """The log is the server's own affair."""
+        """The server manages its own log."""
         return True
 
     def rewrite(self) -> None:
@@ -134,13 +155,40 @@ class Postgres(Database):
         if isinstance(error, psycopg.errors.DiskFull):
             return StorageError(f"cannot write {self.location}: {reason}")
         if isinstance(error, psycopg.errors.InsufficientPrivilege):
-            return AccessError(f"{self.location}: {reason}; make this user the owner of the database")
+            return AccessError(f"{self.location}: {reason}. Fix: make this user the owner of the database")
         if isinstance(error, psycopg.errors.DuplicateTable):
-            return ConfigError(f"{self.location}: {reason}; give spamodds a database of its own")
+            return ConfigError(f"{self.location}: {reason}. Fix: give spamodds a database of its own")
         # Class 25 covers a standby that is not yet promoted, and a turn to write that timed out.
         if isinstance(error, psycopg.OperationalError) or (error.sqlstate or "").startswith("25"):
             return UnavailableError(f"cannot reach {self.location}: {reason}")
-        return DamagedLedgerError(self.location, reason)
+        if error.sqlstate in SIGNS_OF_DAMAGE:
+            return DamagedLedgerError(self.location, reason)
+        return query_failed(self.location, reason)
+
+
+def _escape(text: str, encoding: str) -> str:
+    if text.isascii():
+        return text
+    return "".join(char if char.encode(encoding, "ignore") else f"\x1b{ord(char):06x}" for char in text)
+
+
+def _unescape(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return ESCAPED_CHARACTER.sub(lambda found: chr(int(found[1], 16)), value)
+
+
+def _default_authorities(parameters: dict[str, Any]) -> dict[str, Any]:
+    """With verify-full, trust the system's certificate authorities unless libpq has been given others."""
+    if parameters.get("sslmode") != "verify-full" or "service" in parameters:
+        return {}
+    if {"PGSSLROOTCERT", "PGSERVICE"} & os.environ.keys():
+        return {}
+    if os.access(os.path.expanduser("~/.postgresql/root.crt"), os.R_OK):  # noqa: PTH111
+        return {}
+    # Not `sslrootcert=system`: the OpenSSL inside psycopg's wheel has its own idea of where those are.
+    system = ssl.get_default_verify_paths().cafile
+    return {"sslrootcert": system} if system else {}
 
 
 def _parse(address: str) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class ReadTransaction:
         return [Batch(Kind(kind), *rest) for kind, *rest in rows]
 
     def taught_by(self, batches: Sequence[Batch]) -> list[bytes]:
-        """The identities of the messages that these batches spoke of."""
+        """The identities of the messages that have a lesson in these batches."""
         query = "SELECT identity FROM lessons WHERE batch IN ({}) ORDER BY id"
         return list(dict.fromkeys(row[0] for row in self.database.among(query, [b.id for b in batches])))
 

@@ -4,10 +4,9 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from spamodds.clock import DAY as DAY
+from spamodds.clock import HOUR as HOUR
 from spamodds.label import Label
-
-HOUR = 3600
-DAY = 24 * HOUR
 
 
 class Kind(StrEnum):
@@ -27,7 +26,7 @@ class Outcome(StrEnum):
     LEARNED = "learned"
     RELABELLED = "relabelled"
     KNOWN = "known"
-    # A mailbox's label gave way to a correction, an undo or a forget.
+    # A correction, an undo or a forget takes precedence over the mailbox's label.
     OVERRULED = "overruled"
     FORGOTTEN = "forgotten"
     UNKNOWN = "unknown"
@@ -74,7 +73,7 @@ class Batch(Struct):
 
 
 class Claim(Struct, frozen=True):
-    """Someone's word that a message has a label or, with None, that it should have none."""
+    """A request to give a message a label or, with None, to remove its label."""
 
     identity: bytes
     label: Label | None

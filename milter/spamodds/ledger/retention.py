@@ -1,12 +1,21 @@
-"""What keeps the ledger from growing for ever."""
+"""Expiry, which keeps the ledger from growing for ever, and deleting what has been kept long enough.
 
-import time
+An expired message leaves the model at once. Its text and lessons stay for `learning.redo_days`, so that
+undoing the batch that pushed it out can bring it back.
+"""
 
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from spamodds.clock import DAY, Clock
 from spamodds.label import Label
+from spamodds.ledger import rules
 from spamodds.ledger.database import DamagedLedgerError
 from spamodds.ledger.read_transaction import ReadTransaction
-from spamodds.ledger.records import DAY, Batch, Head, Kind
+from spamodds.ledger.records import Batch, Head, Kind, Stored
 from spamodds.ledger.write_transaction import WriteTransaction
+from spamodds.settings.learning import LearningSettings
 
 EXPIRED_AT_ONCE = 5000
 # An expired message stays out of reach of `learn --mailbox` while the ledger turns over five times.
@@ -14,7 +23,28 @@ EXPIRED_AT_ONCE = 5000
 EXPIRED_SERIALS_PER_MESSAGE = 5 * 3
 # How long a batch stays listed when none of its lessons is left.
 HISTORY_SECONDS = 365 * DAY
-DUE = "FROM messages WHERE discard_after <= ? AND position <= ?"
+# In `+batch IN (...)` the plus keeps the query planner on the index by identity.
+EXPIRIES = f"SELECT id FROM batches WHERE reporter = '' AND kind = '{Kind.EXPIRE}'"
+# The expired messages that are kept until after a given time.
+EXPIRED = f"""
+    FROM messages WHERE discard_after > ?
+    AND EXISTS (SELECT 1 FROM lessons WHERE identity = messages.identity AND +batch IN ({EXPIRIES}))
+"""
+# The messages whose time is up, and that the model no longer counts. `_due` gives the parameters.
+DUE = """
+    FROM messages WHERE position <= ?
+    AND (discard_after <= ? AND (identity IS NULL OR discard_after >= ?) OR discard_after > ?)
+"""
+
+
+class Limits(NamedTuple):
+    max_messages: int
+    # How long the text of an undone or expired message is kept.
+    keep_seconds: float
+
+    @classmethod
+    def of(cls, settings: LearningSettings) -> "Limits":
+        return cls(settings.max_messages, settings.redo_days * DAY)
 
 
 def excess(head: Head, limit: int) -> dict[Label, int]:
@@ -23,52 +53,115 @@ def excess(head: Head, limit: int) -> dict[Label, int]:
     return {Label.SPAM: head.spam - spam, Label.HAM: max(0, head.ham - (limit - spam))}
 
 
-def expire(edit: WriteTransaction, limit: int) -> int:
+def expire(edit: WriteTransaction, limits: Limits) -> int:
     """Remove some or all of the excess, oldest first, and return how many."""
-    start = edit.head.position
+    start, too_many = edit.head.position, excess(edit.head, limits.max_messages)
     batch = edit.resumed(Batch(Kind.EXPIRE, "learning.max_messages", ""), DAY)
     if batch.id and batch.started < edit.now - DAY:
         batch = Batch(batch.kind, batch.source, batch.reporter)
-    for label, count in excess(edit.head, limit).items():
+    query = "SELECT batch FROM lessons WHERE label IS NOT NULL ORDER BY id DESC LIMIT ?"
+    pushing = {row[0] for row in edit.database.run(query, sum(too_many.values()))}
+    for label, count in too_many.items():
         oldest = edit.oldest(label, min(count, EXPIRED_AT_ONCE))
-        edit.database.run_many("DELETE FROM lessons WHERE identity = ?", [(old.identity,) for old in oldest])
+        # Undoing a batch would not bring back its own messages, so those need not be kept.
+        query = "SELECT identity, batch FROM lessons WHERE label IS NOT NULL AND identity IN ({})"
+        taught = edit.database.among(query, [message.identity for message in oldest])
+        kept = {identity for identity, number in taught if number not in pushing}
         for message in oldest:
             assert message.identity
             edit.record(batch, message.identity, None)
-            edit.relabel(batch, message, None)
-    if edit.head.position == start and any(excess(edit.head, limit).values()):
+            edit.relabel(batch, message, None, limits.keep_seconds if message.identity in kept else 0)
+    if edit.head.position == start and any(too_many.values()):
         raise DamagedLedgerError(edit.database.location, "it has fewer messages than its totals say")
+    edit.save()
+    _limit_expired(edit, limits.max_messages)
     return edit.head.position - start
 
 
-def is_untidy(view: ReadTransaction, applied: int, limit: int) -> bool:
-    """Whether `tidy` is worth a turn at writing."""
+def _limit_expired(edit: WriteTransaction, most: int) -> None:
+    """Keep the text of only the last `most` expired messages, which is enough to undo any one batch."""
+    run, soon = edit.database.run, edit.now + edit.database.grace_seconds
+    if (waiting := run("SELECT COUNT(*) FROM messages WHERE discard_after > ?", soon)[0][0]) > most:
+        surplus = f"SELECT id {EXPIRED} ORDER BY position DESC LIMIT ? OFFSET ?"
+        run(f"UPDATE messages SET discard_after = ? WHERE id IN ({surplus})", soon, soon, waiting, most)
+
+
+def bring_back(edit: WriteTransaction, undo: Batch, limit: int) -> int:
+    """Restore the messages that expired last, as far as an undo has made room. Returns how many."""
+    edit.save()
+    expired = _expired(edit)
+    spam, ham = edit.head.spam + len(expired[Label.SPAM]), edit.head.ham + len(expired[Label.HAM])
+    restored = []
+    for label, too_many in excess(replace(edit.head, spam=spam, ham=ham), limit).items():
+        place = min((message.position for message in edit.oldest(label, 1)), default=0)
+        for message in reversed(expired[label][too_many:]):
+            edit.relabel(undo, message, label)
+            # It is still older than the others, so it is the first to expire again.
+            message.position = place = place - 1
+            restored.append((message.identity,))
+    edit.database.run_many(f"DELETE FROM lessons WHERE identity = ? AND +batch IN ({EXPIRIES})", restored)
+    return len(restored)
+
+
+def _expired(view: ReadTransaction) -> dict[Label, list[Stored]]:
+    """The expired messages that still have their text, oldest first, by the label that they would have."""
+    rows = view.database.run(f"SELECT identity {EXPIRED} ORDER BY position", -1)
+    identities = list(dict.fromkeys(row[0] for row in rows))
+    copies, lessons = view.newest_copies(identities), view.lessons(identities)
+    expired: dict[Label, list[Stored]] = {label: [] for label in Label}
+    for identity in identities:
+        message = copies.get(identity)
+        label = rules.label_from([one for one in lessons[identity] if one.kind is not Kind.EXPIRE])
+        if message and label and not message.label:
+            expired[label].append(message)
+    return expired
+
+
+def _due(clock: Clock, applied: int, limits: Limits) -> tuple[float, ...]:
+    """After a jump of the clock, only a deadline that has passed since the jump can be trusted."""
+    trusted_from = clock.last_jump if clock.jumped_within(limits.keep_seconds) else None
+    return applied, clock.now, trusted_from or 0, clock.misdated_after(limits.keep_seconds)
+
+
+def is_untidy(view: ReadTransaction, applied: int, limits: Limits, clock: Clock) -> bool:
+    """Whether `tidy` is worth a write transaction."""
     run = view.database.run
     return bool(
-        run(f"SELECT 1 {DUE} LIMIT 1", time.time(), applied)
-        or run("SELECT 1 FROM changes WHERE position = ?", applied - limit * 11 // 10)
+        run(f"SELECT 1 {DUE} LIMIT 1", *_due(clock, applied, limits))
+        or run("SELECT 1 FROM changes WHERE position = ?", applied - limits.max_messages * 11 // 10)
     )
 
 
-def tidy(edit: WriteTransaction, applied: int, limit: int) -> None:
+def tidy(edit: WriteTransaction, applied: int, limits: Limits, clock: Clock) -> None:
     """Delete what has been kept long enough. This host's model has the changes up to `applied`."""
-    run = edit.database.run
+    run, due = edit.database.run, _due(clock, applied, limits)
+    # Of an expired message, only the lesson that says so outlives the text.
+    run(
+        f"""
+        DELETE FROM lessons WHERE identity IN (SELECT identity {DUE}) AND id < (
+            SELECT MAX(id) FROM lessons AS expiry
+            WHERE expiry.identity = lessons.identity AND +expiry.batch IN ({EXPIRIES})
+        )
+        """,
+        *due,
+    )
     for table in ("extracts", "remains", "messages"):
-        run(f"DELETE FROM {table} WHERE id IN (SELECT id {DUE})", edit.now, applied)
+        run(f"DELETE FROM {table} WHERE id IN (SELECT id {DUE})", *due)
     # A model that is more changes behind than there are messages is quicker to rebuild.
-    run("DELETE FROM changes WHERE position <= ?", applied - limit)
+    run("DELETE FROM changes WHERE position <= ?", applied - limits.max_messages)
     run(
-        """
-        DELETE FROM lessons WHERE id < ?
-        AND batch IN (SELECT id FROM batches WHERE reporter = '' AND kind = ?)
+        f"""
+        DELETE FROM lessons WHERE id < ? AND batch IN ({EXPIRIES})
+        AND NOT EXISTS (SELECT 1 FROM messages WHERE identity = lessons.identity)
         """,
-        edit.head.last_serial - EXPIRED_SERIALS_PER_MESSAGE * limit,
-        Kind.EXPIRE,
+        edit.head.last_serial - EXPIRED_SERIALS_PER_MESSAGE * limits.max_messages,
     )
-    run(
-        """
-        DELETE FROM batches WHERE ended < ? AND NOT EXISTS (SELECT 1 FROM lessons WHERE batch = batches.id)
-        AND id NOT IN (SELECT undone_by FROM batches WHERE undone_by IS NOT NULL)
-        """,
-        edit.now - HISTORY_SECONDS,
-    )
+    if not clock.jumped_within(HISTORY_SECONDS):
+        run(
+            """
+            DELETE FROM batches WHERE ended < ?
+            AND NOT EXISTS (SELECT 1 FROM lessons WHERE batch = batches.id)
+            AND id NOT IN (SELECT undone_by FROM batches WHERE undone_by IS NOT NULL)
+            """,
+            clock.now - HISTORY_SECONDS,
+        )

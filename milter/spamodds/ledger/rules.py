@@ -1,4 +1,4 @@
-"""Whose word counts. A message's lessons come oldest first."""
+"""Which lesson takes precedence. A message's lessons are given oldest first."""
 
 from collections.abc import Sequence
 from itertools import takewhile
@@ -15,7 +15,7 @@ def standing(lessons: Sequence[Lesson]) -> list[Lesson]:
 
 
 def label_from(lessons: Sequence[Lesson]) -> Label | None:
-    """The last word that stands decides."""
+    """The last lesson that is not undone decides."""
     return next((lesson.label for lesson in standing(lessons)), None)
 
 
@@ -31,12 +31,12 @@ def is_repeat(lessons: Sequence[Lesson], batch: Batch, label: Label | None) -> b
 
 
 def mailbox_may_teach(lessons: Sequence[Lesson], source: str, label: Label | None) -> bool:
-    """Whether a mailbox may change a message's label. Lying in a folder is the weakest kind of word."""
+    """Whether a mailbox may change a message's label. Every other kind of lesson takes precedence."""
     if any(lesson.undone and lesson.label == label for lesson in lessons):
         return False
     current = standing(lessons)
     if deliberate := [lesson for lesson in current if lesson.kind is not Kind.MAILBOX]:
         return deliberate[0].label == label
-    # Unless it has moved since, this mailbox has had its say, and two that disagree must not take turns.
+    # Only a message that is new or has moved, or two mailboxes that disagree would relabel it every night.
     own = [lesson for lesson in current if lesson.source == source]
     return not own or own[0].label != label or current[0].label == label

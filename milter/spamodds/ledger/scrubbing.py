@@ -1,4 +1,4 @@
-"""Getting the last scraps of erased text out of the database's files.
+"""Removing the last traces of erased text from the database's files.
 
 SQLite zeroes a deleted row. But when it moved that row between pages earlier, it may have left a copy in
 a page's unused part, which only rewriting the file removes. That is too slow for one `forget` on a large
@@ -32,7 +32,7 @@ def after_erasing(ledger: Ledger, folder: StateFolder) -> None:
 def finish(ledger: Ledger, folder: StateFolder, *, after_seconds: float = 0) -> None:
     """Rewrite the ledger if something was erased at least this long ago."""
     with suppress(FileNotFoundError):
-        if time.time() - (folder.path / MARKER).lstat().st_mtime >= after_seconds:
+        if abs(time.time() - (folder.path / MARKER).lstat().st_mtime) >= after_seconds:
             rewrite(ledger, folder)
 
 

@@ -36,8 +36,11 @@ class Spool:
         if sum(name.endswith(ending) for name in waiting) >= daily_limit:
             raise ReportLimitError(report.reporter, daily_limit)
         if len(waiting) >= MAX_REPORTS:
-            raise TemporaryError(f"{MAX_REPORTS} reports already wait for the ledger")
-        with self._folder.replacing(f"{time.time_ns():020}{ending}") as file:
+            raise TemporaryError(f"{MAX_REPORTS} reports are already waiting for the ledger")
+        # The names give the order, even if the clock has been set back.
+        last = waiting[-1].partition("-")[0] if waiting else ""
+        number = max(time.time_ns(), int(last) + 1 if last.isdecimal() else 0)
+        with self._folder.replacing(f"{number:020}{ending}") as file:
             file.write(msgspec.msgpack.encode(report))
 
     def drain(self, apply: Callable[[Report], object]) -> None:
@@ -56,5 +59,5 @@ class Spool:
                 unpack(report.claim.extract)
             except (msgspec.DecodeError, DataError) as error:
                 aside = path.rename(f"{path}.damaged")
-                raise DataError(f"a waiting report is damaged ({error}); it is now {aside}") from error
+                raise DataError(f"a waiting report is damaged ({error}). It was moved to {aside}") from error
         return report

@@ -71,9 +71,13 @@ def report(
     if daily_limit is not None:
         query = """
             SELECT COALESCE(SUM(spam + ham + confirmed + removed), 0) FROM batches
-            WHERE reporter = ? AND ended > ? AND kind = ?
+            WHERE reporter = ? AND ended > ? AND ended < ? AND kind = ?
         """
-        if edit.database.run(query, reporter, edit.now - DAY, Kind.REPORT)[0][0] >= daily_limit:
+        # Reports that a wrong clock dated in the future do not count.
+        if (
+            edit.database.run(query, reporter, edit.now - DAY, edit.now + DAY, Kind.REPORT)[0][0]
+            >= daily_limit
+        ):
             raise ReportLimitError(reporter, daily_limit)
     batch = edit.resumed(Batch(Kind.REPORT, f"spamd {claim.label or 'forget'}", reporter), BURST_SECONDS)
     return teach(edit, batch, [claim], keep_seconds)[0][0]

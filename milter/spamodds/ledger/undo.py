@@ -1,11 +1,11 @@
-"""Reverting batches. A message's label is then what its other lessons say."""
+"""Reverting batches. Each message then has the label of its last lesson that is not undone."""
 
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from spamodds.errors import DataError, UsageError
-from spamodds.ledger import rules
+from spamodds.ledger import retention, rules
 from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Batch, Kind
 from spamodds.ledger.write_transaction import WriteTransaction
@@ -21,6 +21,8 @@ class Undone(Struct):
     unchanged: int = 0
     # Messages that should have got a label back, but whose text is erased.
     lost: int = 0
+    # Messages that the batches had pushed out of a full ledger, and that are learned again.
+    brought_back: int = 0
 
 
 def last_batch(view: ReadTransaction) -> list[Batch]:
@@ -39,18 +41,21 @@ def numbered_batches(view: ReadTransaction, numbers: Sequence[int]) -> list[Batc
 def _undoable(view: ReadTransaction, number: int) -> Batch:
     found = view.batches("id = ?", number) if 0 < number <= view.head.last_batch else []
     if not found:
-        raise UsageError(f"there is no batch {number}; `spamodds history` lists them")
+        raise UsageError(f"there is no batch {number}. `spamodds history` lists the batches")
     batch = found[0]
     if batch.undone_by:
         raise DataError(f"batch {number} is already undone, by batch {batch.undone_by}")
     if batch.kind is Kind.EXPIRE:
-        raise DataError(f"batch {number} is an expiry, which is final; raise learning.max_messages instead")
+        raise DataError(
+            f"batch {number} is an expiry, which cannot be undone. "
+            "Undo the batch that filled the ledger, or raise learning.max_messages"
+        )
     if batch.kind is Kind.UNDO and view.batches("undone_by = ? AND kind = ?", number, Kind.UNDO):
-        raise DataError(f"batch {number} only brought other batches back; undo those by their numbers")
+        raise DataError(f"batch {number} only brought other batches back. Undo those by their numbers")
     return batch
 
 
-def undo(edit: WriteTransaction, batches: list[Batch], reporter: str, keep_seconds: float) -> Undone:
+def undo(edit: WriteTransaction, batches: list[Batch], reporter: str, limits: retention.Limits) -> Undone:
     """Revert the batches. Reverting an undo brings back the batches that it reverted."""
     result = Undone(batches, Batch(Kind.UNDO, _describe(batches), reporter))
     edit.touch(result.undo)
@@ -68,11 +73,12 @@ def undo(edit: WriteTransaction, batches: list[Batch], reporter: str, keep_secon
         for identity in some:
             message, label = copies.get(identity), rules.label_from(lessons[identity])
             if message and message.label != label:
-                edit.relabel(result.undo, message, label, keep_seconds)
+                edit.relabel(result.undo, message, label, limits.keep_seconds)
             elif label and not message:
                 result.lost += 1
             else:
                 result.unchanged += 1
+    result.brought_back = retention.bring_back(edit, result.undo, limits.max_messages)
     return result
 
 

@@ -1,4 +1,4 @@
-"""One turn at writing the ledger. Rows gather in memory and go to the database together."""
+"""Writing the ledger, within one transaction. Rows gather in memory and go to the database together."""
 
 import os
 import time
@@ -27,7 +27,11 @@ class WriteTransaction(ReadTransaction):
     def resumed(self, batch: Batch, within_seconds: float) -> Batch:
         """The reporter's latest batch if `batch` continues it, or else `batch`."""
         for last in self.batches(
-            "reporter = ? AND ended >= ?", batch.reporter, self.now - within_seconds, limit=1
+            "reporter = ? AND ended BETWEEN ? AND ?",
+            batch.reporter,
+            self.now - within_seconds,
+            self.now + within_seconds,
+            limit=1,
         ):
             if (last.kind, last.source, last.undone_by) == (batch.kind, batch.source, None):
                 return last
@@ -39,7 +43,7 @@ class WriteTransaction(ReadTransaction):
             self.head.last_batch += 1
             batch.id, batch.started = self.head.last_batch, self.now
         elif batch.id not in self._batches and self.batches("id = ?", batch.id) != [batch]:
-            raise DataError(f"batch {batch.id} was undone or replaced while it ran, so it stops here")
+            raise DataError(f"batch {batch.id} was undone or replaced while it ran, so this run stops")
         batch.ended = self.now
         self._batches[batch.id] = batch
 
@@ -73,17 +77,21 @@ class WriteTransaction(ReadTransaction):
             self._altered[message.id] = message
 
     def save(self) -> None:
+        """Send the gathered rows to the database, so that later reads include them."""
         database = self.database
         if self._rows["changes"]:
             self.head.mark = int.from_bytes(os.urandom(7))
         for table, rows in self._rows.items():
             database.insert(table, rows)
+            rows.clear()
         database.insert("messages", [astuple(message) for message in self._new.values()])
         if self._altered:
             database.run_many(
                 "UPDATE messages SET identity = ?, label = ?, position = ?, discard_after = ? WHERE id = ?",
                 [(*astuple(message)[1:], message.id) for message in self._altered.values()],
             )
+        self._new.clear()
+        self._altered.clear()
         for batch in self._batches.values():
             database.run("DELETE FROM batches WHERE id = ?", batch.id)
             database.insert("batches", [astuple(batch)])

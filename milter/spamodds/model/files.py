@@ -8,6 +8,7 @@ import mmap
 import os
 import struct
 import weakref
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -23,6 +24,9 @@ BASE, DELTA = "model.base", "model.delta"
 MAGIC = b"spamodds model 1"
 PREAMBLE = struct.Struct("<16sQQ")
 ALIGNMENT = 64
+
+# A calibration is valid only for the code and the constants that fitted it, which are all in this package.
+ESTIMATOR = xxh3_64_intdigest(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
 Signature = tuple[int, int, int]
 
@@ -58,6 +62,7 @@ class Header(msgspec.Struct, frozen=True):
     spam: int
     ham: int
     tokens: int
+    estimator: int = 0
 
 
 class Layer(NamedTuple):
@@ -163,7 +168,9 @@ class ModelFiles:
         self._write(DELTA, base_name, counts, stamp, fit)
 
     def _write(self, name: str, base_name: bytes, counts: Counts, stamp: Stamp, fit: Fit) -> None:
-        header = msgspec.msgpack.encode(Header(base_name, stamp, fit, counts.spam, counts.ham, counts.tokens))
+        header = msgspec.msgpack.encode(
+            Header(base_name, stamp, fit, counts.spam, counts.ham, counts.tokens, ESTIMATOR)
+        )
         padded = header.ljust(_slots_offset(len(header)) - PREAMBLE.size, b"\0")
         checksum = xxh3_64(padded, seed=len(header))
         checksum.update(counts.slots)
@@ -187,6 +194,8 @@ def _read(file: OpenFile) -> Layer | str:
         header = msgspec.msgpack.decode(data[PREAMBLE.size : PREAMBLE.size + length], type=Header)
     except msgspec.DecodeError:
         return "is not a model of this release"
+    if header.estimator != ESTIMATOR:
+        return "was built with another estimator"
     counts = Counts.over(
         data[_slots_offset(length) :], spam=header.spam, ham=header.ham, tokens=header.tokens
     )
