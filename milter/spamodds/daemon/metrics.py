@@ -3,9 +3,10 @@
 import socket
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from http.server import ThreadingHTTPServer
 from itertools import accumulate
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Metric, MetricsHandler
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
@@ -17,6 +18,14 @@ from spamodds.policy.decision import Action, Rule
 from spamodds.settings.schema import Settings
 
 CLIENT_SECONDS = 10.0
+ERRORS_ACCEPTED = counters.DECIDED[Action.ACCEPT, Rule.ERROR]
+
+
+def labelled(kind: type[Any], name: str, meaning: str, label: str, values: Mapping[Any, float]) -> Any:
+    family = kind(f"spamodds_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], value)
+    return family
 
 
 class TrafficMetrics(Collector):
@@ -26,33 +35,19 @@ class TrafficMetrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         decided = {key: self._total(column) for key, column in counters.DECIDED.items()}
-        messages = CounterMetricFamily(
-            "spamodds_messages", "Messages, by the action taken.", labels=["action"]
+        by_action = {action: sum(decided[action, rule] for rule in Rule) for action in Action}
+        by_rule = {rule: sum(decided[action, rule] for action in Action) for rule in Rule}
+        yield labelled(CounterMetricFamily, "messages", "Messages, by the action taken.", "action", by_action)
+        yield labelled(
+            CounterMetricFamily, "decisions", "Messages, by the rule that decided.", "rule", by_rule
         )
-        for action in Action:
-            messages.add_metric([action], sum(decided[action, rule] for rule in Rule))
-        yield messages
-        rules = CounterMetricFamily(
-            "spamodds_decisions", "Messages, by the rule that decided.", labels=["rule"]
-        )
-        for rule in Rule:
-            rules.add_metric([rule], sum(decided[action, rule] for action in Action))
-        yield rules
-        for name, meaning, value in (
-            (
-                "errors_accepted",
-                "Messages accepted because scoring failed.",
-                decided[Action.ACCEPT, Rule.ERROR],
-            ),
-            ("limited_messages", "Messages that exceeded a limit.", self._total(counters.LIMITED)),
-            (
-                "unrecorded_decisions",
-                "Decisions that could not be recorded.",
-                self._total(counters.UNRECORDED),
-            ),
-            ("replaced_processes", "Processes that died or hung.", self._total(counters.REPLACED)),
+        for name, meaning, column in (
+            ("errors_accepted", "Messages accepted because scoring failed.", ERRORS_ACCEPTED),
+            ("limited_messages", "Messages that exceeded a limit.", counters.LIMITED),
+            ("unrecorded_decisions", "Decisions that could not be recorded.", counters.UNRECORDED),
+            ("replaced_processes", "Processes that died or hung.", counters.REPLACED),
         ):
-            yield CounterMetricFamily(f"spamodds_{name}", meaning, value)
+            yield CounterMetricFamily(f"spamodds_{name}", meaning, self._total(column))
         yield self._histogram(
             "score", "Log-odds of spam.", counters.SCORE_BOUNDS, counters.SCORE_BUCKETS, counters.SCORE_SUM
         )
@@ -85,19 +80,12 @@ class LearningMetrics(Collector):
     def collect(self) -> Iterator[Metric]:
         with Trainer(self._settings) as trainer:
             status = trainer.status()
-        for name, meaning, spam, ham in (
-            ("learned_messages", "Messages in the model.", status.spam, status.ham),
-            (
-                "corrections",
-                "Verdicts that were corrected to this label.",
-                status.corrections_spam,
-                status.corrections_ham,
-            ),
-        ):
-            family = GaugeMetricFamily(f"spamodds_{name}", meaning, labels=["label"])
-            family.add_metric(["spam"], spam)
-            family.add_metric(["ham"], ham)
-            yield family
+        learned = {"spam": status.spam, "ham": status.ham}
+        corrected = {"spam": status.corrections_spam, "ham": status.corrections_ham}
+        yield labelled(GaugeMetricFamily, "learned_messages", "Messages in the model.", "label", learned)
+        yield labelled(
+            GaugeMetricFamily, "corrections", "Verdicts corrected to this label.", "label", corrected
+        )
         now = time.time()
         for name, meaning, value in (
             ("trained", "Whether enough mail is learned.", status.trained),

@@ -34,6 +34,8 @@ LONG_SECONDS = 3600.0
 # Killing these loses nothing.
 BRIEF_SECONDS = 2.0
 
+Work = Callable[[Child], None]
+
 
 def serve(settings: Settings, read_settings: Callable[[], Settings]) -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, {*SIGNALS, RETIRE, STOP})
@@ -112,24 +114,18 @@ class Master:
         settings = self._settings
         count = settings.milter.workers or len(os.sched_getaffinity(0))
         hung = settings.milter.hung_seconds
+        serve_milter = partial(worker.work, settings, self._libmilter, self._reinjections, self._counters)
         jobs = [
-            Job(
-                f"worker {index + 1}",
-                self._with_socket("milter", partial(self._work, index)),
-                hung,
-                LONG_SECONDS,
-            )
-            for index in range(count)
+            *(
+                self._job(f"worker {at + 1}", "milter", partial(serve_milter, at), hung)
+                for at in range(count)
+            ),
+            self._job("follower", None, partial(follower.follow, settings), LONG_SECONDS, BRIEF_SECONDS),
         ]
-        jobs.append(Job("follower", self._with_socket(None, self._follow), LONG_SECONDS, BRIEF_SECONDS))
         if "spamd" in self._sockets:
-            jobs.append(
-                Job("spamd server", self._with_socket("spamd", self._serve_spamd), hung, LONG_SECONDS)
-            )
+            jobs.append(self._job("spamd server", "spamd", self._serve_spamd, hung))
         if "metrics" in self._sockets:
-            jobs.append(
-                Job("metrics server", self._with_socket("metrics", self._serve_metrics), hung, BRIEF_SECONDS)
-            )
+            jobs.append(self._job("metrics server", "metrics", self._serve_metrics, hung, BRIEF_SECONDS))
         addresses = {name: listeners.address_of(each) for name, each in self._sockets.items()}
         try:
             listeners.publish_address(settings, addresses["milter"])
@@ -171,22 +167,17 @@ class Master:
         except OSError as error:
             warn(f"cannot expire decision records: {error}")
 
-    def _with_socket(self, needed: str | None, work: Callable[[Child], None]) -> Callable[[Child], None]:
+    def _job(
+        self, name: str, needed: str | None, work: Work, hung: float, exit_seconds: float = LONG_SECONDS
+    ) -> Job:
         """The work, in a process that has closed every socket but the one it needs."""
 
         def run(child: Child) -> None:
-            for name, listener in self._sockets.items():
-                if name != needed:
-                    listener.close()
+            for other in self._sockets.keys() - {needed}:
+                self._sockets[other].close()
             work(child)
 
-        return run
-
-    def _work(self, index: int, child: Child) -> None:
-        worker.work(self._settings, self._libmilter, self._reinjections, self._counters, index, child)
-
-    def _follow(self, child: Child) -> None:
-        follower.follow(self._settings, child)
+        return Job(name, run, hung, exit_seconds)
 
     def _serve_spamd(self, child: Child) -> None:
         from spamodds.daemon.spamd.server import serve
