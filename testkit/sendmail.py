@@ -37,6 +37,17 @@ MAILER(`local')
 MAILER(`smtp')
 """
 
+SUBMIT = """
+include(`/usr/share/sendmail/cf/m4/cf.m4')
+OSTYPE(`linux')
+define(`confRUN_AS_USER', `vmail')
+define(`confTRUSTED_USER', `vmail')
+define(`confSERVICE_SWITCH_FILE', `/etc/mail/service.switch')
+define(`MSP_QUEUE_DIR', `/var/spool/mqueue-client')
+FEATURE(`nocanonify')
+FEATURE(`msp', `[127.0.0.1]')
+"""
+
 DELIVER = """#!/bin/sh -e
 mkdir -p "/var/mail/$1/Maildir" && cd "/var/mail/$1/Maildir" && mkdir -p tmp new cur
 file=$(mktemp -p tmp)
@@ -62,6 +73,13 @@ class Sendmail:
         host.write("/etc/mail/sendmail.cf", host.run("m4", input=settings.encode()).stdout.decode())
         host.spawn(PROGRAM, "-bD", "-X", "/var/log/mail.log", log="/var/log/mail.log")
         wait_for(lambda: listening(self.submission_port), "Sendmail", log=self.log)
+
+    def sendmail(self, message, recipient):
+        """Submit as a local program would, through the mail submission program."""
+        settings = self.host.run("m4", input=SUBMIT.encode()).stdout.decode()
+        self.host.write("/etc/mail/submit.cf", settings.replace("A=TCP $h", f"A=TCP $h {self.port}"))
+        self.host.run("install", "-d", "-o", "vmail", "-g", "vmail", "-m", "770", "/var/spool/mqueue-client")
+        self.host.run(PROGRAM, "-Ac", "-i", recipient, input=message)
 
     def held(self):
         """The queue IDs of quarantined mail."""

@@ -4,7 +4,9 @@ import struct
 
 import pytest
 
+from spamodds.daemon.milter import reinjection
 from spamodds.daemon.milter.client import connect
+from spamodds.state import StateFolder
 from testkit.basics import wait_for
 from testkit.sample import HAM, SPAM
 from tests.daemon.harness import GTUBE_MAIL, Daemon, patched
@@ -174,6 +176,14 @@ def test_a_connection_that_is_reused_for_another_session_is_still_filtered(daemo
         session.deliver(HAM[0])
         session.link.sendall(packet(b"K") + packet(b"C", b"host\x004\x00\x19192.0.2.9\0"))
         assert session.deliver(SPAM[0], recipients=["u@refuse.test"]).refusal
+
+
+def test_the_table_of_accepted_mail_keeps_the_newest_entries_when_it_is_full(tmp_path, monkeypatch):
+    monkeypatch.setattr(reinjection, "BUCKETS", 1)
+    table = reinjection.SharedTable(StateFolder(tmp_path))
+    for number in range(20):
+        table.put(f"Q{number}", b"x" * (20 - number))
+    assert [len(table.get(f"Q{number}")) for number in range(20)] == [0] * 12 + [8, 7, 6, 5, 4, 3, 2, 1]
 
 
 def packet(command, data=b""):

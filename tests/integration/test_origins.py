@@ -131,7 +131,11 @@ def test_an_error_in_scoring_accepts_the_message_or_if_so_configured_defers_it(m
         assert "could not be checked" in reply.text
 
 
-def test_sendmail_s_originating_service_passes_with_nothing_added():
+def test_sendmail_passes_its_originating_service_and_never_bounces_local_mail():
     with sendmail_site(SETTINGS) as site:
         assert site.send(SPAM[1]).code == 550
         assert spam_headers(site.deliver(SPAM[1], port=site.mta.submission_port)) == []
+        message, mark = marked(SPAM[1])
+        site.mta.sendmail(message, "user@example.test")
+        assert TAGGED in spam_headers(site.await_copy(mark))
+        assert "spared_by=local" in site.spamodds.log()

@@ -23,7 +23,7 @@ FILE_NAME = "accepted.table"
 # Up to 32,768 entries, in 16 MB.
 BUCKETS, BUCKET_BYTES, SLOT_BYTES = 4096, 4096, 512
 # A slot holds a key, the time, the value's length and the value.
-TIME_AT, LENGTH_AT, VALUE_AT = 8, 12, 14
+TIME_AT, LENGTH_AT, VALUE_AT = 8, 16, 18
 
 INTERNAL = Networks(["127.0.0.0/8", "::1", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7"])
 # Mail from the Internet comes to this port, also from internal clients such as fetchmail.
@@ -58,8 +58,11 @@ class SharedTable:
         if VALUE_AT + len(value) <= SLOT_BYTES:
             with suppress(OSError):
                 key, offset, _ = self._find(name)
-                now = int(time.time()) % 2**32
-                os.pwrite(self._descriptor, key + now.to_bytes(4) + len(value).to_bytes(2) + value, offset)
+                os.pwrite(
+                    self._descriptor,
+                    key + time.time_ns().to_bytes(8) + len(value).to_bytes(2) + value,
+                    offset,
+                )
 
     def _find(self, name: str) -> tuple[bytes, int, bytes]:
         """The name's key, and the offset and contents of its slot or else the oldest in its bucket."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import socket
 from collections.abc import Callable
 from typing import Any
@@ -38,6 +39,9 @@ MAX_RECIPIENTS = 5000
 MAX_ADDRESS_BYTES = 320
 HEAD_BUFFER_BYTES = 65536
 NOREPLY = milter.NOREPLY
+LOOPBACK = ("127.0.0.1", "::1")
+# Sendmail submits local mail over SMTP, under this first header. Relayed mail has the relay's on top.
+SENDMAIL_SUBMISSION = re.compile(rb"Received: \(from \S+@localhost\)")
 
 
 class MilterTransaction(Transaction):
@@ -111,7 +115,7 @@ class Sessions:
         if family in (socket.AF_INET, socket.AF_INET6):
             session.client = address[0]
             # This is how Postfix presents the mail of non_smtpd_milters.
-            session.local = address[1] == 0 and address[0] in ("127.0.0.1", "::1")
+            session.local = address[1] == 0 and address[0] in LOOPBACK
         else:
             session.client, session.local = "", True
         return NOREPLY
@@ -146,7 +150,10 @@ class Sessions:
 
     def end_of_headers(self, context: milter.Context) -> int:
         # Were this step waived, libmilter would never answer a message that has no headers.
-        self._transaction(context).feed_head(b"\n")
+        transaction = self._transaction(context)
+        if transaction.envelope.client in LOOPBACK and SENDMAIL_SUBMISSION.match(transaction.head):
+            transaction.envelope.local = True
+        transaction.feed_head(b"\n")
         return NOREPLY
 
     def body(self, context: milter.Context, chunk: bytes) -> int:
