@@ -1,13 +1,22 @@
 """The whole loop, with the shipped recipe: SMTP in, an IMAP move, and the next copy lands elsewhere."""
 
 import json
+import re
+import subprocess
+import sys
 import time
 
 import pytest
+from imapclient import IMAPClient
 
-from testkit.basics import wait_for
+from spamodds.sources.account.roles import COMMON_NAMES, DISCARDED, role_of
+from testkit.basics import CONFIG, wait_for
+from testkit.dovecot import Dovecot
+from testkit.host import mail_host
 from testkit.sample import HAM, SPAM, numbered, spam_headers
 from testkit.sites import dovecot_site, marked
+from testkit.spamodds import PROGRAM
+from tests.sources.support import ORIGINAL, wrapper
 
 NEWSLETTER = b"""\
 From: Orchard Notes <notes@orchard.example>
@@ -119,3 +128,76 @@ def test_moving_500_messages_at_once_loses_no_report(site):
     site.dovecot.store("sweeper", [numbered(SPAM[n % len(SPAM)], 100 + n) for n in range(500)])
     site.dovecot.move("sweeper", "INBOX", "Junk")
     assert lessons(site, "sweeper") == (500, 0)
+
+
+def test_the_sieve_script_has_the_present_folder_names():
+    written = subprocess.check_output([sys.executable, CONFIG.parent / "scripts/report-ham-sieve.py"])
+    assert written == (CONFIG / "dovecot/sieve/report-ham.sieve").read_bytes()
+
+
+def test_dovecot_and_learn_agree_on_which_folders_hold_ham(site):
+    names = [
+        " ".join(name.split()).capitalize() for role in DISCARDED for name in COMMON_NAMES[role].split(",")
+    ]
+    discarded = [
+        *dict.fromkeys(names),
+        "trash",
+        "СПАМ",
+        "INBOX.Удаленные",
+        "Кошик.2026",
+        "Old Bin",
+        "Trashcan",
+        "Lixo_2025",
+    ]
+    kept = ["Robin", "Kosten", "Not spam", "Архив"]
+    assert [name for name in discarded + kept if role_of(name.split(".")) not in DISCARDED] == kept
+    with IMAPClient("127.0.0.1", site.dovecot.port, ssl=False) as client:
+        client.login("polyglot", site.dovecot.password)
+        for number in range(1 + len(kept)):
+            client.append("Junk", numbered(HAM[2], 700 + number))
+        client.select_folder("Junk")
+        for uid, folder in [*((1, name) for name in discarded if name != "Junk"), *enumerate(kept, 2)]:
+            if uid == 2:
+                assert lessons(site, "polyglot") == (0, 0)
+            client.create_folder(folder)
+            client.copy([uid], folder)
+    assert lessons(site, "polyglot") == (0, len(kept))
+
+
+@pytest.mark.parametrize(
+    ("rule", "folder"), [('fileinto "INBOX";', ""), ('fileinto :create "Shops";', "Shops"), ("", "Junk")]
+)
+def test_a_users_own_rule_for_a_sender_takes_precedence(site, rule, folder):
+    user, host = f"ruler{folder.lower()}", site.mta.host
+    script = f'require ["fileinto", "mailbox"];\nif exists "from" {{ {rule} }}\n'
+    host.write(f"/var/mail/{user}/.dovecot.sieve", script)
+    host.run("chown", "-R", "vmail:", f"/var/mail/{user}")
+    assert site.send(numbered(SPAM[1], 9), [user]).code == 250
+    [copy] = wait_for(lambda: host.delivered(user, folder), "a delivery", log=site.dovecot.log)
+    assert b"X-Spam-Flag: YES" in copy.read_bytes()
+
+
+def test_a_reported_wrapper_trains_on_the_original_but_an_imitation_is_learned_whole(site):
+    site.dovecot.store("wrapped", [wrapper()])
+    site.dovecot.move("wrapped", "INBOX", "Junk")
+    assert site.spamodds.had_learned(ORIGINAL, "spam")
+    innocent = ORIGINAL.replace(b"Claim your prize today.", b"See you at the meeting.")
+    site.dovecot.move("fooled", deliver(site, "fooled", wrapper(innocent)), "Archive")
+    site.dovecot.move("fooled", "Archive", "Junk")
+    assert lessons(site, "fooled")[0] == 1
+    assert not site.spamodds.had_learned(innocent, "spam")
+
+
+def test_the_documented_steps_work_on_a_running_dovecot():
+    page = (CONFIG.parent / "docs/dovecot.md").read_text()
+    steps = re.search(r"^    apt-get .*\n((?:    .*\n)+)", page, re.MULTILINE)[1]
+    # A reload stands in for systemd's restart: both make the server read its new settings.
+    stand_ins = f"""
+        spamodds() {{ {subprocess.list2cmdline(PROGRAM)} "$@"; }}
+        systemctl() {{ doveadm reload; until doveadm config | grep -q imapsieve; do sleep 0.1; done; }}
+    """
+    with mail_host("dovecot") as host:
+        host.run("sh", "-c", "groupadd --force spamodds-clients; mkdir -p /etc/dovecot/conf.d")
+        Dovecot(host, "!include_try conf.d/95-*.conf\n")
+        host.run("sh", "-ec", stand_ins + steps)
+        assert len([*host.path("/etc/dovecot/spamodds").glob("*.svbin")]) == 3

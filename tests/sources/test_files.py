@@ -84,7 +84,8 @@ def test_a_line_without_headers_is_mail_if_it_is_given_as_mail(tmp_path, name):
 @pytest.mark.parametrize("name", NOT_MAIL)
 def test_other_files_are_named_and_fail_the_run_only_if_given_as_mail(tmp_path, name):
     path = write(tmp_path / name, NOT_MAIL[name])
-    [named, *_], [found] = read(path, Label.SPAM), read(str(tmp_path), Label.SPAM)
+    write(tmp_path / "letter", LETTER)
+    [named, *_], [found] = read(path, Label.SPAM), problems(read(str(tmp_path), Label.SPAM))
     assert (named.name.partition(":")[0], named.status) == (path, os.EX_DATAERR)
     assert (found.name, found.status) == (path, os.EX_DATAERR if name.endswith(".eml") else 0)
     assert found.reason.startswith("not mail: ")

@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import socket
+import ssl
+import subprocess
 import time
 from datetime import UTC, datetime
 from uuid import uuid4
@@ -11,13 +13,11 @@ from uuid import uuid4
 import pytest
 from imapclient import IMAPClient, imap_utf7
 
-from spamodds.cli.main import main
-from spamodds.filter.trainer import Trainer
-from spamodds.settings.schema import Settings
 from spamodds.sources.account import imap
 from spamodds.sources.account.roles import FolderRole, role_of
+from testkit.basics import wait_for
 from testkit.dovecot import SPECIAL_USE, dovecot
-from tests.sources.support import MONTH_AGO, deliver, mail, spamodds, write
+from tests.sources.support import MONTH_AGO, Account, deliver, mail, spamodds, write
 
 TAGGED = "X-Spam-Status: Yes, score=9.0 required=2.2 filter=spamodds hops=0\n"
 FLAGGED_FOLDERS = """
@@ -30,22 +30,6 @@ namespace inbox {
   }
 }
 """
-
-
-class Account:
-    def __init__(self, folder, capsys):
-        self.folder, self.state, self.capsys = folder, folder / "state", capsys
-
-    def run(self, *arguments, status=0):
-        assert main(["--state", str(self.state), *map(str, arguments)]) == status
-        return self.capsys.readouterr()
-
-    def learn(self, *options):
-        return json.loads(self.run("learn", *self.options, "--json", *options).out)
-
-    def learned(self):
-        with Trainer(Settings(state=str(self.state))) as trainer:
-            return {message.header("subject"): label for _, message, label in trainer.examples()}
 
 
 class InMaildir(Account):
@@ -130,6 +114,7 @@ def test_folders_label_only_the_mail_that_someone_has_judged(account):
     account.add("INBOX", "deleted", flags=("\\Seen", "\\Deleted"))
     account.add("INBOX", "marked junk", flags=("\\Seen", "$Junk"))
     account.add("Lists.Python", "filed", flags=(), arrived=time.time())
+    account.add("Lists.Python", "tagged, and filed by a rule", flags=(), headers=TAGGED)
     account.add("Junk", "junk", flags=())
     account.add("Junk", "marked good", flags=("$NotJunk",))
     account.add("Junk", "our verdict", headers=TAGGED)
@@ -222,6 +207,9 @@ def test_folders_can_be_given_another_role(account):
         ("Archive/2025/Éléments envoyés", FolderRole.SENT),
         ("Probably spam", FolderRole.UNCLEAR),
         ("INBOX/Sentinel", FolderRole.KEPT),
+        ("Old Bin", FolderRole.UNCLEAR),
+        ("Удалённые элементы", FolderRole.UNCLEAR),
+        ("Robin", FolderRole.KEPT),
         ("2025", FolderRole.KEPT),
     ],
 )
@@ -344,3 +332,78 @@ def test_a_password_on_the_command_line_is_refused_and_not_repeated(tmp_path, ty
     done = spamodds(tmp_path, "learn", "--mailbox", *typed.split())
     assert done.returncode == os.EX_USAGE
     assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_every_mailbox_given_is_learned_even_after_one_that_fails(tmp_path, capsys):
+    account = Account(tmp_path, capsys)
+    for user in ("ann", "bob", "cy"):
+        deliver(tmp_path / user, mail(user))
+    places = [
+        "--mailbox",
+        tmp_path / "ann",
+        tmp_path / "gone",
+        tmp_path / "bob",
+        "--mailbox",
+        tmp_path / "cy",
+    ]
+    assert "gone" in account.run("learn", *places, status=os.EX_NOINPUT).err
+    assert set(account.learned()) == {"ann", "bob", "cy"}
+
+
+def test_one_password_is_never_sent_to_two_servers(remote):
+    assert (
+        "several servers"
+        in remote.run("learn", *remote.options, "--mailbox", "imaps://a@127.0.0.1:1", status=64).err
+    )
+
+
+def test_a_folder_option_is_never_silently_ignored(tmp_path, capsys):
+    done = Account(tmp_path, capsys).run("learn", "--ham", tmp_path, "--skip-folder", "Private", status=64)
+    assert "only work with --mailbox" in done.err
+
+
+def test_a_mailbox_cannot_point_to_files_outside_it(tmp_path, capsys):
+    account = InMaildir(tmp_path, capsys)
+    account.add("Archive", "own")
+    secret = deliver(tmp_path / "other", mail("secret"))
+    (account.root / ".Archive/cur/1.link:2,S").symlink_to(secret)
+    write(account.root / ".Archive/cur/index:2,S", f"ham {secret}\n")
+    (account.root / ".Linked").mkdir()
+    (account.root / ".Linked/cur").symlink_to(secret.parent)
+    account.learn()
+    assert set(account.learned()) == {"own", ""}
+
+
+def test_an_mdbox_is_refused_with_the_way_to_read_it(tmp_path, capsys):
+    (tmp_path / "mdbox/mailboxes/INBOX").mkdir(parents=True)
+    assert "doveadm" in Account(tmp_path, capsys).run("learn", "--mailbox", tmp_path, status=65).err
+
+
+def test_a_plain_openssl_authority_is_trusted_under_python_3_13s_defaults(remote, server, monkeypatch):
+    make = """
+        key="-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+        openssl req -x509 $key -subj /CN=authority -keyout ca.key -out ca.crt
+        openssl req $key -subj /CN=mail -addext subjectAltName=IP:127.0.0.1 -keyout mail.key -out mail.csr
+        openssl x509 -req -in mail.csr -copy_extensions copy -CA ca.crt -CAkey ca.key -out mail.crt
+    """
+    subprocess.run(["sh", "-ec", make], cwd=remote.folder, check=True, capture_output=True)
+    default = ssl.create_default_context
+
+    def strict(**options):
+        context = default(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+    with dovecot() as own:
+        for kind in ("crt", "key"):
+            shutil.copy(remote.folder / f"mail.{kind}", own.host.path(f"/run/dovecot.{kind}"))
+        own.doveadm("reload")
+        learn = ["learn", "--dry-run", "--mailbox", f"imaps://ann@127.0.0.1:{own.tls_port}", *remote.password]
+        wait_for(
+            lambda: ssl.get_server_certificate(("127.0.0.1", own.tls_port)) == own.certificate.read_text(),
+            "the new certificate",
+        )
+        for trusted in ("ca.crt", "mail.crt"):
+            remote.run(*learn, "--ca-file", remote.folder / trusted)
+        assert "must hold it" in remote.run(*learn, *remote.trust, status=69).err

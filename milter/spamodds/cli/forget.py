@@ -14,6 +14,7 @@ from spamodds.mail.identity import identity
 from spamodds.parallel import ordered_map
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
+from spamodds.sources.attached import with_originals
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
             count = forget_person(trainer, args.mentioning, args.reporter, batch, dry_run=args.dry_run)
             unknown = 0
         else:
-            items = skipped.items(inputs.entries(args))
+            items = with_originals(skipped.items(inputs.entries(args)))
             named = {*ordered_map(lambda item: identity(item.message()), items, size=lambda item: item.size)}
             count = forget(trainer, [*named], batch, dry_run=args.dry_run)
             unknown = len(named) - count

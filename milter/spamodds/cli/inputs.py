@@ -12,6 +12,7 @@ from spamodds.errors import UsageError
 from spamodds.label import Label
 from spamodds.printable import printable
 from spamodds.sources import Entry, Item, Problem, TableOptions
+from spamodds.sources.attached import originals
 from spamodds.sources.labels import label_of_path
 from spamodds.sources.table import is_table_name
 
@@ -41,6 +42,11 @@ def add_arguments(parser: argparse.ArgumentParser, *, labelled: bool = False) ->
         for label in reversed(Label):
             parser.add_argument(f"--{label}", metavar="PATH", help=f"all the mail here is {label}", **shared)
     parser.add_argument("--index", metavar="FILE", help="a `ham PATH` or `spam PATH` a line", **shared)
+    parser.add_argument(
+        "--attached",
+        action="store_true",
+        help="read the messages that are attached to these, as forwarded spam is",
+    )
     tables = parser.add_argument_group("tables")
     tables.add_argument("--csv", "--tsv", metavar="FILE", help="a table with a message a row", **shared)
     tables.add_argument("--label-column", metavar="COLUMN", help="its name, or its number from 1")
@@ -81,7 +87,10 @@ def entries(
     if sum(path == "-" for _, path in named) > 1:
         raise UsageError("standard input (-) can be read only once")
     table = TableOptions(args.label_column, args.text_column or (), args.encoding)
-    return (entry for source in named for entry in read_source(source, table, labelled=labelled))
+    found = (entry for source in named for entry in read_source(source, table, labelled=labelled))
+    if labelled or args.attached:
+        return (inner for entry in found for inner in originals(entry, attached=args.attached))
+    return found
 
 
 def read_source(source: Source, table: TableOptions, *, labelled: bool) -> Iterator[Entry]:

@@ -11,13 +11,15 @@ from msgspec import Struct, field
 
 from spamodds.cli import inputs, mailbox
 from spamodds.cli.batches import new_batch
+from spamodds.cli.main import fail
 from spamodds.cli.priority import yield_to_mail
 from spamodds.cli.wording import print_json, readiness
-from spamodds.errors import SpamoddsError, UsageError
+from spamodds.errors import SpamoddsError
 from spamodds.filter.learning import Result
 from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
 from spamodds.ledger.records import Batch, Kind, Outcome
+from spamodds.mail.attached import attached_messages, is_local_forward
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 from spamodds.sources import Entry, Item, Problem
@@ -27,6 +29,7 @@ from spamodds.state import StateFolder
 # From this many messages on, a run shows its progress and gives way to the daemon.
 BULK = 200
 GTUBE = "the GTUBE test message is never learned"
+FORWARDED = "a local user forwarded it; use --attached to learn the attached message as spam"
 OVERRULED = "overridden by a correction, an undo, a forget or another copy"
 
 
@@ -83,8 +86,9 @@ class Totals(Struct):
 class Run:
     """Feeds entries to the filter, and reports what became of them."""
 
-    def __init__(self, trainer: Trainer, *, as_json: bool) -> None:
-        self._trainer, self._as_json = trainer, as_json
+    def __init__(self, trainer: Trainer, *, as_json: bool, attached: bool) -> None:
+        self._trainer, self._as_json, self._attached = trainer, as_json, attached
+        self._learned_whole = 0
         self.totals, self.skipped = Totals(), inputs.Skipped()
         self._source_error: SpamoddsError | None = None
         self._bar: Any = None
@@ -116,6 +120,12 @@ class Run:
             raise self._source_error
 
     def _print_totals(self) -> None:
+        if self._learned_whole:
+            print(
+                f"spamodds: {self._learned_whole:,} of the spam had a message attached and were read whole. "
+                "If only the attached messages are spam, undo this batch and use --attached.",
+                file=sys.stderr,
+            )
         if self._as_json:
             print_json(self.totals)
         else:
@@ -123,7 +133,7 @@ class Run:
 
     def _items(self, entries: Iterable[Entry], total: int | None) -> Iterator[Item]:
         try:
-            for place, entry in enumerate(entries, 1):
+            for place, entry in enumerate(map(self._unless_forwarded, entries), 1):
                 self._advance(place, total)
                 if isinstance(entry, Item):
                     self._places.append(place)
@@ -134,6 +144,16 @@ class Run:
         except SpamoddsError as error:
             # What was read before the source failed is still learned.
             self._source_error = error
+
+    def _unless_forwarded(self, entry: Entry) -> Entry:
+        """Learning a user's forward as spam would count against that user's own mail."""
+        if self._attached or isinstance(entry, Problem) or entry.label is not Label.SPAM:
+            return entry
+        if isinstance(entry.content, bytes) and attached_messages(entry.content):
+            if is_local_forward(entry.content):
+                return Problem(entry.name, FORWARDED, os.EX_OK)
+            self._learned_whole += 1
+        return entry
 
     def _advance(self, place: int, total: int | None) -> None:
         if place == BULK:
@@ -146,30 +166,38 @@ class Run:
             self._bar.update()
 
 
+def learn_mailbox(place: str, args: argparse.Namespace, trainer: Trainer, state: StateFolder) -> int:
+    job = Run(trainer, as_json=args.json, attached=args.attached)
+    with mailbox.open_store(place, args) as store:
+        plans = mailbox.plan_for(store, args)
+        job.totals.mailbox = mailbox.plan_json(store.source, plans)
+        if not args.json:
+            print(*mailbox.plan_lines(store.source, plans), sep="\n", flush=True)
+        elif args.dry_run:
+            print_json(job.totals.mailbox)
+        if not args.dry_run:
+            progress = Progress(store, plans, trainer.ledger_id(), state, attached=args.attached)
+            job.totals.already_known = job.totals.unchanged = progress.unchanged
+            job.learn(progress.entries(), new_batch(Kind.MAILBOX, store.source, args.reporter), progress)
+    return job.skipped.status
+
+
 def run(args: argparse.Namespace, settings: Settings) -> int:
-    if args.mailbox and inputs.given(args):
-        raise UsageError("--mailbox labels mail by its folder; learn other sources in a run of their own")
-    if args.dry_run and not args.mailbox:
-        raise UsageError("--dry-run shows the plan for a --mailbox; `spamodds undo --last` reverts any run")
+    mailbox.check_arguments(args)
+    statuses = []
     with Trainer(settings) as trainer:
-        job = Run(trainer, as_json=args.json)
-        if args.mailbox:
-            with mailbox.open_store(args) as store:
-                plans = mailbox.plan_for(store, args)
-                job.totals.mailbox = mailbox.plan_json(store.source, plans)
-                if not args.json:
-                    print(*mailbox.plan_lines(store.source, plans), sep="\n", flush=True)
-                elif args.dry_run:
-                    print_json(job.totals.mailbox)
-                if args.dry_run:
-                    return os.EX_OK
-                progress = Progress(store, plans, trainer.ledger_id(), StateFolder(settings.state))
-                job.totals.already_known = job.totals.unchanged = progress.unchanged
-                job.learn(progress.entries(), new_batch(Kind.MAILBOX, store.source, args.reporter), progress)
-        else:
+        if not args.mailbox:
+            job = Run(trainer, as_json=args.json, attached=args.attached)
             entries = inputs.entries(args, labelled=True)
             job.learn(entries, new_batch(Kind.LEARN, inputs.describe(args), args.reporter))
-        status = trainer.status()
-        if not (status.trained or args.json):
+            statuses.append(job.skipped.status)
+        for place in args.mailbox or ():
+            try:
+                statuses.append(learn_mailbox(place, args, trainer, StateFolder(settings.state)))
+            except SpamoddsError as error:
+                if len(args.mailbox) == 1:
+                    raise
+                statuses.append(fail(error, error.status))
+        if not (args.json or args.dry_run or (status := trainer.status()).trained):
             print(readiness(status.spam, status.ham, status.min_messages_per_class))
-    return job.skipped.status
+    return next(filter(None, statuses), os.EX_OK)

@@ -28,7 +28,13 @@ WHAT_IS_STORED = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("a whole mailbox, labelled by folder")
-    group.add_argument("--mailbox", metavar="PLACE", help="a Maildir++ tree, or imaps://USER@HOST[:PORT]")
+    group.add_argument(
+        "--mailbox",
+        nargs="+",
+        action="extend",
+        metavar="PLACE",
+        help="a Maildir++ tree, or imaps://USER@HOST[:PORT]",
+    )
     group.add_argument("--dry-run", action="store_true", help="show the plan and learn nothing")
     for option, effect in (("spam", "is spam"), ("ham", "is ham"), ("skip", "is not learned")):
         group.add_argument(
@@ -49,6 +55,21 @@ def refuse_password(_: str) -> None:
     raise argparse.ArgumentTypeError("other users can see a command line; use --password-file")
 
 
+def check_arguments(args: argparse.Namespace) -> None:
+    if not args.mailbox:
+        if args.dry_run:
+            raise UsageError(
+                "--dry-run shows the plan for a --mailbox; `spamodds undo --last` reverts any run"
+            )
+        if args.spam_folder or args.ham_folder or args.skip_folder:
+            raise UsageError("--spam-folder, --ham-folder and --skip-folder only work with --mailbox")
+    elif args.sources:
+        raise UsageError("--mailbox labels mail by its folder; learn other sources in a run of their own")
+    servers = {place.rpartition("@")[2].lower() for place in args.mailbox or () if "://" in place}
+    if len(servers) > 1 and (args.password_file or PASSWORD_VARIABLE in os.environ):
+        raise UsageError("one password would go to several servers; learn each server in a run of its own")
+
+
 def plan_for(store: MailStore, args: argparse.Namespace) -> list[FolderPlan]:
     asked = {
         FolderRole.KEPT: args.ham_folder,
@@ -59,15 +80,15 @@ def plan_for(store: MailStore, args: argparse.Namespace) -> list[FolderPlan]:
     return make_plan(store, chosen, time.time() - args.recent_days * DAY_SECONDS)
 
 
-def open_store(args: argparse.Namespace) -> AbstractContextManager[MailStore]:
-    if "://" in args.mailbox:
+def open_store(place: str, args: argparse.Namespace) -> AbstractContextManager[MailStore]:
+    if "://" in place:
         from spamodds.sources.account.imap import Imap
         from spamodds.sources.account.login import ImapAddress, log_in
 
-        address = ImapAddress.parse(args.mailbox)
+        address = ImapAddress.parse(place)
         secret = password(args.password_file, str(address))
         return closing(Imap(str(address), lambda: log_in(address, secret, args.ca_file)))
-    return nullcontext(Maildir(args.mailbox))
+    return nullcontext(Maildir(place))
 
 
 def password(file: Path | None, account: str) -> str:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from spamodds.label import Label
+from spamodds.sources.account.roles import DISCARDED, NAMES, decoded, letters_of, role_of
 from spamodds.sources.item import Problem
 from spamodds.sources.labels import WORDS, label_of_folder
 
@@ -17,6 +18,7 @@ OWN_FILES = re.compile(
     r"|\.(?:mh_sequences|uidvalidity|mbsyncstate|DS_Store|_.*)|[,#]\d+"
 )
 OWN_FOLDERS = (".imap", ".notmuch", ".git", ".svn", ".hg", "courierimapkeywords")
+OWN_FILE = "not mail: another program's index or settings"
 
 
 def walk(folder: str, label: Label | None, seen: set[tuple[int, int]]) -> Iterator[str | Problem]:
@@ -34,18 +36,18 @@ def walk(folder: str, label: Label | None, seen: set[tuple[int, int]]) -> Iterat
     is_maildir = any(name in others for name in MAILDIR_MESSAGES)
     for name in files:
         if OWN_FILES.fullmatch(name):
-            yield own_file(prefix + name)
-        elif label and (own := WORDS.get(name.lower().removesuffix(".mbox"), label)) != label:
+            yield Problem(prefix + name, OWN_FILE, os.EX_OK)
+        elif label and (own := file_suggests(name) or label) != label:
             yield contradicting(prefix + name, own)
         else:
             yield prefix + name
     for name in others:
         path = prefix + name
         if name in OWN_FOLDERS:
-            yield own_file(path)
+            yield Problem(path, OWN_FILE, os.EX_OK)
         elif is_maildir and name == "tmp":
             continue  # Deliveries that are not finished.
-        elif label and (own := label_of_folder(name) or label) != label:
+        elif label and (own := folder_suggests(name) or label) != label:
             yield contradicting(path, own)
         elif os.path.isdir(path) or not os.path.exists(path):
             yield from walk(path, label, seen)
@@ -73,10 +75,20 @@ def is_in_maildir(path: str) -> bool:
     return MAILDIR_FILE.search(path) is not None
 
 
-def own_file(path: str) -> Problem:
-    return Problem(path, "not mail: another program's index or settings", os.EX_OK)
+def folder_suggests(name: str) -> Label | None:
+    """Whoever learns a whole Maildir as ham means neither its Junk nor the spam in its Trash."""
+    steps = decoded(name).removesuffix(".sbd").removesuffix(".mbox").strip(".").split(".")
+    return label_of_folder(name) or (Label.SPAM if role_of(steps) in DISCARDED else None)
+
+
+def file_suggests(name: str) -> Label | None:
+    """The same for an mbox. Only its whole name counts, as a message's file may be named by its subject."""
+    if name[:1].isdigit():
+        return None
+    stem = decoded(name).lower().removesuffix(".mbox")
+    return WORDS.get(stem) or (Label.SPAM if NAMES.get(letters_of(stem)) in DISCARDED else None)
 
 
 def contradicting(path: str, label: Label) -> Problem:
-    """Whoever learns a whole Maildir as ham does not mean its Junk."""
-    return Problem(path, f"its name suggests {label}. To learn it, pass it as its own argument", os.EX_OK)
+    held = "spam or trash" if label is Label.SPAM else label
+    return Problem(path, f"its name suggests {held}. To learn it, pass it as its own argument", os.EX_OK)

@@ -8,10 +8,13 @@ import msgspec
 
 from spamodds.label import Label
 from spamodds.mail import limits, mime
+from spamodds.mail.attached import may_have_attached
 from spamodds.mail.message import Message
 
 # A longer message is parsed as it is read, which drops its attachments and so bounds what an item holds.
 MAX_RAW_BYTES = 256 * 1024
+# Unless a message is attached to it: that can only be taken out of the bytes.
+MAX_HELD_BYTES = 32 * 1024 * 1024
 
 
 class Item(msgspec.Struct):
@@ -46,11 +49,13 @@ Entry = Item | Problem
 
 def gather(chunks: Iterable[bytes]) -> bytes | Message:
     """The content of an item, from one message's bytes."""
-    rest, held, size = iter(chunks), [], 0
+    rest, held, size, limit = iter(chunks), [], 0, MAX_RAW_BYTES
     for chunk in rest:
         held.append(chunk)
         size += len(chunk)
-        if size > MAX_RAW_BYTES:
+        if size > limit == MAX_RAW_BYTES and may_have_attached(b"".join(held)):
+            limit = MAX_HELD_BYTES
+        if size > limit:
             return parse_stream(chain(held, rest))
     return b"".join(held)
 

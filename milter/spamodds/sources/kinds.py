@@ -20,7 +20,18 @@ SIGNATURES = {
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
     rb"PK\x03\x04|Rar!|7z\xbc\xaf|.{257}ustar": "an archive; unpack it first",
     rb"\xd0\xcf\x11\xe0|!BDN": "an Outlook or Office file; export its mail as .eml or mbox",
-    rb"Dovecot-LZ4": "LZ4 data from Dovecot; read it over IMAP with --mailbox",
+}
+# Mail that cannot be read in this form. Unlike a picture in a folder, skipping it loses something.
+DOVEADM = "export it with `doveadm fetch -u USER 'uid text' mailbox FOLDER`, or read it over IMAP"
+UNREADABLE_MAIL = {
+    rb"Dovecot-LZ4": f"Dovecot's LZ4 format; {DOVEADM}",
+    rb"CRYPTED\x03\x07": f"encrypted by Dovecot's mail_crypt; {DOVEADM}",
+    rb"[12] M[\da-f]+ C[\da-f]+": f"Dovecot's mdbox or sdbox format; {DOVEADM}",
+    rb'(?i)(?:(?:\w+=[^\n]{0,200} )?text=|text\n|\[\{[^\n]{0,200}"text":")%b' % KNOWN_HEADER: (
+        "output of `doveadm -f flow`, `tab` or `json`; run doveadm fetch without -f"
+    ),
+    rb"C[O_] +\d+ +\d+ +\d+": "a Postfix queue file; print it with `postcat`",
+    rb"\w{6}-\w{6,11}-\w{2,4}-[HD]\n": "half of an Exim queue entry; print it with `exim -Mvc`",
 }
 
 
@@ -43,5 +54,5 @@ def not_text(head: bytes) -> str | None:
     return signature(head) or ("binary data" if BINARY.search(head) else None)
 
 
-def signature(head: bytes) -> str | None:
-    return next((kind for start, kind in SIGNATURES.items() if re.match(start, head, re.DOTALL)), None)
+def signature(head: bytes, signatures: dict[bytes, str] = SIGNATURES) -> str | None:
+    return next((kind for start, kind in signatures.items() if re.match(start, head, re.DOTALL)), None)

@@ -1,12 +1,15 @@
 """Split an mbox into its messages, holding only a chunk of it at a time."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from operator import itemgetter
 
 from spamodds.label import Label
-from spamodds.sources.item import Item, gather
+from spamodds.mail.values import header_text
+from spamodds.sources.account.roles import DISCARDED, NAMES, letters_of
+from spamodds.sources.item import Entry, Item, Problem, gather
 from spamodds.sources.kinds import KNOWN_HEADER
 from spamodds.sources.stream import peek
 
@@ -24,18 +27,23 @@ QUOTED = re.compile(rb"\n>(?=>{0,100}From )")
 HEADER_END = re.compile(rb"\n\r?\n")
 MOZILLA_STATUS = re.compile(rb"^X-Mozilla-Status: *([0-9a-f]{4})\s*$", re.IGNORECASE | re.MULTILINE)
 MOZILLA_EXPUNGED = 0x0008
+GMAIL_LABELS = re.compile(rb"\nX-Gmail-Labels:(.*(?:\n[ \t].*)*)")
 
 
-def read_mbox(name: str, label: Label | None, chunks: Iterable[bytes]) -> Iterator[Item]:
+def read_mbox(name: str, label: Label | None, chunks: Iterable[bytes]) -> Iterator[Entry]:
     """The messages, named NAME:1, NAME:2 and so on; a lone message keeps the file's name."""
-    held = None
+    held, left_out = None, 0
     for number, pieces in groupby(numbered_pieces(chunks), itemgetter(0)):
         if held:
             yield held
         head, message = peek(map(itemgetter(1), pieces))
-        held = Item(f"{name}:{number}", label, gather(message)) if is_live(head) else None
+        unwanted = label is Label.HAM and is_discarded_in_gmail(head)
+        left_out += unwanted
+        held = Item(f"{name}:{number}", label, gather(message)) if is_live(head) and not unwanted else None
     if held:
         yield Item(name, label, held.content) if number == 1 else held
+    if left_out:
+        yield Problem(name, f"{left_out:,} of its messages were in Gmail's Spam or Trash", os.EX_OK)
 
 
 def numbered_pieces(chunks: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
@@ -74,3 +82,10 @@ def is_live(head: bytes) -> bool:
     if b"Mozilla" in headers and (status := MOZILLA_STATUS.search(headers)):
         return not int(status[1], 16) & MOZILLA_EXPUNGED
     return bool(head.strip()) and not (b"\nX-IMAP: " in headers and b"FOLDER INTERNAL DATA" in headers)
+
+
+def is_discarded_in_gmail(head: bytes) -> bool:
+    """Google Takeout puts all folders in one mbox, and each message's labels at its top."""
+    found = GMAIL_LABELS.search(head, 0, SEPARATOR_BYTES)
+    labels = header_text(found[1]).decode(errors="replace").split(",") if found else []
+    return any(NAMES.get(letters_of(label)) in DISCARDED for label in labels)

@@ -12,7 +12,8 @@ from spamodds.errors import DataError
 from spamodds.label import Label
 from spamodds.sources import kinds
 from spamodds.sources.columns import TableOptions
-from spamodds.sources.folders import is_in_maildir, walk
+from spamodds.sources.exports import export_format, read_export
+from spamodds.sources.folders import OWN_FILE, is_in_maildir, walk
 from spamodds.sources.index import SHAPE, index_lines, is_index, resolve_path
 from spamodds.sources.item import Entry, Item, Problem, gather
 from spamodds.sources.mbox import FIRST_SEPARATOR, read_mbox
@@ -32,11 +33,17 @@ class ReadOptions(msgspec.Struct, frozen=True):
     named: bool = True
     # An index that is not followed from inside another cannot lead back to itself.
     follows_index: bool = True
+    # A file in a Maildir is one message, whatever it looks like.
+    in_maildir: bool = False
 
 
 def read(path: str, label: Label | None = None, table: TableOptions = ANY_TABLE) -> Iterator[Entry]:
     """The messages of a file, folder tree, mailbox, index or table; `-` is standard input."""
     return read_path(path, ReadOptions(label, table))
+
+
+def read_maildir_file(path: str, label: Label | None = None) -> Entry:
+    return next(read_path(path, ReadOptions(label, in_maildir=True)))
 
 
 def read_index(path: str, table: TableOptions = ANY_TABLE) -> Iterator[Entry]:
@@ -93,20 +100,35 @@ def read_path(path: str, options: ReadOptions) -> Iterator[Entry]:
 
 def read_folder(folder: str, options: ReadOptions) -> Iterator[Entry]:
     inside = ReadOptions(options.label, options.table, named=False, follows_index=False)
+    has_mail = failed = has_others = False
     for found in walk(folder, options.label, set()):
-        if isinstance(found, Problem):
-            yield found
-        else:
-            yield from read_path(found, inside)
+        for entry in [found] if isinstance(found, Problem) else read_path(found, inside):
+            if isinstance(entry, Item):
+                has_mail = True
+            else:
+                failed |= entry.status != os.EX_OK
+                has_others |= entry.reason != OWN_FILE
+            yield entry
+    # An empty folder or Maildir is routine for a nightly job. One with only other files is a mistake.
+    if has_others and not (has_mail or failed):
+        yield Problem(folder, "no mail was read from this folder")
 
 
 def read_content(path: str, chunks: Iterable[bytes], options: ReadOptions) -> Iterator[Entry]:
     head, chunks = peek(decompressed(chunks))
     if head.startswith(BYTE_ORDER_MARKS):
         head, chunks = peek(as_utf8(chunks))
-    if not kinds.is_mail(head) or is_table_name(path):
+    in_maildir = options.in_maildir or is_in_maildir(path)
+    if reason := kinds.signature(head, kinds.UNREADABLE_MAIL):
+        yield Problem(path, reason)
+    elif in_maildir:
+        kind = None if kinds.is_mail(head) else kinds.not_text(head)
+        yield Problem(path, f"not mail: {kind}") if kind else Item(path, options.label, gather(chunks))
+    elif export := export_format(head):
+        yield from read_export(path, options.label, chunks, export)
+    elif not kinds.is_mail(head) or is_table_name(path):
         yield from read_without_headers(path, head, chunks, options)
-    elif FIRST_SEPARATOR.match(head) and not is_in_maildir(path):
+    elif FIRST_SEPARATOR.match(head):
         yield from read_mbox(path, options.label, chunks)
     else:
         yield Item(path, options.label, gather(chunks))
@@ -116,7 +138,7 @@ def read_without_headers(
     path: str, head: bytes, chunks: Iterator[bytes], options: ReadOptions
 ) -> Iterator[Entry]:
     """A list of mail, a bare body that someone gave as mail, or something else."""
-    called_mail = MAIL_SUFFIX.search(path) or is_in_maildir(path)
+    called_mail = MAIL_SUFFIX.search(path)
     called_table = options.named and is_table_name(path) and head.strip() and not kinds.signature(head)
     lines = first_lines(head)
 

@@ -3,6 +3,7 @@
 import os
 import socket
 import stat
+from collections import deque
 
 from spamodds.daemon.log import log
 from spamodds.daemon.spamd.wire import ProtocolError, Request, SpamdConnection, success
@@ -10,28 +11,30 @@ from spamodds.errors import AccessError, DataError
 from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
 from spamodds.ledger.records import Outcome
-from spamodds.mail.mime import Reader
+from spamodds.mail import mime
+from spamodds.mail.attached import unwrapped
 from spamodds.printable import printable
+from spamodds.sources.item import gather
 
 MAX_REPORTER_CHARS = 320
 UNKNOWN_REPORTER = "unknown"
 
 
 def tell(client: SpamdConnection, request: Request, trainer: Trainer, refusal: str) -> None:
-    reader, empty = Reader(), True
-    # Read first: a client that is still writing would see a broken pipe instead of the reason.
-    for chunk in client.message(request):
-        reader.feed(chunk)
-        empty = empty and not chunk.strip()
+    # Read all first: a client that is still writing would see a broken pipe instead of the reason.
+    chunks = client.message(request)
+    content = gather(chunks)
+    deque(chunks, maxlen=0)
     if refusal:
         raise AccessError(refusal)
     label = label_of(request)
     if "content-length" not in request.headers:
         raise ProtocolError("TELL needs a Content-length header, so that a truncated message is not learned")
-    if empty:
+    if isinstance(content, bytes) and not content.strip():
         raise DataError("the message is empty")
     reporter = printable(request.headers.get("user", ""))[:MAX_REPORTER_CHARS] or UNKNOWN_REPORTER
-    outcome = trainer.report(reader.finish(), label, reporter)
+    message = mime.parse(unwrapped(content)) if isinstance(content, bytes) else content
+    outcome = trainer.report(message, label, reporter)
     if outcome is Outcome.REFUSED:
         raise DataError("the GTUBE test message is never learned")
     log(f"report: label={label or 'none'} outcome={outcome} reporter={reporter}")

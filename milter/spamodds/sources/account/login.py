@@ -47,8 +47,10 @@ def log_in(address: ImapAddress, password: str, ca_file: str | None) -> Any:
         context = ssl.create_default_context(cafile=ca_file)
     except OSError as error:
         raise NoInputError(f"cannot read certificates from {ca_file}: {error.strerror}") from error
+    # Python 3.13 changed both defaults. Strict checks refuse an authority made by plain `openssl req -x509`.
+    context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
     implicit = address.scheme == "imaps"
-    with explained(address), ExitStack() as on_failure:
+    with explained(address, ca_file), ExitStack() as on_failure:
         client = IMAPClient(
             address.host, address.port, ssl=implicit, ssl_context=context, timeout=TIMEOUT_SECONDS
         )
@@ -63,13 +65,14 @@ def log_in(address: ImapAddress, password: str, ca_file: str | None) -> Any:
 
 
 @contextmanager
-def explained(address: ImapAddress) -> Iterator[None]:
+def explained(address: ImapAddress, ca_file: str | None) -> Iterator[None]:
     try:
         yield
     except ssl.SSLCertVerificationError as error:
+        fix = f"{ca_file} must hold it or its authority" if ca_file else "if it is your own, use --ca-file"
         raise UnavailableError(
             f"{address}: the server's certificate is not trusted: {error.verify_message}\n"
-            "if it is your own, give it or its authority with --ca-file"
+            f"{fix}; it must also be current, and name {address.host}"
         ) from error
     except exceptions.LoginError as error:
         raise AccessError(f"{address}: the server refused the login: {error}") from error

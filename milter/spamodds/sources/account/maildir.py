@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from spamodds.errors import NoInputError
+from spamodds.errors import DataError, NoInputError
 from spamodds.label import Label
-from spamodds.sources.account.roles import FolderRole, role_of
+from spamodds.sources.account.roles import FolderRole, decoded, role_of
 from spamodds.sources.account.store import DELETED, DRAFT, SEEN, Folder, ListedMessage, moved_meanwhile
 from spamodds.sources.folders import MAILDIR_MESSAGES
 from spamodds.sources.item import Entry, Item, Problem
-from spamodds.sources.paths import read
+from spamodds.sources.kinds import DOVEADM
+from spamodds.sources.paths import read_maildir_file
 
 FLAG_LETTERS = {"S": SEEN, "T": DELETED, "D": DRAFT}
 # The colon is replaced on file systems that forbid it.
@@ -26,6 +27,10 @@ class Maildir:
             raise NoInputError(f"{path}: {error.strerror}; give a Maildir or imaps://USER@HOST") from error
         roots = (path, os.path.join(path, "Maildir"))
         found = [root for root in roots if is_maildir(root) or is_maildir(os.path.join(root, "INBOX"))]
+        if not found and any(
+            os.path.isdir(os.path.join(path, dbox, "mailboxes")) for dbox in ("", "mdbox", "sdbox")
+        ):
+            raise DataError(f"{path} is in Dovecot's mdbox or sdbox format; {DOVEADM}")
         if not found:
             raise NoInputError(
                 f"{path} is not one person's Maildir: it has no cur or new, nor an INBOX with them"
@@ -58,13 +63,14 @@ class Maildir:
         try:
             os.listdir(folder.place)
             letters = FLAG_LETTERS | keyword_letters(folder.place)
-            for place in filter(
-                os.path.isdir, (os.path.join(folder.place, name) for name in MAILDIR_MESSAGES)
-            ):
+            for place in (os.path.join(folder.place, name) for name in MAILDIR_MESSAGES):
+                # The owner could link to any file that root can read.
+                if os.path.islink(place) or not os.path.isdir(place):
+                    continue
                 with os.scandir(place) as entries:
                     for entry in entries:
                         with suppress(FileNotFoundError):
-                            if entry.is_file() and not entry.name.startswith("."):
+                            if entry.is_file(follow_symlinks=False) and not entry.name.startswith("."):
                                 found.append(listed(entry, letters))
         except OSError as error:
             return Problem.unreadable(folder.place, error)
@@ -72,30 +78,20 @@ class Maildir:
 
     def own_verdicts(self, folder: Folder, messages: Sequence[ListedMessage]) -> Iterator[str]:
         for message in messages:
-            entry = next(read(message.place), None)
+            entry = read_maildir_file(message.place)
             yield entry.message().own_verdict if isinstance(entry, Item) else ""
 
     def read(
         self, folder: Folder, messages: Sequence[ListedMessage], label: Label
     ) -> Iterator[tuple[ListedMessage, Entry]]:
         for message in messages:
-            for entry in read(message.place, label):
-                gone = isinstance(entry, Problem) and entry.status == os.EX_NOINPUT
-                yield message, moved_meanwhile(entry.name) if gone else entry
+            entry = read_maildir_file(message.place, label)
+            gone = isinstance(entry, Problem) and entry.status == os.EX_NOINPUT
+            yield message, moved_meanwhile(entry.name) if gone else entry
 
 
 def is_maildir(path: str) -> bool:
     return any(os.path.isdir(os.path.join(path, name)) for name in MAILDIR_MESSAGES)
-
-
-def decoded(name: str) -> str:
-    """A folder's name, which servers store in IMAP's modified UTF-7."""
-    if "&" in name and name.isascii():
-        from imapclient import imap_utf7
-
-        with suppress(UnicodeError):
-            return str(imap_utf7.decode(name.encode()))
-    return name
 
 
 def keyword_letters(place: str) -> dict[str, str]:

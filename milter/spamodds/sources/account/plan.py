@@ -1,4 +1,4 @@
-"""Decide which messages of a mailbox someone has judged, and so can teach."""
+"""Decide which messages of a mailbox someone has judged, and so can be learned."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -26,18 +26,21 @@ class FolderPlan(msgspec.Struct):
 
 def make_plan(store: MailStore, chosen: Mapping[str, FolderRole], recent_from: float) -> list[FolderPlan]:
     """A plan for each folder, those of spam first. `chosen` gives roles by name, whatever they would be."""
-    roles = folder_roles(store.folders(), chosen)
+    roles = folder_roles(store, chosen)
     plans = [plan_folder(store, folder, role, recent_from) for folder, role in roles.items()]
     return sorted(plans, key=lambda plan: [Label.SPAM, Label.HAM, None].index(plan.role.label))
 
 
-def folder_roles(folders: list[Folder], chosen: Mapping[str, FolderRole]) -> dict[Folder, FolderRole]:
+def folder_roles(store: MailStore, chosen: Mapping[str, FolderRole]) -> dict[Folder, FolderRole]:
     def spelling(name: str) -> str:
         return name.casefold().replace(".", "/").strip("/")
 
+    folders = store.folders()
     known = {spelling(folder.name) for folder in folders}
     if unknown := [name for name in chosen if spelling(name) not in known]:
-        raise UsageError(f"there is no folder {unknown[0]!r}; --dry-run without that option lists them")
+        raise UsageError(
+            f"{store.source} has no folder {unknown[0]!r}; --dry-run without that option lists them"
+        )
     wanted = {spelling(name): role for name, role in chosen.items()}
     by_path: dict[tuple[str, ...], FolderRole] = {}
     roles = {}
@@ -60,11 +63,11 @@ def plan_folder(store: MailStore, folder: Folder, role: FolderRole, recent_from:
     if isinstance(messages, Problem):
         plan.problem = messages
         return plan
-    tagged = set()
-    if role == FolderRole.JUNK:
-        unconfirmed = [message for message in messages if not message.flags & MARKED_JUNK]
-        verdicts = zip(unconfirmed, store.own_verdicts(folder, unconfirmed), strict=True)
-        tagged = {message.key for message, verdict in verdicts if verdict.startswith("Yes")}
+    # A Sieve rule files tagged mail too, so outside Junk it takes a reader to overrule the tag.
+    confirming = MARKED_JUNK if role == FolderRole.JUNK else {SEEN, *MARKED_NOT_JUNK}
+    unconfirmed = [one for one in messages if role != FolderRole.INBOX and not one.flags & confirming]
+    verdicts = zip(unconfirmed, store.own_verdicts(folder, unconfirmed) if unconfirmed else (), strict=True)
+    tagged = {message.key for message, verdict in verdicts if verdict.startswith("Yes")}
     for message in messages:
         if reason := OWN_VERDICT if message.key in tagged else objection(message, role, recent_from):
             plan.left_out[reason] += 1

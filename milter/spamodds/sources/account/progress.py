@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from spamodds.sources.account.plan import FolderPlan
 from spamodds.sources.account.store import ListedMessage, MailStore
+from spamodds.sources.attached import originals
 from spamodds.sources.item import Entry, Item
 from spamodds.state import StateFolder
 
@@ -21,9 +22,15 @@ class Progress:
     """
 
     def __init__(
-        self, store: MailStore, plans: list[FolderPlan], ledger_id: object, state: StateFolder
+        self,
+        store: MailStore,
+        plans: list[FolderPlan],
+        ledger_id: object,
+        state: StateFolder,
+        *,
+        attached: bool = False,
     ) -> None:
-        self.store, self.ledger_id, self.state = store, ledger_id, state
+        self.store, self.ledger_id, self.state, self.attached = store, ledger_id, state, attached
         self.file = f"mailbox-{hashlib.sha256(os.fsencode(store.source)).hexdigest()[:16]}.progress"
         saved = b""
         with suppress(FileNotFoundError), os.fdopen(state.open(self.file), "rb") as file:
@@ -44,7 +51,7 @@ class Progress:
 
     def mark(self, plan: FolderPlan, message: ListedMessage) -> bytes:
         place = ascii((self.ledger_id, plan.folder.path, str(plan.role.label), message.key))
-        return hashlib.sha256(place.encode()).digest()[:MARK_BYTES]
+        return hashlib.sha256(place.encode() + b"attached" * self.attached).digest()[:MARK_BYTES]
 
     def entries(self) -> Iterator[Entry]:
         for plan, messages in self.waiting:
@@ -53,8 +60,10 @@ class Progress:
                 yield plan.problem
             elif messages and plan.role.label:
                 for message, entry in self.store.read(plan.folder, messages, plan.role.label):
-                    self.unsettled.append(self.mark(plan, message) if isinstance(entry, Item) else None)
-                    yield entry
+                    found = originals(entry, attached=self.attached)
+                    mark = self.mark(plan, message) if isinstance(found[-1], Item) else None
+                    self.unsettled += [None] * (len(found) - 1) + [mark]
+                    yield from found
 
     def settle(self, count: int) -> None:
         """Record that the first `count` entries are safely in the ledger."""

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from enum import StrEnum
 
 from spamodds.label import Label
@@ -40,6 +41,7 @@ FLAGS = {
     "\\flagged": FolderRole.VIEW,
     "\\important": FolderRole.VIEW,
 }
+# After a change here, run scripts/report-ham-sieve.py, so that Dovecot goes by the same names.
 COMMON_NAMES = {
     FolderRole.JUNK: """
         junk, junk mail, junk e-mail, spam, bulk mail, spamverdacht, unerwünscht, indésirables,
@@ -57,7 +59,7 @@ COMMON_NAMES = {
         prullenbak, prullenmand, verwijderde items, papperskorg, papperskorgen, borttagna objekt, papirkurv,
         slettet post, slettede elementer, roskakori, poistetut, kosz, elementy usunięte, koš,
         odstraněná pošta, kuka, törölt elemek, çöp kutusu, silinmiş öğeler, корзина, удаленные, кошик,
-        κάδος, διαγραμμένα, אשפה,
+        удалённые, видалені, gelöschte, supprimés, eliminados, κάδος, διαγραμμένα, אשפה,
         ゴミ箱, ごみ箱, 削除済みアイテム, 已删除, 已删除邮件, 垃圾桶, 垃圾箱, 휴지통, 지운 편지함""",
     FolderRole.DRAFTS: """
         drafts, draft, templates, entwürfe, vorlagen, brouillons, modèles, borradores, bozze,
@@ -70,10 +72,30 @@ COMMON_NAMES = {
         elementy wysłane, odeslané, odeslaná pošta, elküldött elemek, gönderilmiş öğeler, gönderilenler,
         отправленные, надіслані, απεσταλμένα, נשלחו, 送信済み, 送信済みアイテム, 送信済みメール,
         已发送, 已发送邮件, 寄件備份, 보낸편지함""",
+    FolderRole.UNCLEAR: "bulk",
     FolderRole.VIEW: "all mail, virtual",
     FolderRole.OTHER: "calendar, contacts, notes, tasks, journal, sync issues, kalender, kontakte, notizen",
 }
-SUSPECT = re.compile(r"spam|junk|quarant|phish|^bulk$")
+# Mail in these is not to be taken for ham.
+DISCARDED = (FolderRole.JUNK, FolderRole.TRASH, FolderRole.UNCLEAR)
+# These make a name unclear even inside a word. The names above do so as whole words: `Old Bin`, not `Robin`.
+SUSPECT = (
+    "spam",
+    "junk",
+    "quarant",
+    "phish",
+    "trash",
+    "deleted",
+    "papierkorb",
+    "спам",
+    "корзин",
+    "карантин",
+    "已删除",
+    "垃圾",
+    "迷惑",
+    "ゴミ箱",
+    "스팸",
+)
 # Folders that only hold the others.
 ROOTS = ("inbox", "gmail", "googlemail")
 
@@ -104,4 +126,23 @@ def role_of(path: Sequence[str], flags: Collection[str] = (), parent: FolderRole
     top = next((name for name in names if name not in ROOTS), "")
     if parent == FolderRole.JUNK or NAMES.get(top) == FolderRole.JUNK:
         return FolderRole.JUNK
-    return FolderRole.UNCLEAR if named or any(map(SUSPECT.search, names)) else FolderRole.KEPT
+    return FolderRole.UNCLEAR if any(map(is_suspect, path)) else FolderRole.KEPT
+
+
+def is_suspect(name: str) -> bool:
+    words = [letters_of(word) for word in re.split(r"[\W\d_]+", unicodedata.normalize("NFC", name))]
+    phrases = ("".join(words[start : start + size]) for start in range(len(words)) for size in range(1, 5))
+    whole = letters_of(name)
+    return any(letters_of(part) in whole for part in SUSPECT) or any(
+        NAMES.get(phrase) in DISCARDED for phrase in (whole, *phrases)
+    )
+
+
+def decoded(name: str) -> str:
+    """A folder's name, which servers store in IMAP's modified UTF-7."""
+    if "&" in name and name.isascii():
+        from imapclient import imap_utf7
+
+        with suppress(UnicodeError):
+            return str(imap_utf7.decode(name.encode()))
+    return name
