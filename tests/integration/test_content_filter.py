@@ -97,6 +97,10 @@ def test_a_message_is_counted_once_and_its_copy_scores_as_it_did_on_the_wire(sit
     assert rescored == pytest.approx(float(dict(spam_headers(copy))["X-Spam-Score"]), abs=0.011)
 
 
+def test_check_asks_for_no_change_to_master_cf(site):
+    assert site.spamodds.run("check", check=False).startswith("SPAMODDS OK")
+
+
 def test_released_mail_is_not_held_again_even_after_a_restart(site):
     _, mark = submit(site, SPAM[1], "careful", ADDR="192.0.2.1")
     [queue_id] = wait_for(site.held, "the message to be held")
