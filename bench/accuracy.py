@@ -1,7 +1,8 @@
-"""Accuracy beside the peers: python -m bench.accuracy CORPORA [PART...]
+"""Accuracy beside the peers: python -m bench.accuracy CORPORA [--no-peers] [PART...]
 
-The parts are splits, drift, odds, padding, corrections and collisions. They need Debian's bogofilter, crm114,
-rspamd, redis-server and spamassassin. The peers take half an hour, so their scores are kept in .cache/peers.
+The parts are splits, drift, odds, padding, corrections, reports, clones, unfamiliar and collisions.
+Splits, drift and padding also run the peers, which need Debian's bogofilter, crm114, rspamd, redis-server and
+spamassassin. The peers take half an hour, so their scores are kept in .cache/peers.
 """
 
 import hashlib
@@ -9,38 +10,23 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
-from bench import peers
+from bench import harm, peers
+from bench.table import heading, row
 from spamodds.evaluation.figures import fewest_errors, ranking_error_percent
 from spamodds.label import Label
 from spamodds.mail.mime import parse
-from spamodds.model.calibration import calibrate
-from spamodds.model.counts import Counts
-from spamodds.model.estimator import Estimator, calibration_sample
-from spamodds.settings.scoring import ModelSettings
 from testkit import sets
 from testkit.corpus import synthetic
-from testkit.model import examples
 from testkit.sets import Mail, Sets
-from testkit.tokens import TOKENIZER, keys
+from testkit.tokens import TOKENIZER
 
-PEERS = ("bogofilter", "crm114", "rspamd", "spamassassin")
+PEERS = () if "--no-peers" in sys.argv else ("bogofilter", "crm114", "rspamd", "spamassassin")
 CACHE = Path(".cache/peers")
 TAG, CLEAR = 2.2, 6.9
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def heading(*cells: str) -> None:
-    print()
-    row(*cells)
-    print("|---" * len(cells) + "|")
 
 
 def scores(name: str, train: Mail, test: Mail) -> np.ndarray:
@@ -80,24 +66,29 @@ def clear(found: np.ndarray, spam: np.ndarray) -> str:
 
 
 def compare(pairs: Sets) -> None:
-    heading("Set", "spamodds", *PEERS, "Ratio to the best", "At 1000:1 or more")
-    ratios, errors, fewest, every_score, every_label = [], 0, 0, [], []
+    heading("Set", "spamodds", *PEERS, *["Ratio to the best"] * bool(PEERS), "At 1000:1 or more")
+    own, best, every_score, every_label = [], [], [], []
     for title, (train, test) in pairs.items():
         spam, found = is_spam(test), scores("spamodds", train, test)
         ours, theirs = figures(found, spam), [figures(scores(name, train, test), spam) for name in PEERS]
-        ratios.append(ours[0] / min(ranking for ranking, _ in theirs))
-        errors, fewest = errors + ours[1], fewest + min(count for _, count in theirs)
+        cells = [f"{ranking:.4f} ({count})" for ranking, count in (ours, *theirs)]
+        if theirs:
+            best.append(np.min(theirs, axis=0))
+            cells.append(f"{ours[0] / best[-1][0]:.2f}")
+        own.append(ours)
         every_score.append(found)
         every_label.append(spam)
-        cells = [f"{ranking:.4f} ({count})" for ranking, count in (ours, *theirs)]
-        row(title, *cells, f"{ratios[-1]:.2f}", clear(found, spam))
-    overall = f"**{statistics.geometric_mean(ratios):.2f}**; {errors} errors against {fewest}"
-    row(
-        "All",
-        *[""] * (1 + len(PEERS)),
-        overall,
-        clear(np.concatenate(every_score), np.concatenate(every_label)),
-    )
+        row(title, *cells, clear(found, spam))
+    ranking, errors = overall(own)
+    cells = [f"{ranking:.4f} ({errors})", *[""] * len(PEERS)]
+    if best:
+        cells.append(f"**{ranking / overall(best)[0]:.2f}**; {errors} errors against {overall(best)[1]}")
+    row("All", *cells, clear(np.concatenate(every_score), np.concatenate(every_label)))
+
+
+def overall(results: list) -> tuple[float, int]:
+    rankings, errors = zip(*results, strict=True)
+    return statistics.geometric_mean(rankings), int(sum(errors))
 
 
 def odds(corpora: Path) -> None:
@@ -118,14 +109,14 @@ def odds(corpora: Path) -> None:
             (scores("spamodds", choose(mail[name][0]), mail[name][1]), is_spam(mail[name][1]))
             for name in names
         ]
-        rankings, errors = zip(*(figures(*run) for run in runs), strict=True)
+        ranking, errors = overall([figures(*run) for run in runs])
         found, spam = map(np.concatenate, zip(*runs, strict=True))
         tagged = [f"{(found[members] >= TAG).mean():.1%}" for members in (~spam, spam)]
         row(
             title,
             len(names),
-            f"{statistics.geometric_mean(rankings):.3f}",
-            sum(errors),
+            f"{ranking:.3f}",
+            errors,
             *tagged,
             clear(found, spam),
         )
@@ -136,12 +127,13 @@ def padding(corpora: Path) -> None:
         found, spam = scores(name, train, test), is_spam(test)
         return int((found[spam] <= np.quantile(found[~spam], 0.99, method="higher")).sum())
 
-    heading("Split", "Padding", "Spam", "Past spamodds", "Past bogofilter")
+    filters = ("spamodds", *PEERS[:1])
+    heading("Split", "Padding", "Spam", *(f"Past {name}" for name in filters))
     for name in ("spamassassin", "enron1", "enron2"):
         train, test = sets.halves(corpora, name)
         for in_front in (False, True):
             attack = sets.padded(test, in_front=in_front)
-            through = [missed(peer, train, attack) for peer in ("spamodds", "bogofilter")]
+            through = [missed(peer, train, attack) for peer in filters]
             row(name, "before the text" if in_front else "after the text", is_spam(attack).sum(), *through)
     heading("Split", "Ham tagged after learning plain spam", "After learning it padded")
     for name in ("spamassassin", "enron1", "enron2"):
@@ -149,27 +141,6 @@ def padding(corpora: Path) -> None:
         ham = sets.of(test, Label.HAM)
         tagged = [(scores("spamodds", mail, ham) >= TAG).sum() for mail in (train, sets.padded(train))]
         row(name, *(f"{count} of {len(ham):,}" for count in tagged))
-
-
-def corrections(corpora: Path) -> None:
-    """Each mistake is corrected by itself. Its next copy has a new Message-ID and one more word."""
-    mistakes, mended = Counter[Label](), Counter[Label]()
-    for train, test in sets.splits(corpora).values():
-        learned, base = examples(train), Counts()
-        for example in learned:
-            base.add(example.keys, example.label)
-        calibration = calibrate(base, Counts(), calibration_sample(learned))
-        before = Estimator(base, Counts(), calibration, ModelSettings())
-        for label, raw in test:
-            if (before.log_odds(keys(raw)) >= TAG) != (label == Label.SPAM):
-                (delta := Counts()).add(keys(raw), label)
-                copy = b"Message-ID: <next@copy.example>\n%b\nqzjxkw\n" % raw
-                after = Estimator(base, delta, calibration, ModelSettings()).log_odds(keys(copy))
-                mistakes[label] += 1
-                mended[label] += (after >= TAG) == (label == Label.SPAM)
-    heading("Really", "Mistakes", "Next copy right")
-    for label in Label:
-        row(label, mistakes[label], mended[label])
 
 
 def collisions(corpora: Path) -> None:
@@ -188,12 +159,16 @@ PARTS = {
     "drift": lambda corpora: compare(sets.drifting(corpora)),
     "odds": odds,
     "padding": padding,
-    "corrections": corrections,
+    "corrections": harm.corrections,
+    "reports": harm.reports,
+    "clones": harm.clones,
+    "unfamiliar": harm.unfamiliar,
     "collisions": collisions,
 }
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(PARTS):
+    arguments = [argument for argument in sys.argv[1:] if argument != "--no-peers"]
+    if not arguments or not set(arguments[1:]) <= set(PARTS):
         sys.exit(__doc__)
-    for part in sys.argv[2:] or PARTS:
-        PARTS[part](Path(sys.argv[1]))
+    for part in arguments[1:] or PARTS:
+        PARTS[part](Path(arguments[0]))

@@ -47,6 +47,16 @@ def drifting(corpora: Path) -> Sets:
     return sets
 
 
+def folder(corpora: Path, name: str, label: Label) -> Mail:
+    return [(label, path.read_bytes()) for path in sorted((corpora / name).glob("*.eml"))]
+
+
+def unfamiliar(corpora: Path) -> dict[str, Mail]:
+    """Recent good mail, of kinds that the splits lack."""
+    kinds = ("newsletters", "account-mail", "bounces", "german")
+    return {kind: folder(corpora, f"ham-2020s/{kind}", Label.HAM) for kind in kinds}
+
+
 def some(mail: Mail, ham: int, spam: int) -> Mail:
     return [*of(mail, Label.HAM)[-ham:], *of(mail, Label.SPAM)[-spam:]]
 

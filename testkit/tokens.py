@@ -8,7 +8,8 @@ TOKENIZER = Tokenizer(TokenSettings())
 
 
 def tokens(raw, tokenizer=TOKENIZER):
-    return {f"{token.field} {token.text}" for token in tokenizer.tokens(parse(raw))}
+    """All but the fingerprints, which change with any other token."""
+    return {f"{token.field} {token.text}" for token in tokenizer.tokens(parse(raw)) if token.field != "copy"}
 
 
 def words(raw, field="word"):

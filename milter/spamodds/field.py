@@ -3,6 +3,8 @@
 from enum import IntEnum
 
 FIELD_MASK = 15
+# A key of the field `copy` has its kind of fingerprint in the two bits from here.
+FINGERPRINT_SHIFT = 5
 
 
 class Field(IntEnum):
@@ -22,6 +24,15 @@ class Field(IntEnum):
 
     def __str__(self) -> str:
         return self.name.lower()
+
+
+class Fingerprint(IntEnum):
+    # Much the same text, from the same domain.
+    LOOSE = 0
+    # The same text but for a few words, and the same sender, link hosts, attachments and structure.
+    STRICT = 1
+    # The same but for the text, and the same link paths too.
+    LINKS = 2
 
 
 FIELD_NAMES = tuple(map(str, Field))

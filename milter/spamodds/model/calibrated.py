@@ -1,68 +1,130 @@
 # cython: infer_types=True
-"""The default estimator: each field's measures, weighed as the calibration says."""
+"""The default estimator: each field's measures, weighed as the calibration says, and then corrected.
+
+The corrections are for padding, for caution and for copies. docs/model.md explains each.
+"""
 
 from math import copysign, tanh
 
 from spamodds.field import FIELD_NAMES, Field
 from spamodds.model.calibration import DAMPED_FROM, UNSEEN, Calibration
+from spamodds.model.copies import Copies
 from spamodds.model.evidence import Features, TokenWeights
 from spamodds.model.learned import Learned
 from spamodds.model.padding import log_odds_if_padded
+from spamodds.model.support import Support
 from spamodds.settings.scoring import ModelSettings
 
 UNSEEN_NAMES = tuple(map(str, UNSEEN))
 
-# With fewer of its words known than this, as in a new language, a message is strange more than spammy.
+# With fewer of its words known than this, as in a new language, a message is unfamiliar more than spammy.
 FAMILIAR_SHARE = 0.3
 # With fewer known tokens than this there is little to go on but the bias.
 ENOUGH_TOKENS = 30
 # Such a message may still come up to this, just short of being tagged.
-STRANGE_AT_MOST = 2.0
+UNFAMILIAR_AT_MOST = 2.0
 
-# Padding can get a message tagged, but cannot by itself get it refused.
-PADDED_AT_MOST = 3.9
-
-# A copy of a learned message scores at least, or at most, this. About one label in fifty is wrong,
-# so one label justifies no more, and cannot by itself get mail refused.
-SPAM_COPY = 3.9
+# About one label in fifty is wrong, so one label justifies no more than this. It gets a message tagged but
+# not refused. Padding, a copy of a spam, and a score that lacks support all stop here.
+WEAK_AT_MOST = 3.9
+# A copy of a ham scores at most this.
 HAM_COPY = -2.0
-# One matching fingerprint may be chance.
-COPY_STRENGTH = (0.0, 0.0, 0.5)
+
+# A score may pass WEAK_AT_MOST by this many times as much as it would with one spam fewer for every token.
+DISCOUNTED_SLOPE = 2.0
+# A message repeats one learned spam if fewer of its pairs than the first share are new to spam, and more
+# than the second were in exactly one.
+REPEAT_NEW, REPEAT_ONCE = 0.35, 0.15
+# The shares of `Support` at which trust in a high score begins, and at which it is full.
+LANGUAGE_SHARES = (0.25, 0.45)
+FORMAT_SHARES = (0.4, 0.7)
+TYPICAL_SHARE = 0.24
 
 
 class Calibrated:
-    def __init__(self, learned: Learned, calibration: Calibration, settings: ModelSettings) -> None:
-        self._learned, self._calibration = learned, calibration
-        self._scales = TokenWeights(learned.spam, learned.ham, settings.min_token_count)
+    def __init__(
+        self,
+        learned: Learned,
+        calibration: Calibration,
+        settings: ModelSettings,
+        typical_share: float = TYPICAL_SHARE,
+    ) -> None:
+        self._learned, self._calibration, self._typical_share = learned, calibration, typical_share
+        self._token_weights = TokenWeights(learned.spam, learned.ham, settings.min_token_count)
         self._prior = settings.prior_log_odds or 0.0
 
     def contributions(self, keys: bytes) -> dict[str, float]:
-        calibration = self._calibration
-        tally = Features(self._scales, keys, self._learned.totals(keys))
-        fields = dict(zip(FIELD_NAMES, tally.weighed(calibration.weights)))  # noqa: B905
-        for name in UNSEEN_NAMES:
-            if fields[name] < 0:
-                fields[name] = 0.0
-        raw = calibration.bias + sum(fields.values())
-        padded = min(PADDED_AT_MOST, log_odds_if_padded(tally, fields, raw)) if raw < PADDED_AT_MOST else raw
+        totals = self._learned.totals(keys)
+        features, copies = Features(self._token_weights, keys, totals), Copies(keys, totals)
+        fields = self._fields(features)
+        raw = self._calibration.bias + sum(fields.values())
+        padded = min(WEAK_AT_MOST, log_odds_if_padded(features, fields, raw)) if raw < WEAK_AT_MOST else raw
         fields["padding"] = max(0.0, padded - raw)
-        raw = tempered = raw + fields["padding"]
-        if raw > 0:
-            familiar = min(1, tally.known_share(Field.WORD) / FAMILIAR_SHARE, tally.known / ENOUGH_TOKENS)
-            tempered = max(raw * familiar, STRANGE_AT_MOST * tanh(raw / STRANGE_AT_MOST))
-        if abs(tempered) > DAMPED_FROM:
-            tempered = copysign(DAMPED_FROM * (abs(tempered) / DAMPED_FROM) ** calibration.damping, raw)
-        if tally.ham_copies:
-            fields["copy"] = _strength(tally.ham_copies) * min(0.0, HAM_COPY - tempered)
-        if tally.spam_copies > tally.ham_copies:
-            fields["copy"] = _strength(tally.spam_copies - tally.ham_copies) * max(0.0, SPAM_COPY - tempered)
-        fields["prior"] = calibration.bias + self._prior
-        fields["caution"] = tempered - raw
+        raw += fields["padding"]
+        score = self._tempered(raw, features)
+        if score > DAMPED_FROM:
+            score = self._justified(score, keys, totals, copies)
+        if copies.lean > 0:
+            fields["copy"] = copies.lean * max(0.0, WEAK_AT_MOST - score)
+        elif copies.lean < 0:
+            fields["copy"] = min(0.0, HAM_COPY - score)
+        fields["prior"] = self._calibration.bias + self._prior
+        fields["caution"] = score - raw
         return fields
 
     def token_weight(self, spam: int, ham: int) -> float:
-        return self._scales.weight(spam, ham)
+        return self._token_weights.weight(spam, ham)
+
+    def _fields(self, features: Features) -> dict[str, float]:
+        fields = dict(zip(FIELD_NAMES, features.weighed(self._calibration.weights)))  # noqa: B905
+        for name in UNSEEN_NAMES:
+            if fields[name] < 0:
+                fields[name] = 0.0
+        return fields
+
+    def _tempered(self, raw: float, features: Features) -> float:
+        """Shrink a positive score if little of the message is known, and damp long odds."""
+        if raw > 0:
+            known = min(1, features.known_share(Field.WORD) / FAMILIAR_SHARE, features.known / ENOUGH_TOKENS)
+            raw = max(raw * known, UNFAMILIAR_AT_MOST * tanh(raw / UNFAMILIAR_AT_MOST))
+        if abs(raw) > DAMPED_FROM:
+            return copysign(DAMPED_FROM * (abs(raw) / DAMPED_FROM) ** self._calibration.damping, raw)
+        return raw
+
+    def _discounted(self, keys: bytes, totals: bytearray, discount: int) -> float:
+        """The score if each token had been in `discount` fewer spam."""
+        features = Features(self._token_weights, keys, totals, discount)
+        return self._tempered(self._calibration.bias + sum(self._fields(features).values()), features)
+
+    def _justified(self, score: float, keys: bytes, totals: bytearray, copies: Copies) -> float:
+        """As much of a high score as several learned spam support, and unfamiliarity does not explain."""
+        learned, discount = self._learned, 0
+        support = Support(keys, totals, learned.spam, learned.ham, 0)
+        least = _squeezed(score)
+        if copies.similar_spam == 1 or (
+            support.pairs_in_no_spam < REPEAT_NEW and support.pairs_in_one_spam > REPEAT_ONCE
+        ):
+            # That one spam may be a wrong label, so judge as if it had not been learned.
+            discount, support = 1, Support(keys, totals, learned.spam, learned.ham, 1)
+            score = min(score, self._discounted(keys, totals, 1))
+        trust = (
+            _ramp(support.language, *LANGUAGE_SHARES)
+            * _ramp(support.format, *FORMAT_SHARES)
+            # Half the trust needs no word that is typical of spam.
+            * _ramp(support.typical, -self._typical_share, self._typical_share)
+        )
+        if score <= DAMPED_FROM or not trust:
+            return least
+        allowed = DISCOUNTED_SLOPE * (self._discounted(keys, totals, discount + 1) - WEAK_AT_MOST)
+        weak = _squeezed(score)
+        return max(least, weak + trust * min(score - weak, allowed))
 
 
-def _strength(matches: int) -> float:
-    return COPY_STRENGTH[matches] if matches < len(COPY_STRENGTH) else 1.0
+def _squeezed(score: float) -> float:
+    """Bring a score above DAMPED_FROM under WEAK_AT_MOST. Unlike a cap, this keeps the order of scores."""
+    excess, room = score - DAMPED_FROM, WEAK_AT_MOST - DAMPED_FROM
+    return DAMPED_FROM + room * excess / (room + excess)
+
+
+def _ramp(value: float, start: float, full: float) -> float:
+    return min(1.0, max(0.0, (value - start) / (full - start)))

@@ -16,7 +16,6 @@ SMOOTHING = cython.declare(cython.double, 0.1)
 KNEE = cython.declare(cython.double, 3.0)
 FIELDS = cython.declare(cython.int, len(Field))
 HIDDEN = cython.declare(cython.uint, Field.HIDDEN)
-COPY = cython.declare(cython.uint, Field.COPY)
 
 # In the search for a stretch, what an unknown token counts for, and how much more a hammy one counts against.
 STRETCH_UNKNOWN = cython.declare(cython.double, 0.15)
@@ -70,9 +69,6 @@ class Features:
 
     # How many of the tokens that a reader sees were seen before.
     known = cython.declare(cython.int, visibility="readonly")
-    # How many of its fingerprints were seen only in spam, and how many at least as often in ham.
-    spam_copies = cython.declare(cython.int, visibility="readonly")
-    ham_copies = cython.declare(cython.int, visibility="readonly")
     _sums = cython.declare("double[48]")
     _tokens = cython.declare("int[16]")
     # Where each field's last run of keys lies.
@@ -111,9 +107,6 @@ class Features:
                 mass += half * half
                 lean += half * fabs(half)
                 unknown += 1 - known
-                if field == COPY:
-                    self.spam_copies += spam > 0 and ham == 0
-                    self.ham_copies += ham > 0 and ham >= spam
                 at += 1
             self._sums[3 * field] += (mass + lean) / 2
             self._sums[3 * field + 1] += (mass - lean) / 2

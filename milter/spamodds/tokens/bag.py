@@ -8,12 +8,16 @@ import cython
 from cython.cimports.libc.stdlib import calloc, free, malloc
 from cython.cimports.spamodds.mail.ascii import is_digit
 
+from spamodds.field import FINGERPRINT_SHIFT, Field
+
 MAX_TOKENS = cython.declare(cython.Py_ssize_t, 24_000)
 SLOT_BITS = cython.declare(cython.int, 15)
 assert MAX_TOKENS < 1 << SLOT_BITS, "the search for a key ends only at a free slot"
 assert MAX_TOKENS < 1 << 16, "a slot holds a key's place in an unsigned short"
 MAX_WORD_BYTES = cython.declare(cython.Py_ssize_t, 40)
 MAX_SHAPE_BYTES = cython.declare(cython.Py_ssize_t, 20)
+COPY = cython.declare(cython.int, Field.COPY)
+KIND_SHIFT = cython.declare(cython.int, FINGERPRINT_SHIFT)
 
 # What words are made of, in lower case; 0 for all else.
 LETTERS = cython.declare(
@@ -152,22 +156,10 @@ class Bag:
             if at >= size - 1 and self._add(_key(field, window)):
                 self.texts.append(text[at - size + 1 : at + 1])
 
-    def fingerprints(self, field: cython.int, salt: bytes) -> None:
-        """Six tokens, most of which a near copy of all the tokens so far would share (banded MinHash)."""
-        winners = cython.declare("unsigned long long[36]", [0] * 36)
-        for at in range(1, self._count + 1):
-            # Each key competes in one of 36 bins, which is as good as hashing it 36 times.
-            place: cython.long = (self._keys[at] >> 5 & 0xFFFF) * 36 >> 16
-            winners[place] = max(winners[place], self._keys[at])
-        for band in range(6 if self._count else 0):
-            state = _hashed(salt) + band
-            for place in range(6 * band, 6 * band + 6):
-                # An empty bin borrows from the next, or all short texts would look alike.
-                while not winners[place % 36]:
-                    place += 1
-                state = (state ^ winners[place % 36]) * SPREAD
-            if self._add(_key(field, state)):
-                self.texts.append(b"%016x" % state)
+    def fingerprint(self, kind: cython.int, state: cython.ulonglong) -> None:
+        """A token of the field `copy`, whose key also shows its `Fingerprint` kind."""
+        if self._add(_key(COPY, state) >> KIND_SHIFT + 2 << KIND_SHIFT + 2 | kind << KIND_SHIFT | 16 | COPY):
+            self.texts.append(b"%016x" % state)
 
     def shapes(self, field: cython.int, text: bytes, most: cython.Py_ssize_t) -> None:
         """What has digits or an @, with 9 for each digit and `a` for each run of letters."""

@@ -19,7 +19,8 @@ NUMERIC_HOST = re.compile(rb"(?:0x[0-9a-f]++|[\d.]++)++|\[.*")
 MAX_DISTINCT_LINKS = 100
 
 
-def add_links(bag: Bag, links: list[Link], disguises: set[str]) -> None:
+def add_links(bag: Bag, links: list[Link], disguises: set[str]) -> set[bytes]:
+    """Returns where they lead: each link's host, or its whole target if no host was read."""
     hosts: dict[bytes, bytes] = {}
     for link in links:
         host = hosts.get(link.target)
@@ -34,6 +35,7 @@ def add_links(bag: Bag, links: list[Link], disguises: set[str]) -> None:
             and names_another_domain(fold(text, disguises), host)
         ):
             bag.token(Field.STRUCTURE, b"link-text-names-another-host")
+    return {hosts.get(link.target) or link.target for link in links}
 
 
 @cython.cfunc

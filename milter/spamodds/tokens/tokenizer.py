@@ -14,6 +14,7 @@ from spamodds.mail.text import display
 from spamodds.mail.values import header_text, mailbox
 from spamodds.settings.scoring import TokenSettings
 from spamodds.tokens.bag import Bag
+from spamodds.tokens.fingerprints import add_fingerprints
 from spamodds.tokens.fold import fold
 from spamodds.tokens.headers import add_headers
 from spamodds.tokens.links import add_links
@@ -93,21 +94,22 @@ class Tokenizer:
         if len(message.parts) > 1 or message.parts[0].digest:
             add_attachments(bag, message.parts, disguises)
         name, address = mailbox(first(headers, "from"))
-        # A forgery of a learned message is not its copy.
-        bag.fingerprints(Field.COPY, address.partition(b"@")[2])
         bag.grams(Field.GRAM, 3, text, MAX_GRAM_BYTES)
         bag.grams(Field.OPENING, 5, text, OPENING_BYTES)
         bag.words(Field.SUBJECT, b"", subject, MAX_WORDS)
         bag.shapes(Field.SHAPE, text, MAX_SHAPES)
         add_headers(bag, headers, self._trusted, disguises)
-        add_sender(bag, name, address, first(headers, "reply-to"), disguises)
-        add_links(bag, rendered.links, disguises)
+        reply_to = first(headers, "reply-to")
+        add_sender(bag, name, address, reply_to, disguises)
+        hosts = add_links(bag, rendered.links, disguises)
         _add_unseen(bag, Field.HIDDEN, rendered.hidden)
         _add_unseen(bag, Field.ALTERNATIVE, rendered.uncertain + rendered.unchosen)
         _add_layout(bag, message, rendered, len(body))
         limits = message.limits + [name for name in rendered.limits if name not in message.limits]
         for limit in limits:
             bag.token(Field.STRUCTURE, b"limit:" + limit.encode())
+        attached = [part.digest for part in message.parts if part.digest]
+        add_fingerprints(bag, address, [reply_to, *sorted(hosts), *attached])
         return [*limits, "tokens"] if bag.is_full() else limits
 
 

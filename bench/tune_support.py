@@ -1,0 +1,46 @@
+"""Fit how much evidence of spam long odds need. bench.tune calls this with the training halves."""
+
+import numpy as np
+
+from spamodds.label import Label
+from spamodds.model.calibrated import Calibrated
+from spamodds.model.calibration import CLEAR_SPAM, calibrate
+from spamodds.model.counts import Counts
+from spamodds.model.estimator import calibration_sample
+from spamodds.model.learned import Learned
+from spamodds.settings.scoring import ModelSettings
+from testkit import sets
+from testkit.model import examples
+from testkit.sets import Mail
+from testkit.tokens import keys
+
+# Half of all spam must reach CLEAR_SPAM. These trials learn less than a site does, so that leaves a margin.
+CLEAR_SHARE = 0.5
+LEARNED_SHARE = 0.6
+
+
+def typical_share(mail: dict[str, Mail], start: tuple[float, ...]) -> float:
+    """The strictest TYPICAL_SHARE that leaves enough later spam at long odds."""
+    trials = []
+    for whole in mail.values():
+        cut, counts = int(LEARNED_SHARE * len(whole)), Counts()
+        taught = examples(whole[:cut])
+        for example in taught:
+            counts.add(example.keys, example.label)
+        calibration = calibrate(counts, Counts(), calibration_sample(taught), start)
+        trials.append(
+            (
+                Learned(counts, Counts()),
+                calibration,
+                [keys(raw) for _, raw in sets.of(whole[cut:], Label.SPAM)],
+            )
+        )
+
+    def clear_share(share: float) -> float:
+        scores: list[float] = []
+        for learned, calibration, spam in trials:
+            formula = Calibrated(learned, calibration, ModelSettings(), share)
+            scores += [sum(formula.contributions(message).values()) for message in spam]
+        return float(np.mean(np.array(scores) >= CLEAR_SPAM))
+
+    return next((step / 100 for step in range(50, 2, -2) if clear_share(step / 100) >= CLEAR_SHARE), 0.02)
