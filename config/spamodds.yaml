@@ -105,7 +105,7 @@ learning:
   #max_messages: 200000
   # How many messages one reporter may report over spamd in 24 hours.
   #max_reports_per_day: 2000
-  # How long the text of an undone message is kept, so that the undo can be undone.
+  # How long the text of an undone or expired message is kept, so undo can restore it.
   #redo_days: 7
 
 # How token counts become log-odds.

@@ -22,6 +22,6 @@ class LearningSettings(Section, frozen=True):
         Meta(
             ge=0,
             le=3650,
-            description="How long the text of an undone message is kept, so that the undo can be undone.",
+            description="How long the text of an undone or expired message is kept, so undo can restore it.",
         ),
     ] = 7
