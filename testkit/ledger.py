@@ -93,8 +93,8 @@ class Host:
         return history.list_batches(self.trainer)
 
     def sql(self, statement, *values):
-        with self.trainer.ledger.writing() as edit:
-            return edit.database.run(statement, *values)
+        with self.trainer.ledger.writing() as writer:
+            return writer.database.run(statement, *values)
 
     def model(self):
         return ModelFiles(self.trainer.folder, self.trainer.tokenizer.version).load()

@@ -5,10 +5,10 @@ import time
 
 import pytest
 
+from spamodds.clock import DAY, HOUR
 from spamodds.decisions import records
 from spamodds.decisions.records import Record, Recorder, Records
 from spamodds.decisions.summary import recent_verdicts
-from spamodds.ledger.records import DAY, HOUR
 from spamodds.policy.decision import Action, Decision, Rule
 from spamodds.settings.daemon import DecisionSettings
 from spamodds.settings.policy import Thresholds

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from spamodds.ledger.records import DAY
+from spamodds.clock import DAY
 from spamodds.mail.gtube import GTUBE
 from testkit import sample
 from testkit.ledger import HAM, SPAM, mail, write_mbox

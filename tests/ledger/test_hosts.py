@@ -11,7 +11,7 @@ from spamodds.errors import UnavailableError
 from spamodds.filter import trainer
 from spamodds.filter.learning import claim_of
 from spamodds.label import Verdict
-from spamodds.ledger import postgres, teaching
+from spamodds.ledger import postgres, training
 from spamodds.ledger.records import Batch, Kind, Outcome
 from spamodds.mail.mime import parse
 from testkit import sample
@@ -72,11 +72,11 @@ def test_a_commit_cannot_overtake_one_that_a_follower_has_not_seen(hosts, new_le
     slow, quick, follower = (hosts(address) for _ in range(3))
     follower.trainer.catch_up()
     with ThreadPoolExecutor(1) as pool:
-        with slow.trainer.ledger.writing() as edit:
-            teaching.teach(edit, Batch(Kind.LEARN, "slow", "admin"), [claim_of(parse(A), SPAM)])
+        with slow.trainer.ledger.writing() as writer:
+            training.learn(writer, Batch(Kind.LEARN, "slow", "admin"), [claim_of(parse(A), SPAM)])
             later = pool.submit(quick.learn, SPAM, A, B)
             waiting = "SELECT 1 FROM pg_locks WHERE NOT granted"
-            wait_for(lambda: edit.database.run(waiting), "the second writer to wait")
+            wait_for(lambda: writer.database.run(waiting), "the second writer to wait")
             follower.trainer.catch_up()
         assert later.result() == [Outcome.KNOWN, Outcome.LEARNED]
     follower.trainer.catch_up()
@@ -91,7 +91,7 @@ def test_reports_wait_out_a_silent_database_in_order(hosts, new_ledger, cable, m
     cable.cut()
     for raw, label in ((A, SPAM), (B, SPAM), (A, HAM)):
         assert host.trainer.report(raw, label, "alice") is Outcome.SPOOLED
-    with pytest.raises(teaching.ReportLimitError):
+    with pytest.raises(training.ReportLimitError):
         host.trainer.report(C, HAM, "alice")
     cable.mend()
     assert host.trainer.report(B, None, "bob") is Outcome.SPOOLED

@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from spamodds.clock import DAY
 from spamodds.errors import DataError
 from spamodds.filter import learning
 from spamodds.label import Verdict
-from spamodds.ledger.records import DAY, Batch, Kind, Outcome
-from spamodds.ledger.teaching import ReportLimitError
+from spamodds.ledger.records import Batch, Kind, Outcome
+from spamodds.ledger.training import ReportLimitError
 from spamodds.mail.gtube import GTUBE
 from spamodds.mail.identity import identity
 from spamodds.mail.mime import parse

@@ -1,4 +1,4 @@
-"""Stored data: formats, backups, bounds and erasure."""
+"""StoredMessage data: formats, backups, bounds and erasure."""
 
 import gzip
 import os
@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spamodds.errors import DataError, SpamoddsError
-from spamodds.ledger import retention, schema, scrubbing
+from spamodds.ledger import retention, schema, vacuum
 from spamodds.ledger.backup import back_up, restore
 from spamodds.ledger.records import Head, Kind, Outcome
 from spamodds.mail.extract import pack
@@ -189,15 +189,15 @@ def test_forgetting_erases_the_bytes_while_the_daemon_has_the_ledger_open(hosts,
 
 
 def test_the_daemon_later_rewrites_a_ledger_that_was_too_large_for_forget_to(hosts, local, monkeypatch):
-    monkeypatch.setattr(scrubbing, "REWRITTEN_AT_ONCE_BYTES", 0)
+    monkeypatch.setattr(vacuum, "REWRITTEN_AT_ONCE_BYTES", 0)
     local.learn(SPAM, A, big := mail(9, os.urandom(100_000).hex()))
     local.forget(big)
     hosts(folder=local.folder).trainer.catch_up()
     assert local.sql("PRAGMA freelist_count") != [(0,)]
-    os.utime(local.state / scrubbing.MARKER, (0, 0))
+    os.utime(local.state / vacuum.MARKER, (0, 0))
     hosts(folder=local.folder).trainer.catch_up()
     assert local.sql("PRAGMA freelist_count") == [(0,)]
-    assert not (local.state / scrubbing.MARKER).exists()
+    assert not (local.state / vacuum.MARKER).exists()
 
 
 def test_one_command_erases_a_person(host, capsys):

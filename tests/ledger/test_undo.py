@@ -13,8 +13,9 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from spamodds.clock import DAY
 from spamodds.errors import DataError, UsageError
-from spamodds.ledger.records import DAY, Kind, Outcome
+from spamodds.ledger.records import Kind, Outcome
 from spamodds.mail.identity import identity
 from spamodds.mail.mime import parse
 from spamodds.model.estimator import Example, train

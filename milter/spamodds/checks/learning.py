@@ -10,9 +10,9 @@ from pathlib import Path
 
 from spamodds.checks.access import permits
 from spamodds.checks.finding import Finding, Level
+from spamodds.clock import DAY
 from spamodds.decisions.summary import recent_verdicts
 from spamodds.filter.status import Status
-from spamodds.ledger.records import DAY
 from spamodds.policy.decision import Rule
 from spamodds.settings.schema import Settings
 

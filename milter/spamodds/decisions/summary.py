@@ -7,8 +7,8 @@ from itertools import islice, takewhile
 
 from msgspec import Struct
 
+from spamodds.clock import DAY
 from spamodds.decisions.records import Record, Records
-from spamodds.ledger.records import DAY
 from spamodds.policy.decision import Action, Rule
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings

@@ -6,7 +6,7 @@ from spamodds.chunks import chunked
 from spamodds.decisions.records import erase_records
 from spamodds.errors import TemporaryError
 from spamodds.filter.trainer import Trainer
-from spamodds.ledger import scrubbing, teaching
+from spamodds.ledger import training, vacuum
 from spamodds.ledger.erasure import Person, damaged_files, erase_from_copies
 from spamodds.ledger.records import Batch
 
@@ -22,17 +22,17 @@ def forget(trainer: Trainer, identities: Sequence[bytes], batch: Batch, *, dry_r
     if not trainer.has_ledger():
         return 0
     ledger, tokenizer = trainer.ledger, trainer.tokenizer
-    with ledger.reading() as view:
-        stored = [known for known in view.newest_copies(identities) if known]
+    with ledger.reading() as reader:
+        stored = [known for known in reader.newest_copies(identities) if known]
     if not dry_run:
         for some in chunked(stored, ERASED_AT_ONCE):
-            with ledger.writing() as edit:
-                teaching.erase(edit, batch, some, tokenizer.keys, tokenizer.version)
+            with ledger.writing() as writer:
+                training.erase(writer, batch, some, tokenizer.keys, tokenizer.version)
         # The text goes now, even if the model cannot be written.
         ledger.database.empty_log()
         trainer.update_model()
         if stored:
-            scrubbing.after_erasing(ledger, trainer.folder)
+            vacuum.after_erasing(ledger, trainer.folder)
         erase_from_copies(trainer.folder, ledger, batch, list(identities))
     return len(stored)
 
@@ -48,16 +48,16 @@ def forget_person(
             erase_records(trainer.folder, person.is_in)
     if not trainer.has_ledger():
         return 0
-    with ledger.reading() as view:
-        identities = person.identities(view)
+    with ledger.reading() as reader:
+        identities = person.identities(reader)
     count = forget(trainer, identities, batch, dry_run=dry_run)
     if not dry_run:
-        with ledger.writing() as edit:
-            person.remove_from_history(edit)
+        with ledger.writing() as writer:
+            person.remove_from_history(writer)
         erase_from_copies(trainer.folder, ledger, batch, person)
         # The model's base still has the hashes of forgotten tokens, and the ledger's pages may have scraps.
         trainer.update_model(afresh=True)
-        scrubbing.rewrite(ledger, trainer.folder)
+        vacuum.rewrite(ledger, trainer.folder)
         if not ledger.database.empty_log():
             raise TemporaryError(
                 "the erased text is still in the ledger's log, because another program, such as a backup, "

@@ -21,12 +21,12 @@ class BatchChoice(NamedTuple):
     reporter: str = ""
     since: float = 0
 
-    def find(self, view: ReadTransaction) -> list[Batch]:
+    def find(self, reader: ReadTransaction) -> list[Batch]:
         if self.numbers:
-            return undoing.numbered_batches(view, self.numbers)
+            return undoing.numbered_batches(reader, self.numbers)
         if self.last:
-            return undoing.last_batch(view)
-        return undoing.batches_by(view, self.reporter, self.since)
+            return undoing.last_batch(reader)
+        return undoing.batches_by(reader, self.reporter, self.since)
 
 
 def list_batches(
@@ -35,10 +35,10 @@ def list_batches(
     """Newest first."""
     if not trainer.has_ledger():
         return []
-    with trainer.ledger.reading() as view:
+    with trainer.ledger.reading() as reader:
         if reporter:
-            return view.batches("ended >= ? AND reporter = ?", since, reporter, limit=limit)
-        return view.batches("ended >= ?", since, limit=limit)
+            return reader.batches("ended >= ? AND reporter = ?", since, reporter, limit=limit)
+        return reader.batches("ended >= ?", since, limit=limit)
 
 
 def undo(
@@ -54,12 +54,12 @@ def undo(
         raise DataError("nothing to undo: nothing has been learned")
     if not dry_run:
         trainer.apply_spool()
-    with trainer.ledger.writing(dry_run=dry_run) as edit:
-        if not (batches := choice.find(edit)):
+    with trainer.ledger.writing(dry_run=dry_run) as writer:
+        if not (batches := choice.find(writer)):
             whose = f" of {choice.reporter}" if choice.reporter else ""
             when = " in that period" if choice.since else ""
             raise DataError(f"nothing to undo: no batch{whose}{when} is in effect; see `spamodds history`")
-        result = undoing.undo(edit, batches, user, trainer.limits)
+        result = undoing.undo(writer, batches, user, trainer.limits)
     committed(result)
     if not dry_run:
         trainer.update_model()

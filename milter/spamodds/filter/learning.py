@@ -10,7 +10,7 @@ from spamodds.filter.model_builder import ModelBuilder
 from spamodds.filter.model_updater import ModelUpdater
 from spamodds.filter.schedule import Caller, Occasion, plan
 from spamodds.label import Label
-from spamodds.ledger import teaching
+from spamodds.ledger import training
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.records import Batch, Claim, Kind, Outcome
 from spamodds.mail.extract import pack
@@ -97,8 +97,8 @@ class LearningRun:
     def _commit(self, chunk: list[Prepared]) -> tuple[list[Result], dict[int, bytes]]:
         """The results in order, and the keys of the newly stored messages by their ids."""
         wanted = {at: one.claim for at, one in enumerate(chunk) if one.claim and self._is_wanted(one.claim)}
-        with self._ledger.writing() as edit:
-            taught = dict(zip(wanted, teaching.teach(edit, self._batch, [*wanted.values()]), strict=True))
+        with self._ledger.writing() as writer:
+            taught = dict(zip(wanted, training.learn(writer, self._batch, [*wanted.values()]), strict=True))
         results = [
             Result(one.name, one.claim.label, taught[at][0] if at in taught else Outcome.OVERRULED)
             if one.claim

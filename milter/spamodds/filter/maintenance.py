@@ -6,7 +6,7 @@ from pathlib import Path
 
 from spamodds.errors import AccessError, NoInputError, StorageError
 from spamodds.filter.trainer import Trainer
-from spamodds.ledger import backup, scrubbing
+from spamodds.ledger import backup, vacuum
 from spamodds.ledger.backup import BackedUp, Restored
 
 __all__ = ["BackedUp", "Restored", "back_up", "rebuild", "restore"]
@@ -34,8 +34,8 @@ def restore(trainer: Trainer, source: Path, committed: Callable[[Restored], obje
 def rebuild(trainer: Trainer) -> None:
     """Verify the ledger, and count every message in it again."""
     if trainer.has_ledger():
-        with trainer.ledger.reading() as view:
-            view.database.verify()
+        with trainer.ledger.reading() as reader:
+            reader.database.verify()
         trainer.apply_spool()
         trainer.update_model(afresh=True)
-        scrubbing.finish(trainer.ledger, trainer.folder)
+        vacuum.finish(trainer.ledger, trainer.folder)

@@ -41,48 +41,48 @@ class ModelBuilder:
     def position(self) -> int:
         return self._stamp.position if self._stamp else 0
 
-    def follow(self, view: ReadTransaction, known_keys: Mapping[int, bytes]) -> bool:
+    def follow(self, reader: ReadTransaction, known_keys: Mapping[int, bytes]) -> bool:
         """Apply the ledger's changes or, where that is impossible or slower, count afresh and return True."""
-        stamp, head = self._stamp, view.head
+        stamp, head = self._stamp, reader.head
         if stamp == stamp_of(head, self._tokenizer):
             return False
         if stamp is None and head.position == len(known_keys):
             # The ledger holds nothing but what was just learned, so there is no need to read it back.
             stamp = Stamp(head.id, 0, 0, self._tokenizer.version)
-        moves = view.moves_since(stamp.position, stamp.mark) if stamp and stamp.ledger == head.id else None
-        followed = moves is not None and self._apply(view, moves, known_keys)
+        moves = reader.moves_since(stamp.position, stamp.mark) if stamp and stamp.ledger == head.id else None
+        followed = moves is not None and self._apply(reader, moves, known_keys)
         if not followed:
-            self._recount(view)
+            self._recount(reader)
         self._stamp, self._unpublished = stamp_of(head, self._tokenizer), True
         if not self.fit.due and head.position > self.fit.position:
-            changed = _digest(calibration_sample(view)) != self.fit.sample
+            changed = _digest(calibration_sample(reader)) != self.fit.sample
             self.fit = msgspec.structs.replace(self.fit, due=changed)
         return not followed
 
     def _apply(
-        self, view: ReadTransaction, moves: Mapping[int, Move], known_keys: Mapping[int, bytes]
+        self, reader: ReadTransaction, moves: Mapping[int, Move], known_keys: Mapping[int, bytes]
     ) -> bool:
         unknown = [message for message in moves if message not in known_keys]
         # Counting afresh would tokenize fewer messages.
-        if len(unknown) > max(FORK_FROM, view.head.spam + view.head.ham):
+        if len(unknown) > max(FORK_FROM, reader.head.spam + reader.head.ham):
             return False
         applied = 0
         for found in (
             [(message, keys) for message, keys in known_keys.items() if message in moves],
-            view.remains(unknown, self._tokenizer.version),
-            self._tokenized(view, view.extracts(unknown), fork=len(unknown) > FORK_FROM),
+            reader.erased_keys(unknown, self._tokenizer.version),
+            self._tokenized(reader, reader.extracts(unknown), fork=len(unknown) > FORK_FROM),
         ):
             for message, keys in found:
                 self._move(keys, moves[message])
                 applied += 1
-        return applied == len(moves) and self._totals() == (view.head.spam, view.head.ham)
+        return applied == len(moves) and self._totals() == (reader.head.spam, reader.head.ham)
 
-    def _recount(self, view: ReadTransaction) -> None:
+    def _recount(self, reader: ReadTransaction) -> None:
         self._base, self._delta, self._base_name, self.fit = Counts(), Counts(), None, Fit()
-        learned = ((label, packed) for _, label, packed in view.everything() if label)
-        for label, keys in self._tokenized(view, learned):
+        learned = ((label, packed) for _, label, packed in reader.everything() if label)
+        for label, keys in self._tokenized(reader, learned):
             self._move(keys, Move(None, label))
-        view.require_totals(*self._totals())
+        reader.require_totals(*self._totals())
 
     def _move(self, keys: bytes, move: Move) -> None:
         if move.previous:
@@ -98,10 +98,10 @@ class ModelBuilder:
         return self._base.spam + self._delta.spam, self._base.ham + self._delta.ham
 
     def _tokenized(
-        self, view: ReadTransaction, extracts: Iterable[tuple[T, bytes]], *, fork: bool = True
+        self, reader: ReadTransaction, extracts: Iterable[tuple[T, bytes]], *, fork: bool = True
     ) -> Iterator[tuple[T, bytes]]:
         def tokenize(pair: tuple[T, bytes]) -> tuple[T, bytes]:
-            return pair[0], self._tokenizer.keys(view.open_extract(pair[1]))
+            return pair[0], self._tokenizer.keys(reader.open_extract(pair[1]))
 
         if not fork:
             return map(tokenize, extracts)
@@ -111,11 +111,13 @@ class ModelBuilder:
         unfitted, tokens = self.position - self.fit.position, self._delta.tokens
         return Backlog(*self._totals(), tokens, self._max_tokens, unfitted, self.fit.due, self._changes)
 
-    def refit(self, view: ReadTransaction) -> None:
+    def refit(self, reader: ReadTransaction) -> None:
         """Calibrate, in the transaction that was last followed: the sample must be in the counts."""
-        sample = calibration_sample(view)
-        keyed = [(keys, sample[message]) for message, keys in self._tokenized(view, view.extracts([*sample]))]
-        self.fit = Fit(calibrate(self._base, self._delta, keyed), view.head.position, _digest(sample))
+        sample = calibration_sample(reader)
+        keyed = [
+            (keys, sample[message]) for message, keys in self._tokenized(reader, reader.extracts([*sample]))
+        ]
+        self.fit = Fit(calibrate(self._base, self._delta, keyed), reader.head.position, _digest(sample))
         self._unpublished = True
 
     def merge(self) -> None:
@@ -136,8 +138,8 @@ class ModelBuilder:
         self._unpublished = False
 
 
-def calibration_sample(view: ReadTransaction) -> dict[int, Label]:
-    return view.sample(SAMPLE_PER_CLASS)
+def calibration_sample(reader: ReadTransaction) -> dict[int, Label]:
+    return reader.sample(SAMPLE_PER_CLASS)
 
 
 def stamp_of(head: Head, tokenizer: Tokenizer) -> Stamp:

@@ -8,7 +8,7 @@ from spamodds.clock import read_clock
 from spamodds.errors import DataError
 from spamodds.filter.model_builder import ModelBuilder, stamp_of
 from spamodds.filter.schedule import Caller, Occasion, plan
-from spamodds.ledger import retention, scrubbing
+from spamodds.ledger import retention, vacuum
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.records import Head
 from spamodds.model.files import BASE, Model, ModelFiles
@@ -16,10 +16,10 @@ from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
 from spamodds.tokens.tokenizer import Tokenizer
 
-TIDY_EVERY_SECONDS = 60
+PRUNE_EVERY_SECONDS = 60
 
 
-def refuse_blank(ledger: Ledger, head: Head | None, files: ModelFiles) -> None:
+def require_ledger(ledger: Ledger, head: Head | None, files: ModelFiles) -> None:
     """A ledger that was lost, or that waits for a restore, must not take the model with it.
 
     `head` is None if the ledger does not exist.
@@ -40,12 +40,12 @@ class ModelUpdater:
         self._max_tokens = settings.model.max_tokens
         self._folder = StateFolder(settings.state)
         self._changed_at = self._settled_at = monotonic()
-        self._tidy_at = 0.0
+        self._prune_at = 0.0
 
     def is_behind(self) -> bool:
-        with self._ledger.reading() as view:
-            head = view.head
-        refuse_blank(self._ledger, head, self._files)
+        with self._ledger.reading() as reader:
+            head = reader.head
+        require_ledger(self._ledger, head, self._files)
         model = self._files.published()
         current = model and model.paired and model.stamp == stamp_of(head, self._tokenizer)
         return not current or head.spam + head.ham > self._limits.max_messages
@@ -58,10 +58,10 @@ class ModelUpdater:
             self._changed_at = now
         elif not plan(Occasion(Caller.REBUILD), published.backlog()).has_slow_work:
             self._settled_at = now
-            if now >= self._tidy_at:
-                self._tidy_at = now + TIDY_EVERY_SECONDS
-                self._tidy(published.position)
-                scrubbing.finish(self._ledger, self._folder, after_seconds=scrubbing.REWRITE_AFTER_SECONDS)
+            if now >= self._prune_at:
+                self._prune_at = now + PRUNE_EVERY_SECONDS
+                self._prune(published.position)
+                vacuum.finish(self._ledger, self._folder, after_seconds=vacuum.REWRITE_AFTER_SECONDS)
                 # Also for a command that found a reader in its way.
                 self._ledger.database.empty_log()
             return False
@@ -98,43 +98,43 @@ class ModelUpdater:
     def advance(self, builder: ModelBuilder, known_keys: Mapping[int, bytes]) -> int:
         """Bring the builder up to the ledger. Returns how many changes that took, expiries aside."""
         before = builder.position + self._expire()
-        with self._ledger.reading() as view:
-            builder.follow(view, known_keys)
+        with self._ledger.reading() as reader:
+            builder.follow(reader, known_keys)
         return builder.position - before
 
     def finish(self, builder: ModelBuilder, occasion: Occasion) -> bool:
         """Bring the builder up to the ledger and publish its model. True if that had to be rebuilt."""
         self._expire()
-        with self._ledger.reading() as view:
-            refuse_blank(self._ledger, view.head, self._files)
-            rebuilt = builder.follow(view, {})
+        with self._ledger.reading() as reader:
+            require_ledger(self._ledger, reader.head, self._files)
+            rebuilt = builder.follow(reader, {})
             steps = plan(occasion, builder.backlog())
             if steps.merge:
                 builder.merge()
             if steps.refit_first:
-                builder.refit(view)
+                builder.refit(reader)
             builder.publish()
             if steps.refit_and_publish_again:
-                builder.refit(view)
+                builder.refit(reader)
                 builder.publish()
-        if self._tidy(builder.position):
+        if self._prune(builder.position):
             self._ledger.database.empty_log()
         return rebuilt
 
     def _expire(self) -> int:
-        with self._ledger.reading() as view:
-            head, expired = view.head, 0
+        with self._ledger.reading() as reader:
+            head, expired = reader.head, 0
         while head.spam + head.ham > self._limits.max_messages:
-            with self._ledger.writing() as edit:
-                expired += retention.expire(edit, self._limits)
-            head = edit.head
+            with self._ledger.writing() as writer:
+                expired += retention.expire(writer, self._limits)
+            head = writer.head
         return expired
 
-    def _tidy(self, applied: int) -> bool:
+    def _prune(self, applied: int) -> bool:
         clock = read_clock(self._folder)
-        with self._ledger.reading() as view:
-            untidy = retention.is_untidy(view, applied, self._limits, clock)
-        if untidy:
-            with self._ledger.writing() as edit:
-                retention.tidy(edit, applied, self._limits, clock)
-        return untidy
+        with self._ledger.reading() as reader:
+            needed = retention.needs_pruning(reader, applied, self._limits, clock)
+        if needed:
+            with self._ledger.writing() as writer:
+                retention.prune(writer, applied, self._limits, clock)
+        return needed

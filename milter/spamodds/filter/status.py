@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from spamodds.errors import SpamoddsError
-from spamodds.filter.model_updater import refuse_blank
+from spamodds.filter.model_updater import require_ledger
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.spool import Spool
 from spamodds.model.files import Model, ModelError, ModelFiles
@@ -37,7 +37,9 @@ class Status(Struct):
     corrections_ham: int = 0
 
 
-def survey(files: ModelFiles, ledger: Callable[[], Ledger], spool: Spool, settings: ModelSettings) -> Status:
+def read_status(
+    files: ModelFiles, ledger: Callable[[], Ledger], spool: Spool, settings: ModelSettings
+) -> Status:
     status = Status(settings.min_messages_per_class)
     try:
         _describe_model(status, files.load())
@@ -62,11 +64,11 @@ def _describe_model(status: Status, model: Model) -> None:
 
 def _describe_ledger(status: Status, ledger: Ledger, files: ModelFiles) -> None:
     if not ledger.database.exists():
-        refuse_blank(ledger, None, files)
+        require_ledger(ledger, None, files)
         return
-    with ledger.reading() as view:
-        head, status.ledger_bytes = view.head, ledger.database.size()
-    refuse_blank(ledger, head, files)
+    with ledger.reading() as reader:
+        head, status.ledger_bytes = reader.head, ledger.database.size()
+    require_ledger(ledger, head, files)
     model = files.published()
     follows = model and model.stamp.ledger == head.id and model.stamp.position <= head.position
     status.behind = head.position - model.stamp.position if model and follows else head.spam + head.ham

@@ -10,16 +10,16 @@ from typing import Self
 from spamodds.errors import SpamoddsError, UnavailableError
 from spamodds.filter.learning import LearningRun, Result, claim_of
 from spamodds.filter.model_builder import calibration_sample
-from spamodds.filter.model_updater import ModelUpdater, refuse_blank
+from spamodds.filter.model_updater import ModelUpdater, require_ledger
 from spamodds.filter.schedule import Caller, Occasion
 from spamodds.filter.scorer import Scorer
-from spamodds.filter.status import Status, survey
+from spamodds.filter.status import Status, read_status
 from spamodds.label import Label
-from spamodds.ledger import teaching
+from spamodds.ledger import training
 from spamodds.ledger.ledger import Ledger, open_ledger
 from spamodds.ledger.records import Batch, Outcome
 from spamodds.ledger.retention import Limits
-from spamodds.ledger.spool import Report, Spool
+from spamodds.ledger.spool import Spool, SpooledReport
 from spamodds.mail.message import Message
 from spamodds.mail.mime import parse
 from spamodds.model.files import ModelFiles
@@ -62,8 +62,8 @@ class Trainer:
 
     def ledger_id(self) -> str:
         """Changes when the ledger is replaced, as by a restore."""
-        with self.ledger.reading() as view:
-            return view.head.id
+        with self.ledger.reading() as reader:
+            return reader.head.id
 
     @cached_property
     def _updater(self) -> ModelUpdater:
@@ -74,8 +74,8 @@ class Trainer:
     ) -> None:
         """Learn labelled items and publish the model. `committed` hears of each chunk once it is durable."""
         if self.has_ledger():
-            with self.ledger.reading() as view:
-                refuse_blank(self.ledger, view.head, self._files)
+            with self.ledger.reading() as reader:
+                require_ledger(self.ledger, reader.head, self._files)
         self.apply_spool()
         LearningRun(self.ledger, self._updater, self.tokenizer, batch).run(items, committed)
 
@@ -84,24 +84,24 @@ class Trainer:
         claim = claim_of(parse(message) if isinstance(message, bytes) else message, label)
         if claim is None:
             return Outcome.REFUSED
-        report, limit = Report(claim, printable(reporter)), self._settings.learning.max_reports_per_day
+        report, limit = SpooledReport(claim, printable(reporter)), self._settings.learning.max_reports_per_day
         with self._reporting:
             # A report never overtakes those that wait, and does not wait for a database known to be down.
             if not len(self._spool):
                 try:
                     return self._apply(report, limit)
-                except teaching.ReportLimitError:
+                except training.ReportLimitError:
                     raise
                 except SpamoddsError:
                     pass
             self._spool.add(report, limit)
             return Outcome.SPOOLED
 
-    def _apply(self, report: Report, daily_limit: int | None = None) -> Outcome:
-        with self.ledger.writing() as edit:
-            refuse_blank(self.ledger, edit.head, self._files)
-            return teaching.report(
-                edit,
+    def _apply(self, report: SpooledReport, daily_limit: int | None = None) -> Outcome:
+        with self.ledger.writing() as writer:
+            require_ledger(self.ledger, writer.head, self._files)
+            return training.report(
+                writer,
                 report.claim,
                 report.reporter,
                 daily_limit=daily_limit,
@@ -135,7 +135,7 @@ class Trainer:
 
     def has_ledger(self) -> bool:
         if not (exists := self.ledger.database.exists()):
-            refuse_blank(self.ledger, None, self._files)
+            require_ledger(self.ledger, None, self._files)
         return exists
 
     def scorer(self) -> Scorer:
@@ -156,21 +156,21 @@ class Trainer:
     def examples(self) -> Iterator[tuple[bytes, Message, Label]]:
         """Every learned message with its identity, in the order learned."""
         if self.has_ledger():
-            with self.ledger.reading() as view:
-                for known_as, label, packed in view.everything():
+            with self.ledger.reading() as reader:
+                for known_as, label, packed in reader.everything():
                     if label:
-                        yield known_as, view.open_extract(packed), label
+                        yield known_as, reader.open_extract(packed), label
 
     def sample(self) -> Iterator[Message]:
         """The messages that the calibration is fitted on."""
         if self.has_ledger():
-            with self.ledger.reading() as view:
-                for _, packed in view.extracts([*calibration_sample(view)]):
-                    yield view.open_extract(packed)
+            with self.ledger.reading() as reader:
+                for _, packed in reader.extracts([*calibration_sample(reader)]):
+                    yield reader.open_extract(packed)
 
     def status(self) -> Status:
         """A model or a ledger that cannot be read is reported in it, not raised."""
-        return survey(self._files, lambda: self.ledger, self._spool, self._settings.model)
+        return read_status(self._files, lambda: self.ledger, self._spool, self._settings.model)
 
     def close(self) -> None:
         if "ledger" in vars(self):

@@ -6,8 +6,8 @@ text is stored as an *extract*, so that it can be counted again or subtracted. E
 gets the next *position*, and a model follows the ledger by applying the changes after its own position.
 
     ledger, read_transaction, write_transaction    all access, in transactions; writers take turns
-    teaching, rules, undo, retention               learning, precedence, undo and expiry
-    erasure, scrubbing                             finding one person's mail; removing traces from disk
+    training, rules, undo, retention               learning, precedence, undo and expiry
+    erasure, vacuum                                finding one person's mail; removing traces from disk
     backup, spool                                  copies of the ledger; reports that wait for it
     database, sqlite, postgres, schema             the two databases and their tables
 """

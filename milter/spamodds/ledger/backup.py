@@ -54,14 +54,14 @@ def back_up(ledger: Ledger, target: Path, state: StateFolder) -> BackedUp:
     target = target.parent.resolve() / target.name
     _require_replaceable(target, state)
     with _new_copy(StateFolder(target.parent, shared=True), target) as (path, copy):
-        with Ledger(ledger.database.for_reading()).reading() as view, Ledger(copy).writing() as edit:
-            verify(view)
-            _copy(view, edit)
-            keep_earlier = target.exists() and not _supersedes(view, target)
+        with Ledger(ledger.database.for_reading()).reading() as reader, Ledger(copy).writing() as writer:
+            verify(reader)
+            _copy(reader, writer)
+            keep_earlier = target.exists() and not _supersedes(reader, target)
         copy.close()
         earlier = str(target.rename(dated_name(target, REPLACED))) if keep_earlier else None
         path.replace(target)
-    return BackedUp(edit.head.spam, edit.head.ham, earlier, len(Spool(state)))
+    return BackedUp(writer.head.spam, writer.head.ham, earlier, len(Spool(state)))
 
 
 @contextmanager
@@ -77,12 +77,12 @@ def _new_copy(folder: StateFolder, target: Path) -> Iterator[tuple[Path, Sqlite]
     sync_folder(folder.path)
 
 
-def _supersedes(view: ReadTransaction, backup: Path) -> bool:
+def _supersedes(reader: ReadTransaction, backup: Path) -> bool:
     """Whether the backup can be overwritten without a loss. One that cannot be read may be repairable."""
     database = ReadOnlySqlite(StateFolder(backup.parent, shared=True), backup.name)
     try:
         with database.transaction(write=False):
-            return _continues(view, ReadTransaction(database))
+            return _continues(reader, ReadTransaction(database))
     except SpamoddsError:
         return not backup.stat().st_size
 
@@ -130,23 +130,23 @@ def restore(ledger: Ledger, source: Path, state: StateFolder) -> Restored:
         ):
             try:
                 copy.load(source)
-                with Ledger(copy).reading() as view:
-                    verify(view)
+                with Ledger(copy).reading() as reader:
+                    verify(reader)
             except DamagedLedgerError as error:
                 raise DataError(f"{source} is damaged ({error.reason}). Nothing was replaced") from error
             replaced, aside = _make_way(ledger)
-            with ledger.writing() as edit, Ledger(copy).reading() as view:
+            with ledger.writing() as writer, Ledger(copy).reading() as reader:
                 # In the same transaction, so that no report falls between the two.
-                kept = None if _continues(view, edit) else _keep(edit, state)
-                _copy(view, edit)
-    return Restored(edit.head.spam, edit.head.ham, replaced, aside, kept)
+                kept = None if _continues(reader, writer) else _keep(writer, state)
+                _copy(reader, writer)
+    return Restored(writer.head.spam, writer.head.ham, replaced, aside, kept)
 
 
-def _keep(view: ReadTransaction, state: StateFolder) -> str:
+def _keep(reader: ReadTransaction, state: StateFolder) -> str:
     target = dated_name(state.path / LEDGER_NAME, REPLACED)
     with _new_copy(state, target) as (path, copy):
-        with Ledger(copy).writing() as edit:
-            _copy(view, edit)
+        with Ledger(copy).writing() as writer:
+            _copy(reader, writer)
         copy.close()
         return str(path.rename(target))
 
@@ -154,9 +154,9 @@ def _keep(view: ReadTransaction, state: StateFolder) -> str:
 def _make_way(ledger: Ledger) -> tuple[int | None, str | None]:
     """How many messages the ledger holds or, if it is damaged, where it was moved to."""
     try:
-        with ledger.reading() as view:
-            verify(view)
-            return view.head.spam + view.head.ham, None
+        with ledger.reading() as reader:
+            verify(reader)
+            return reader.head.spam + reader.head.ham, None
     except DamagedLedgerError as error:
         if aside := ledger.database.set_aside():
             return None, aside
@@ -165,14 +165,14 @@ def _make_way(ledger: Ledger) -> tuple[int | None, str | None]:
         ) from error
 
 
-def verify(view: ReadTransaction) -> None:
+def verify(reader: ReadTransaction) -> None:
     """Read every page and every extract, and check the totals against them."""
-    view.database.verify()
+    reader.database.verify()
     found: Counter[Label | None] = Counter()
-    for _, label, packed in view.everything():
-        view.open_extract(packed)
+    for _, label, packed in reader.everything():
+        reader.open_extract(packed)
         found[label] += 1
-    view.require_totals(found[Label.SPAM], found[Label.HAM])
+    reader.require_totals(found[Label.SPAM], found[Label.HAM])
 
 
 def _copy(source: ReadTransaction, target: WriteTransaction) -> None:

@@ -8,7 +8,7 @@ from contextlib import closing
 from urllib.parse import unquote
 
 from spamodds.errors import UsageError
-from spamodds.ledger import teaching
+from spamodds.ledger import training
 from spamodds.ledger.database import DamagedLedgerError
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.read_transaction import ReadTransaction
@@ -44,26 +44,26 @@ class Person:
         self._in_file_name = re.compile("|".join(map(_in_file_name, mentions)))
         self._reporter = reporter
 
-    def identities(self, view: ReadTransaction) -> list[bytes]:
+    def identities(self, reader: ReadTransaction) -> list[bytes]:
         """The stored messages that mention the person, or that the person or their mailbox taught."""
 
         def mentioning(stored: tuple[bytes, object, bytes]) -> bytes | None:
-            return stored[0] if self.is_mentioned(view.open_extract(stored[2])) else None
+            return stored[0] if self.is_mentioned(reader.open_extract(stored[2])) else None
 
-        found = view.taught_by(self._batches(view))
+        found = reader.identities_in(self._batches(reader))
         if self._pattern:
-            found += filter(None, ordered_map(mentioning, view.everything(), size=lambda row: len(row[2])))
+            found += filter(None, ordered_map(mentioning, reader.everything(), size=lambda row: len(row[2])))
         return list(dict.fromkeys(found))
 
-    def remove_from_history(self, edit: WriteTransaction) -> None:
-        for batch in edit.batches():
+    def remove_from_history(self, writer: WriteTransaction) -> None:
+        for batch in writer.batches():
             named = batch.reporter == self._reporter or self.is_in(batch.reporter)
             if named or self.is_in(batch.source):
                 query = "UPDATE batches SET reporter = ?, source = ? WHERE id = ?"
-                edit.database.run(query, ERASED if named else batch.reporter, ERASED, batch.id)
+                writer.database.run(query, ERASED if named else batch.reporter, ERASED, batch.id)
 
-    def _batches(self, view: ReadTransaction) -> list[Batch]:
-        return [b for b in view.batches() if b.reporter == self._reporter or self.is_in(b.source)]
+    def _batches(self, reader: ReadTransaction) -> list[Batch]:
+        return [b for b in reader.batches() if b.reporter == self._reporter or self.is_in(b.source)]
 
     def is_mentioned(self, message: Message) -> bool:
         names = map(_folded, _file_names(message))
@@ -132,11 +132,11 @@ def damaged_files(folder: StateFolder) -> list[str]:
 
 
 def _erase_from_copy(copy: Ledger, batch: Batch, wanted: Person | list[bytes]) -> None:
-    with copy.writing() as edit:
-        identities = wanted.identities(edit) if isinstance(wanted, Person) else wanted
+    with copy.writing() as writer:
+        identities = wanted.identities(writer) if isinstance(wanted, Person) else wanted
         # No model follows a copy, so no token keys are left for one.
-        found = teaching.erase(edit, batch, identities, lambda _: b"", "")
+        found = training.erase(writer, batch, identities, lambda _: b"", "")
         if isinstance(wanted, Person):
-            wanted.remove_from_history(edit)
+            wanted.remove_from_history(writer)
     if found or isinstance(wanted, Person):
         copy.database.rewrite()

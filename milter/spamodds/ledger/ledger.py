@@ -29,8 +29,8 @@ class Ledger:
                 return
         with self.writing():
             pass
-        with self.reading() as view:
-            yield view
+        with self.reading() as reader:
+            yield reader
 
     @contextmanager
     def writing(self, *, dry_run: bool = False) -> Iterator[WriteTransaction]:
@@ -38,11 +38,11 @@ class Ledger:
         with suppress(_RollBack), self.database.transaction(write=True):
             if not self._is_current():
                 schema.migrate(self.database)
-            edit = WriteTransaction(self.database)
-            yield edit
+            writer = WriteTransaction(self.database)
+            yield writer
             if dry_run:
                 raise _RollBack
-            edit.save()
+            writer.save()
 
     def _is_current(self) -> bool:
         # Asked every time, since another host may have upgraded a shared ledger.

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from spamodds.errors import DataError
 from spamodds.label import Label
 from spamodds.ledger.database import DamagedLedgerError, Database
-from spamodds.ledger.records import Batch, Head, Kind, Lesson, Move, Stored, label_of
+from spamodds.ledger.records import Batch, Head, Kind, Lesson, Move, StoredMessage, label_of
 from spamodds.mail.extract import unpack
 from spamodds.mail.message import Message
 
@@ -27,7 +27,7 @@ class ReadTransaction:
         rows = self.database.run(query if limit is None else f"{query} LIMIT {limit:d}", *values)
         return [Batch(Kind(kind), *rest) for kind, *rest in rows]
 
-    def taught_by(self, batches: Sequence[Batch]) -> list[bytes]:
+    def identities_in(self, batches: Sequence[Batch]) -> list[bytes]:
         """The identities of the messages that have a lesson in these batches."""
         query = "SELECT identity FROM lessons WHERE batch IN ({}) ORDER BY id"
         return list(dict.fromkeys(row[0] for row in self.database.among(query, [b.id for b in batches])))
@@ -42,15 +42,15 @@ class ReadTransaction:
             found[identity].append(Lesson(label_of(label), Kind(kind), source, reporter, undo is not None))
         return found
 
-    def copies(self, identities: Sequence[bytes]) -> list[Stored]:
+    def copies(self, identities: Sequence[bytes]) -> list[StoredMessage]:
         """The stored copies of these messages, older ones first. Only a message's newest can have a label."""
         query = "SELECT * FROM messages WHERE identity IN ({}) ORDER BY id"
         return [_stored(*row) for row in self.database.among(query, [*{*identities}])]
 
-    def newest_copies(self, identities: Sequence[bytes]) -> dict[bytes | None, Stored]:
+    def newest_copies(self, identities: Sequence[bytes]) -> dict[bytes | None, StoredMessage]:
         return {copy.identity: copy for copy in self.copies(identities)}
 
-    def oldest(self, label: Label, count: int) -> list[Stored]:
+    def oldest(self, label: Label, count: int) -> list[StoredMessage]:
         query = "SELECT * FROM messages WHERE label = ? ORDER BY position LIMIT ?"
         return [_stored(*row) for row in self.database.run(query, label, count)]
 
@@ -91,8 +91,8 @@ class ReadTransaction:
         if (spam, ham) != (self.head.spam, self.head.ham):
             raise DamagedLedgerError(self.database.location, "its totals disagree with its messages")
 
-    def remains(self, messages: Sequence[int], tokenizer: str) -> Iterator[tuple[int, bytes]]:
-        """The token keys that forgotten messages left behind, where this tokenizer made them."""
+    def erased_keys(self, messages: Sequence[int], tokenizer: str) -> Iterator[tuple[int, bytes]]:
+        """The token keys that erased messages left in the table `remains`, if this tokenizer made them."""
         for message, maker, keys in self.database.among("SELECT * FROM remains WHERE id IN ({})", messages):
             if maker == tokenizer:
                 yield message, keys
@@ -113,5 +113,7 @@ class ReadTransaction:
 _EXTRACTS = "SELECT id, packed FROM extracts WHERE id IN ({})"
 
 
-def _stored(number: int, identity: bytes, label: str | None, position: int, after: float | None) -> Stored:
-    return Stored(number, identity, label_of(label), position, after)
+def _stored(
+    number: int, identity: bytes, label: str | None, position: int, after: float | None
+) -> StoredMessage:
+    return StoredMessage(number, identity, label_of(label), position, after)

@@ -4,8 +4,6 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from spamodds.clock import DAY as DAY
-from spamodds.clock import HOUR as HOUR
 from spamodds.label import Label
 
 
@@ -92,7 +90,7 @@ class Lesson(Struct, frozen=True):
     undone: bool
 
 
-class Stored(Struct):
+class StoredMessage(Struct):
     """A row of `messages`. It has no label while it waits to be discarded."""
 
     id: int

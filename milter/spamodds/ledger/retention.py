@@ -13,7 +13,7 @@ from spamodds.label import Label
 from spamodds.ledger import rules
 from spamodds.ledger.database import DamagedLedgerError
 from spamodds.ledger.read_transaction import ReadTransaction
-from spamodds.ledger.records import Batch, Head, Kind, Stored
+from spamodds.ledger.records import Batch, Head, Kind, StoredMessage
 from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.settings.learning import LearningSettings
 
@@ -53,62 +53,62 @@ def excess(head: Head, limit: int) -> dict[Label, int]:
     return {Label.SPAM: head.spam - spam, Label.HAM: max(0, head.ham - (limit - spam))}
 
 
-def expire(edit: WriteTransaction, limits: Limits) -> int:
+def expire(writer: WriteTransaction, limits: Limits) -> int:
     """Remove some or all of the excess, oldest first, and return how many."""
-    start, too_many = edit.head.position, excess(edit.head, limits.max_messages)
-    batch = edit.resumed(Batch(Kind.EXPIRE, "learning.max_messages", ""), DAY)
-    if batch.id and batch.started < edit.now - DAY:
+    start, too_many = writer.head.position, excess(writer.head, limits.max_messages)
+    batch = writer.resumed(Batch(Kind.EXPIRE, "learning.max_messages", ""), DAY)
+    if batch.id and batch.started < writer.now - DAY:
         batch = Batch(batch.kind, batch.source, batch.reporter)
     query = "SELECT batch FROM lessons WHERE label IS NOT NULL ORDER BY id DESC LIMIT ?"
-    pushing = {row[0] for row in edit.database.run(query, sum(too_many.values()))}
+    pushing = {row[0] for row in writer.database.run(query, sum(too_many.values()))}
     for label, count in too_many.items():
-        oldest = edit.oldest(label, min(count, EXPIRED_AT_ONCE))
+        oldest = writer.oldest(label, min(count, EXPIRED_AT_ONCE))
         # Undoing a batch would not bring back its own messages, so those need not be kept.
         query = "SELECT identity, batch FROM lessons WHERE label IS NOT NULL AND identity IN ({})"
-        taught = edit.database.among(query, [message.identity for message in oldest])
+        taught = writer.database.among(query, [message.identity for message in oldest])
         kept = {identity for identity, number in taught if number not in pushing}
         for message in oldest:
             assert message.identity
-            edit.record(batch, message.identity, None)
-            edit.relabel(batch, message, None, limits.keep_seconds if message.identity in kept else 0)
-    if edit.head.position == start and any(too_many.values()):
-        raise DamagedLedgerError(edit.database.location, "it has fewer messages than its totals say")
-    edit.save()
-    _limit_expired(edit, limits.max_messages)
-    return edit.head.position - start
+            writer.record(batch, message.identity, None)
+            writer.relabel(batch, message, None, limits.keep_seconds if message.identity in kept else 0)
+    if writer.head.position == start and any(too_many.values()):
+        raise DamagedLedgerError(writer.database.location, "it has fewer messages than its totals say")
+    writer.save()
+    _limit_expired(writer, limits.max_messages)
+    return writer.head.position - start
 
 
-def _limit_expired(edit: WriteTransaction, most: int) -> None:
+def _limit_expired(writer: WriteTransaction, most: int) -> None:
     """Keep the text of only the last `most` expired messages, which is enough to undo any one batch."""
-    run, soon = edit.database.run, edit.now + edit.database.grace_seconds
+    run, soon = writer.database.run, writer.now + writer.database.grace_seconds
     if (waiting := run("SELECT COUNT(*) FROM messages WHERE discard_after > ?", soon)[0][0]) > most:
         surplus = f"SELECT id {EXPIRED} ORDER BY position DESC LIMIT ? OFFSET ?"
         run(f"UPDATE messages SET discard_after = ? WHERE id IN ({surplus})", soon, soon, waiting, most)
 
 
-def bring_back(edit: WriteTransaction, undo: Batch, limit: int) -> int:
+def bring_back(writer: WriteTransaction, undo: Batch, limit: int) -> int:
     """Restore the messages that expired last, as far as an undo has made room. Returns how many."""
-    edit.save()
-    expired = _expired(edit)
-    spam, ham = edit.head.spam + len(expired[Label.SPAM]), edit.head.ham + len(expired[Label.HAM])
+    writer.save()
+    expired = _expired(writer)
+    spam, ham = writer.head.spam + len(expired[Label.SPAM]), writer.head.ham + len(expired[Label.HAM])
     restored = []
-    for label, too_many in excess(replace(edit.head, spam=spam, ham=ham), limit).items():
-        place = min((message.position for message in edit.oldest(label, 1)), default=0)
+    for label, too_many in excess(replace(writer.head, spam=spam, ham=ham), limit).items():
+        place = min((message.position for message in writer.oldest(label, 1)), default=0)
         for message in reversed(expired[label][too_many:]):
-            edit.relabel(undo, message, label)
+            writer.relabel(undo, message, label)
             # It is still older than the others, so it is the first to expire again.
             message.position = place = place - 1
             restored.append((message.identity,))
-    edit.database.run_many(f"DELETE FROM lessons WHERE identity = ? AND +batch IN ({EXPIRIES})", restored)
+    writer.database.run_many(f"DELETE FROM lessons WHERE identity = ? AND +batch IN ({EXPIRIES})", restored)
     return len(restored)
 
 
-def _expired(view: ReadTransaction) -> dict[Label, list[Stored]]:
+def _expired(reader: ReadTransaction) -> dict[Label, list[StoredMessage]]:
     """The expired messages that still have their text, oldest first, by the label that they would have."""
-    rows = view.database.run(f"SELECT identity {EXPIRED} ORDER BY position", -1)
+    rows = reader.database.run(f"SELECT identity {EXPIRED} ORDER BY position", -1)
     identities = list(dict.fromkeys(row[0] for row in rows))
-    copies, lessons = view.newest_copies(identities), view.lessons(identities)
-    expired: dict[Label, list[Stored]] = {label: [] for label in Label}
+    copies, lessons = reader.newest_copies(identities), reader.lessons(identities)
+    expired: dict[Label, list[StoredMessage]] = {label: [] for label in Label}
     for identity in identities:
         message = copies.get(identity)
         label = rules.label_from([one for one in lessons[identity] if one.kind is not Kind.EXPIRE])
@@ -123,18 +123,18 @@ def _due(clock: Clock, applied: int, limits: Limits) -> tuple[float, ...]:
     return applied, clock.now, trusted_from or 0, clock.misdated_after(limits.keep_seconds)
 
 
-def is_untidy(view: ReadTransaction, applied: int, limits: Limits, clock: Clock) -> bool:
-    """Whether `tidy` is worth a write transaction."""
-    run = view.database.run
+def needs_pruning(reader: ReadTransaction, applied: int, limits: Limits, clock: Clock) -> bool:
+    """Whether `prune` is worth a write transaction."""
+    run = reader.database.run
     return bool(
         run(f"SELECT 1 {DUE} LIMIT 1", *_due(clock, applied, limits))
         or run("SELECT 1 FROM changes WHERE position = ?", applied - limits.max_messages * 11 // 10)
     )
 
 
-def tidy(edit: WriteTransaction, applied: int, limits: Limits, clock: Clock) -> None:
+def prune(writer: WriteTransaction, applied: int, limits: Limits, clock: Clock) -> None:
     """Delete what has been kept long enough. This host's model has the changes up to `applied`."""
-    run, due = edit.database.run, _due(clock, applied, limits)
+    run, due = writer.database.run, _due(clock, applied, limits)
     # Of an expired message, only the lesson that says so outlives the text.
     run(
         f"""
@@ -154,7 +154,7 @@ def tidy(edit: WriteTransaction, applied: int, limits: Limits, clock: Clock) -> 
         DELETE FROM lessons WHERE id < ? AND batch IN ({EXPIRIES})
         AND NOT EXISTS (SELECT 1 FROM messages WHERE identity = lessons.identity)
         """,
-        edit.head.last_serial - EXPIRED_SERIALS_PER_MESSAGE * limits.max_messages,
+        writer.head.last_serial - EXPIRED_SERIALS_PER_MESSAGE * limits.max_messages,
     )
     if not clock.jumped_within(HISTORY_SECONDS):
         run(

@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 
 from spamodds.errors import DataError, TemporaryError
 from spamodds.ledger.records import Claim
-from spamodds.ledger.teaching import ReportLimitError
+from spamodds.ledger.training import ReportLimitError
 from spamodds.mail.extract import unpack
 from spamodds.state import StateFolder
 
@@ -17,7 +17,7 @@ SUFFIX = ".report"
 MAX_REPORTS = 20_000
 
 
-class Report(msgspec.Struct, frozen=True):
+class SpooledReport(msgspec.Struct, frozen=True):
     claim: Claim
     reporter: str
     format: int = 1
@@ -30,7 +30,7 @@ class Spool:
     def __len__(self) -> int:
         return len(self._folder.names(SUFFIX))
 
-    def add(self, report: Report, daily_limit: int) -> None:
+    def add(self, report: SpooledReport, daily_limit: int) -> None:
         waiting = self._folder.names(SUFFIX)
         ending = f"-{xxh3_64_hexdigest(report.reporter.encode())}{SUFFIX}"
         if sum(name.endswith(ending) for name in waiting) >= daily_limit:
@@ -43,7 +43,7 @@ class Spool:
         with self._folder.replacing(f"{number:020}{ending}") as file:
             file.write(msgspec.msgpack.encode(report))
 
-    def drain(self, apply: Callable[[Report], object]) -> None:
+    def drain(self, apply: Callable[[SpooledReport], object]) -> None:
         """Hand over the reports, oldest first. A crash repeats one at most, which changes nothing."""
         while len(self):
             with self._folder.locked("spool"):
@@ -51,11 +51,11 @@ class Spool:
                     apply(self._read(name))
                     (self._folder.path / name).unlink()
 
-    def _read(self, name: str) -> Report:
+    def _read(self, name: str) -> SpooledReport:
         path = self._folder.path / name
         with os.fdopen(self._folder.open(name), "rb") as file:
             try:
-                report = msgspec.msgpack.decode(file.read(), type=Report)
+                report = msgspec.msgpack.decode(file.read(), type=SpooledReport)
                 unpack(report.claim.extract)
             except (msgspec.DecodeError, DataError) as error:
                 aside = path.rename(f"{path}.damaged")

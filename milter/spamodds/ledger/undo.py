@@ -11,7 +11,7 @@ from spamodds.ledger.records import Batch, Kind
 from spamodds.ledger.write_transaction import WriteTransaction
 
 MESSAGES_AT_ONCE = 5000
-TEACHING = f"undone_by IS NULL AND kind NOT IN ('{Kind.UNDO}', '{Kind.EXPIRE}')"
+UNDOABLE = f"undone_by IS NULL AND kind NOT IN ('{Kind.UNDO}', '{Kind.EXPIRE}')"
 
 
 class Undone(Struct):
@@ -25,21 +25,21 @@ class Undone(Struct):
     brought_back: int = 0
 
 
-def last_batch(view: ReadTransaction) -> list[Batch]:
+def last_batch(reader: ReadTransaction) -> list[Batch]:
     """Undos are passed over, so that each `undo --last` goes one further back."""
-    return view.batches(TEACHING, limit=1)
+    return reader.batches(UNDOABLE, limit=1)
 
 
-def batches_by(view: ReadTransaction, reporter: str, since: float) -> list[Batch]:
-    return view.batches(f"{TEACHING} AND reporter = ? AND ended >= ?", reporter, since)
+def batches_by(reader: ReadTransaction, reporter: str, since: float) -> list[Batch]:
+    return reader.batches(f"{UNDOABLE} AND reporter = ? AND ended >= ?", reporter, since)
 
 
-def numbered_batches(view: ReadTransaction, numbers: Sequence[int]) -> list[Batch]:
-    return [_undoable(view, number) for number in dict.fromkeys(numbers)]
+def numbered_batches(reader: ReadTransaction, numbers: Sequence[int]) -> list[Batch]:
+    return [_undoable(reader, number) for number in dict.fromkeys(numbers)]
 
 
-def _undoable(view: ReadTransaction, number: int) -> Batch:
-    found = view.batches("id = ?", number) if 0 < number <= view.head.last_batch else []
+def _undoable(reader: ReadTransaction, number: int) -> Batch:
+    found = reader.batches("id = ?", number) if 0 < number <= reader.head.last_batch else []
     if not found:
         raise UsageError(f"there is no batch {number}. `spamodds history` lists the batches")
     batch = found[0]
@@ -50,35 +50,35 @@ def _undoable(view: ReadTransaction, number: int) -> Batch:
             f"batch {number} is an expiry, which cannot be undone. "
             "Undo the batch that filled the ledger, or raise learning.max_messages"
         )
-    if batch.kind is Kind.UNDO and view.batches("undone_by = ? AND kind = ?", number, Kind.UNDO):
+    if batch.kind is Kind.UNDO and reader.batches("undone_by = ? AND kind = ?", number, Kind.UNDO):
         raise DataError(f"batch {number} only brought other batches back. Undo those by their numbers")
     return batch
 
 
-def undo(edit: WriteTransaction, batches: list[Batch], reporter: str, limits: retention.Limits) -> Undone:
+def undo(writer: WriteTransaction, batches: list[Batch], reporter: str, limits: retention.Limits) -> Undone:
     """Revert the batches. Reverting an undo brings back the batches that it reverted."""
     result = Undone(batches, Batch(Kind.UNDO, _describe(batches), reporter))
-    edit.touch(result.undo)
+    writer.touch(result.undo)
     redone = [
-        b for batch in batches if batch.kind is Kind.UNDO for b in edit.batches("undone_by = ?", batch.id)
+        b for batch in batches if batch.kind is Kind.UNDO for b in writer.batches("undone_by = ?", batch.id)
     ]
-    edit.database.run_many(
+    writer.database.run_many(
         "UPDATE batches SET undone_by = ? WHERE id = ?",
         [(None, batch.id) for batch in redone] + [(result.undo.id, batch.id) for batch in batches],
     )
-    identities = edit.taught_by(batches + redone)
+    identities = writer.identities_in(batches + redone)
     for start in range(0, len(identities), MESSAGES_AT_ONCE):
         some = identities[start : start + MESSAGES_AT_ONCE]
-        copies, lessons = edit.newest_copies(some), edit.lessons(some)
+        copies, lessons = writer.newest_copies(some), writer.lessons(some)
         for identity in some:
             message, label = copies.get(identity), rules.label_from(lessons[identity])
             if message and message.label != label:
-                edit.relabel(result.undo, message, label, limits.keep_seconds)
+                writer.relabel(result.undo, message, label, limits.keep_seconds)
             elif label and not message:
                 result.lost += 1
             else:
                 result.unchanged += 1
-    result.brought_back = retention.bring_back(edit, result.undo, limits.max_messages)
+    result.brought_back = retention.bring_back(writer, result.undo, limits.max_messages)
     return result
 
 

@@ -9,7 +9,7 @@ from spamodds.errors import DataError
 from spamodds.label import Label
 from spamodds.ledger.database import Database, Row
 from spamodds.ledger.read_transaction import ReadTransaction
-from spamodds.ledger.records import Batch, Claim, Stored
+from spamodds.ledger.records import Batch, Claim, StoredMessage
 
 
 class WriteTransaction(ReadTransaction):
@@ -20,8 +20,8 @@ class WriteTransaction(ReadTransaction):
         self.now = time.time()
         self._mark = self.head.mark
         self._batches: dict[int, Batch] = {}
-        self._new: dict[int, Stored] = {}
-        self._altered: dict[int, Stored] = {}
+        self._new: dict[int, StoredMessage] = {}
+        self._altered: dict[int, StoredMessage] = {}
         self._rows: dict[str, list[Row]] = {"extracts": [], "lessons": [], "changes": []}
 
     def resumed(self, batch: Batch, within_seconds: float) -> Batch:
@@ -52,13 +52,15 @@ class WriteTransaction(ReadTransaction):
         self.touch(batch)
         self._rows["lessons"].append((self._serial(), batch.id, identity, label))
 
-    def store(self, claim: Claim) -> Stored:
-        message = Stored(self._serial(), claim.identity, None)
+    def store(self, claim: Claim) -> StoredMessage:
+        message = StoredMessage(self._serial(), claim.identity, None)
         self._new[message.id] = message
         self._rows["extracts"].append((message.id, claim.extract))
         return message
 
-    def relabel(self, batch: Batch, message: Stored, label: Label | None, keep_seconds: float = 0) -> None:
+    def relabel(
+        self, batch: Batch, message: StoredMessage, label: Label | None, keep_seconds: float = 0
+    ) -> None:
         """Change a message's label. Without one, it is discarded after `keep_seconds`."""
         head, previous = self.head, message.label
         if previous != label:

@@ -50,7 +50,7 @@ class Fit(msgspec.Struct, frozen=True):
     calibration: Calibration = msgspec.field(default_factory=Calibration)
     position: int = 0
     sample: int = 0
-    # The counts have moved on far enough to call for a new fit.
+    # The sample has changed since the fit.
     due: bool = False
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from spamodds.clock import DAY
 from spamodds.errors import DataError, TemporaryError
 from spamodds.label import Label
 from spamodds.ledger import rules
-from spamodds.ledger.records import DAY, Batch, Claim, Kind, Lesson, Outcome, Stored
+from spamodds.ledger.records import Batch, Claim, Kind, Lesson, Outcome, StoredMessage
 from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.mail.message import Message
 
@@ -18,54 +19,54 @@ class ReportLimitError(TemporaryError):
         super().__init__(f"{reporter} has made {limit} reports in 24 hours (learning.max_reports_per_day)")
 
 
-def teach(
-    edit: WriteTransaction, batch: Batch, claims: Sequence[Claim], keep_seconds: float = 0
+def learn(
+    writer: WriteTransaction, batch: Batch, claims: Sequence[Claim], keep_seconds: float = 0
 ) -> list[tuple[Outcome, int | None]]:
     """Apply the claims in order. Each gives its outcome and, if its extract was stored, the message's id."""
     identities = [claim.identity for claim in claims]
-    copies, lessons = edit.newest_copies(identities), edit.lessons(identities)
+    copies, lessons = writer.newest_copies(identities), writer.lessons(identities)
     results: list[tuple[Outcome, int | None]] = []
     for claim in claims:
         message, earlier = copies.get(claim.identity), lessons[claim.identity]
         outcome = _outcome(batch, claim, message, earlier)
         stored = None
         if outcome is Outcome.LEARNED:
-            message = copies[claim.identity] = edit.store(claim)
+            message = copies[claim.identity] = writer.store(claim)
             stored = message.id
         confirms = outcome is Outcome.KNOWN and not rules.is_repeat(earlier, batch, claim.label)
         if message and outcome.changed:
-            edit.relabel(batch, message, claim.label, keep_seconds)
-            _note_learning(edit, claim, outcome)
+            writer.relabel(batch, message, claim.label, keep_seconds)
+            _note_learning(writer, claim, outcome)
         if confirms or outcome.changed:
-            edit.record(batch, claim.identity, claim.label)
+            writer.record(batch, claim.identity, claim.label)
             batch.confirmed += confirms
             earlier.append(Lesson(claim.label, batch.kind, batch.source, batch.reporter, undone=False))
         results.append((outcome, stored))
     return results
 
 
-def _outcome(batch: Batch, claim: Claim, message: Stored | None, earlier: Sequence[Lesson]) -> Outcome:
+def _outcome(batch: Batch, claim: Claim, message: StoredMessage | None, earlier: Sequence[Lesson]) -> Outcome:
     current = message.label if message else None
     if claim.label is None:
         return Outcome.FORGOTTEN if current else Outcome.UNKNOWN
     if claim.label == current:
         return Outcome.KNOWN
-    if batch.kind is Kind.MAILBOX and not rules.mailbox_may_teach(earlier, batch.source, claim.label):
+    if batch.kind is Kind.MAILBOX and not rules.mailbox_may_label(earlier, batch.source, claim.label):
         return Outcome.OVERRULED
     return Outcome.RELABELLED if current else Outcome.LEARNED
 
 
-def _note_learning(edit: WriteTransaction, claim: Claim, outcome: Outcome) -> None:
+def _note_learning(writer: WriteTransaction, claim: Claim, outcome: Outcome) -> None:
     if claim.label is None:
         return
-    edit.head.last_learned = edit.now
+    writer.head.last_learned = writer.now
     if outcome is Outcome.RELABELLED or claim.verdict not in (None, claim.label):
-        edit.head.corrections_spam += claim.label is Label.SPAM
-        edit.head.corrections_ham += claim.label is Label.HAM
+        writer.head.corrections_spam += claim.label is Label.SPAM
+        writer.head.corrections_ham += claim.label is Label.HAM
 
 
 def report(
-    edit: WriteTransaction, claim: Claim, reporter: str, *, daily_limit: int | None, keep_seconds: float
+    writer: WriteTransaction, claim: Claim, reporter: str, *, daily_limit: int | None, keep_seconds: float
 ) -> Outcome:
     """Apply one user's report. A user's forget keeps the extract for a while, so that it can be undone."""
     if daily_limit is not None:
@@ -75,16 +76,16 @@ def report(
         """
         # Reports that a wrong clock dated in the future do not count.
         if (
-            edit.database.run(query, reporter, edit.now - DAY, edit.now + DAY, Kind.REPORT)[0][0]
+            writer.database.run(query, reporter, writer.now - DAY, writer.now + DAY, Kind.REPORT)[0][0]
             >= daily_limit
         ):
             raise ReportLimitError(reporter, daily_limit)
-    batch = edit.resumed(Batch(Kind.REPORT, f"spamd {claim.label or 'forget'}", reporter), BURST_SECONDS)
-    return teach(edit, batch, [claim], keep_seconds)[0][0]
+    batch = writer.resumed(Batch(Kind.REPORT, f"spamd {claim.label or 'forget'}", reporter), BURST_SECONDS)
+    return learn(writer, batch, [claim], keep_seconds)[0][0]
 
 
 def erase(
-    edit: WriteTransaction,
+    writer: WriteTransaction,
     batch: Batch,
     identities: Sequence[bytes],
     keys: Callable[[Message], bytes],
@@ -94,19 +95,19 @@ def erase(
 
     Each leaves its token keys behind until every model has had time to subtract them.
     """
-    copies = edit.copies(identities)
+    copies = writer.copies(identities)
     found = {copy.identity for copy in copies if copy.identity}
-    remains = []
-    for message, packed in edit.extracts([copy.id for copy in copies]):
+    erased_keys = []
+    for message, packed in writer.extracts([copy.id for copy in copies]):
         try:
-            remains.append((message, tokenizer, keys(edit.open_extract(packed))))
+            erased_keys.append((message, tokenizer, keys(writer.open_extract(packed))))
         except DataError:
             continue  # A damaged extract can still be erased. The models then rebuild.
-    edit.database.insert("remains", remains)
-    edit.database.run_many("DELETE FROM extracts WHERE id = ?", [(copy.id,) for copy in copies])
+    writer.database.insert("remains", erased_keys)
+    writer.database.run_many("DELETE FROM extracts WHERE id = ?", [(copy.id,) for copy in copies])
     for identity in sorted(found):
-        edit.record(batch, identity, None)
+        writer.record(batch, identity, None)
     for copy in copies:
-        edit.relabel(batch, copy, None)
+        writer.relabel(batch, copy, None)
         copy.identity = None
     return found
