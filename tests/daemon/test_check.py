@@ -7,10 +7,9 @@ import time
 import pytest
 
 from spamodds.checks import learning
-from spamodds.checks.sendmail import check_local_mail, check_sendmail
+from spamodds.checks.sendmail import check_sendmail
 from spamodds.daemon.process.follower import ledger_problem
 from spamodds.filter.trainer import Trainer
-from spamodds.settings.document import read_settings
 from spamodds.settings.schema import Settings
 from testkit.basics import wait_for
 from testkit.host import mail_host
@@ -99,19 +98,6 @@ def test_sendmails_milter_and_quarantine_are_checked(tmp_path):
 def test_sendmail_must_use_the_milter_that_it_defines(tmp_path, lines, level):
     (tmp_path / "sendmail.cf").write_text(f"Xours, S=unix:/run/m.sock, {lines}\n")
     assert [finding.level for finding in check_sendmail(tmp_path / "sendmail.cf", "/run/m.sock")] == [level]
-
-
-@pytest.mark.parametrize(
-    ("settings", "warnings"),
-    [
-        (b"", 0),
-        (b"thresholds: {reject: 7}", 1),
-        (b"overrides: {example.org: {reject: 7}}", 1),
-        (b"thresholds: {reject: 7}\npolicy: {relay_networks: 127.0.0.0/8}", 0),
-    ],
-)
-def test_sendmail_must_not_refuse_local_mail(settings, warnings):
-    assert len(list(check_local_mail(read_settings(settings)))) == warnings
 
 
 def test_a_log_that_is_not_read_is_a_warning(folder, state):

@@ -64,4 +64,3 @@ def check_mail_server(postfix_config: Path | None, settings: Settings, address: 
             yield from check_postfix(postfix, address)
     elif is_required and sendmail.CONFIG.exists():
         yield from sendmail.check_sendmail(sendmail.CONFIG, address)
-        yield from sendmail.check_local_mail(settings)

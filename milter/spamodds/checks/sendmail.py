@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from spamodds.checks.finding import Finding, Level
-from spamodds.policy.lists import Networks
-from spamodds.settings.schema import Settings
 from spamodds.settings.sockets import Address, spell_socket
 
 CONFIG = Path("/etc/mail/sendmail.cf")
@@ -19,17 +17,6 @@ def check_sendmail(config: Path, ours: Address) -> Iterator[Finding]:
     if queue and (held := sum(1 for _ in Path(queue[1]).rglob("hf*"))):
         fix = "list them with `mailq -qQ`, then release with `sendmail -qQ -qI<ID> -Q`"
         yield Finding(Level.WARNING, "sendmail", f"quarantined messages wait in the queue: {held:,}", fix)
-
-
-def check_local_mail(settings: Settings) -> Iterator[Finding]:
-    """Sendmail submits the mail of local programs over SMTP, so the milter cannot tell it from other mail."""
-    rejects = [settings.thresholds.reject, *(override.reject for override in settings.overrides.values())]
-    exempt = Networks([*settings.policy.relay_networks, *settings.policy.outgoing_networks])
-    if any(isinstance(score, float) for score in rejects) and not exempt.containing("127.0.0.1"):
-        fix = "add 127.0.0.1 and ::1 to policy.relay_networks"
-        yield Finding(
-            Level.WARNING, "sendmail", "mail from local programs, such as cron, can be refused", fix
-        )
 
 
 def check_wiring(text: str, ours: Address) -> Iterator[Finding]:
