@@ -72,7 +72,7 @@ def test_a_mailbox_is_planned_learned_and_learned_again(local, run, tmp_path):
     run("undo", "--last")
     for progress in local.state.glob("*.progress"):
         progress.unlink()
-    assert "1 skipped: a correction, an undo" in run("learn", "--mailbox", maildir).out
+    assert "1 skipped: overridden by a correction, an undo" in run("learn", "--mailbox", maildir).out
     assert local.holds(spam=[C], ham=[A, B])
 
 
