@@ -38,7 +38,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
             return json_text(row) + "\n"
         if score.limits:
             print(
-                f"spamodds: {name}: scored in part, past the limit on {', '.join(score.limits)}",
+                f"spamodds: {name}: only partly scored, as it exceeds the limit on {', '.join(score.limits)}",
                 file=sys.stderr,
             )
         return f"{score.log_odds:.4f}\t{score.verdict}\t{name}\n"

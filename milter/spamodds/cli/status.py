@@ -45,7 +45,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
 
 def describe(status: Status) -> Iterator[tuple[str, str]]:
     if status.model_problem:
-        yield "State", f"{status.model_problem}; the daemon or `spamodds rebuild` makes a new one"
+        yield "State", f"{status.model_problem}. Fix: start the daemon or run `spamodds rebuild`"
     else:
         yield "State", readiness(status.spam, status.ham, status.min_messages_per_class)
         yield "Learned", f"{status.spam:,} spam, {status.ham:,} ham{balance(status.spam, status.ham)}"
@@ -60,7 +60,7 @@ def describe(status: Status) -> Iterator[tuple[str, str]]:
         yield "Last learning", moment(status.last_learned) if status.last_learned else "never"
         yield "Corrections", f"{status.corrections_spam:,} to spam, {status.corrections_ham:,} to ham"
     if status.spooled:
-        yield "Waiting", f"{counted(status.spooled, 'report')}, kept until the ledger is back"
+        yield "Waiting", f"{counted(status.spooled, 'report')}, kept until the ledger is reachable again"
 
 
 def balance(spam: int, ham: int) -> str:
