@@ -59,8 +59,9 @@ def test_messages_come_back_exactly_wherever_a_chunk_ends(tmp_path, form):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_windows_line_ends_change_nothing(tmp_path, form):
-    found = contents(tmp_path, FORMS[form](MESSAGES).replace(b"\n", b"\r\n"))
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])
+def test_other_line_ends_and_a_blank_first_line_change_nothing(tmp_path, form, line_end):
+    found = contents(tmp_path, (b"\n" + FORMS[form](MESSAGES)).replace(b"\n", line_end))
     assert [raw.replace(b"\r\n", b"\n") for raw in found] == MESSAGES
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from spamodds.label import Label
@@ -17,9 +18,10 @@ FIELD = (
     rb"(?:user|username|mailbox|mailbox-guid|seq|uid|guid|flags|modseq|refcount|storageid"
     rb"|(?:date|size|hdr|imap|pop3)\.[\w.-]+): ?[^\n]*\n"
 )
-TEXT = rb"(?:text|text\.utf8|hdr):\r?\n"
+TEXT = rb"(?:text|text\.utf8|hdr):[ \t\r]*\n"
 FETCHED = (
-    rb"(?:%b)*+(?:hdr:\r?\n(?P<head>(?s:.*?)\n\r?\n)body:\r?\n|%b)(?P<body>(?s:.*?))(?:^(?!user)%b){0,20}+\Z"
+    rb"(?:%b)*+(?:hdr:\s*(?P<head>(?s:.*?)\n\r?\n)body:[ \t\r]*\n|%b)"
+    rb"(?P<body>(?s:.*?))(?:^(?!user)%b){0,20}+\Z"
 ) % (FIELD, TEXT, FIELD)
 
 
@@ -34,37 +36,42 @@ class Export(NamedTuple):
 
 EXPORTS = (
     # If doveadm prints a one-line field first, it puts a form feed between messages.
-    Export(rb"(?:%b)++%b" % (FIELD, TEXT), rb"\f\r?\n(?=(?:%b)++%b)" % (FIELD, TEXT), FETCHED),
+    Export(rb"(?:%b)++%b" % (FIELD, TEXT), rb"\f[ \t\r]*\n(?=(?:%b)++%b)" % (FIELD, TEXT), FETCHED),
     # Otherwise it may put nothing there, not even a line end that the message lacks.
     Export(
         TEXT + HEADERS,
-        rb"(?<=\n)(?:\f\r?\n)?(?=%b%b)|(?<=\S)(?=%b(?:Return-Path|Received):)" % (TEXT, HEADERS, TEXT),
+        rb"(?<=\n)(?:\f[ \t\r]*\n)?(?=%b%b)|(?<=\S)(?=%b(?:Return-Path|Received):)" % (TEXT, HEADERS, TEXT),
         FETCHED,
     ),
     Export(
         rb"\*\*\* (?:ENVELOPE RECORDS|MESSAGE CONTENTS) ",
         rb"\n(?=\*\*\* ENVELOPE RECORDS )",
-        rb"(?s:.*?)^\*\*\* MESSAGE CONTENTS (.*) \*\*\*\r?\n(?P<body>(?s:.*?))^\*\*\* HEADER EXTRACTED \1 ",
+        rb"(?s:.*?)^\*\*\* MESSAGE CONTENTS (.*) \*\*\*[ \t\r]*\n"
+        rb"(?P<body>(?s:.*?))^\*\*\* HEADER EXTRACTED \1 ",
     ),
     # An .emlx file has the message's length before it, and a property list after it.
     Export(
-        rb"\d{1,12} *\r?\n%b" % HEADERS,
+        rb"\d{1,12}[ \t\r]*\n%b" % HEADERS,
         rb"(?!)",
-        rb"\d+ *\r?\n(?P<body>(?s:.*)(?=<\?xml [^>]*>\s*<!DOCTYPE plist )|(?s:.*))",
+        rb"\d+[ \t\r]*\n(?P<body>(?s:.*)(?=<\?xml [^>]*>\s*<!DOCTYPE plist )|(?s:.*))",
     ),
     Export(
-        rb"\x01{4}\r?\n", rb"\x01{4}\r?\n\x01{4}(?=\r?\n)", rb"\x01*\r?\n(?P<body>(?s:.*?))(?:\x01{4}\s*)?\Z"
+        rb"\x01{4}[ \t\r]*\n",
+        rb"\x01{4}[ \t\r]*\n\x01{4}(?=[ \t\r]*\n)",
+        rb"\x01*[ \t\r]*\n(?P<body>(?s:.*?))(?:\x01{4}\s*)?\Z",
     ),
 )
 
 
 def export_format(head: bytes) -> Export | None:
-    return next((export for export in EXPORTS if re.match(export.opening, head)), None)
+    return next((export for export in EXPORTS if re.match(export.opening, head.lstrip())), None)
 
 
 def read_export(name: str, label: Label | None, chunks: Iterable[bytes], export: Export) -> Iterator[Entry]:
     """The messages, named as in an mbox."""
     pattern = re.compile(export.message, re.MULTILINE)
+    rest = iter(chunks)
+    chunks = chain([next(rest).lstrip()], rest)
     for number, (record, last) in enumerate(records(chunks, re.compile(export.separator)), 1):
         place = name if last and number == 1 else f"{name}:{number}"
         found = pattern.match(record)

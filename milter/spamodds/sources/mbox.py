@@ -48,9 +48,7 @@ def read_mbox(name: str, label: Label | None, chunks: Iterable[bytes]) -> Iterat
 
 def numbered_pieces(chunks: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
     """The file without separators and quoting, each piece with the number of its message."""
-    head, rest = peek(chunks)
-    if b"\n" not in head:
-        rest = (chunk.replace(b"\r", b"\n") for chunk in rest)
+    _, rest = peek(chunks)
     number, text = 1, FIRST_SEPARATOR.sub(b"", next(rest), 1)
     for chunk in chain(rest, [None]):
         text, start = text + (chunk or b""), 0
