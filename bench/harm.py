@@ -15,6 +15,7 @@ from spamodds.label import Label
 from spamodds.model.calibration import calibrate
 from spamodds.model.counts import Counts
 from spamodds.model.estimator import Estimator, calibration_sample
+from spamodds.model.learned import Learned
 from spamodds.settings.scoring import ModelSettings
 from testkit import sets
 from testkit.model import examples
@@ -32,7 +33,7 @@ class Site:
         self._examples, self._counts = examples(mail), Counts()
         for example in self._examples:
             self._counts.add(example.keys, example.label)
-        self._calibration = calibrate(self._counts, Counts(), calibration_sample(self._examples))
+        self._calibration = calibrate(Learned(self._counts), calibration_sample(self._examples))
 
     def after(self, *lessons: tuple[Label, bytes], refit: bool = False) -> Callable[[bytes], float]:
         """Scores messages as the site would after these further lessons."""
@@ -40,8 +41,8 @@ class Site:
         for example in added:
             delta.add(example.keys, example.label)
         if refit:
-            calibration = calibrate(self._counts, delta, calibration_sample(self._examples + added))
-        estimator = Estimator(self._counts, delta, calibration, ModelSettings())
+            calibration = calibrate(Learned(self._counts, delta), calibration_sample(self._examples + added))
+        estimator = Estimator(Learned(self._counts, delta), calibration, ModelSettings())
         return lambda raw: estimator.log_odds(keys(raw))
 
 

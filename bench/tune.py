@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.tune_support import typical_share
 from spamodds.field import FIELD_NAMES, Field
 from spamodds.label import Label
 from spamodds.model import fitted, padding
@@ -44,7 +45,7 @@ class Trial:
             self.counts.add(message, label)
 
     def features(self, mail: Mail) -> Iterator[Features]:
-        learned = Learned(self.counts, Counts())
+        learned = Learned(self.counts)
         token_weights = TokenWeights(learned.spam, learned.ham)
         return (Features(token_weights, keys(raw), learned.totals(keys(raw))) for _, raw in mail)
 
@@ -103,7 +104,7 @@ def padding_regression(trials: list[Trial], start: np.ndarray) -> tuple[np.ndarr
     """Tell padded spam from ham, among the messages that would otherwise pass."""
     ham, spam = [], []
     for trial in trials:
-        site = calibrate(trial.counts, Counts(), trial.sample, tuple(start))
+        site = calibrate(Learned(trial.counts), trial.sample, start=tuple(start))
         ham.append(padding_measures(trial, sets.of(trial.test, Label.HAM), site.bias, site.weights))
         for in_front in (False, True):
             padded = sets.of(sets.padded(trial.test, in_front=in_front), Label.SPAM)
@@ -116,7 +117,7 @@ def padding_regression(trials: list[Trial], start: np.ndarray) -> tuple[np.ndarr
     return weights, round(-np.quantile(good @ weights, 1 - HAM_LIFTED), 2)
 
 
-def source(start: np.ndarray, padding_weights: np.ndarray, padding_bias: float) -> str:
+def source(start: np.ndarray, padding_weights: np.ndarray, padding_bias: float, typical: float) -> str:
     # Adding zero turns -0.0 into 0.0.
     by_field = zip(Field, (start + 0.0).reshape(len(Field), -1).tolist(), strict=True)
     by_measure = zip(padding.MEASURES, padding_weights, strict=True)
@@ -124,12 +125,14 @@ def source(start: np.ndarray, padding_weights: np.ndarray, padding_bias: float) 
         start="\n".join(f"    Field.{field.name}: {tuple(weights)}," for field, weights in by_field),
         padding="\n".join(f"    {weight},  # {name}" for name, weight in by_measure),
         bias=padding_bias,
+        typical=typical,
     )
 
 
 TEMPLATE = '''\
 """The parameters that are fitted to mail. `python -m bench.tune CORPORA` writes this file."""
 
+from bench.tune_support import typical_share
 from spamodds.field import Field
 
 # Each field's weights for its spam mass, ham mass and unknown tokens, before a site's own calibration.
@@ -144,13 +147,16 @@ PADDING_WEIGHTS = (
 )
 # Low enough that ham without padding is rarely lifted even to a score of 0.
 PADDING_BIAS = {bias}
+
+# A high score is fully trusted once this share of the message's words is typical of spam.
+TYPICAL_SHARE = {typical}
 '''
 
 
 def refit(mail: dict[str, Mail]) -> str:
     trials = [*periods(mail), *harder(mail)]
     start = starting_weights(trials)
-    return source(start, *padding_regression(trials, start))
+    return source(start, *padding_regression(trials, start), typical_share(mail, tuple(start)))
 
 
 if __name__ == "__main__":

@@ -27,10 +27,10 @@ def typical_share(mail: dict[str, Mail], start: tuple[float, ...]) -> float:
         taught = examples(whole[:cut])
         for example in taught:
             counts.add(example.keys, example.label)
-        calibration = calibrate(counts, Counts(), calibration_sample(taught), start)
+        calibration = calibrate(Learned(counts), calibration_sample(taught), start=start)
         trials.append(
             (
-                Learned(counts, Counts()),
+                Learned(counts),
                 calibration,
                 [keys(raw) for _, raw in sets.of(whole[cut:], Label.SPAM)],
             )

@@ -6,13 +6,14 @@ import time
 import pytest
 
 from spamodds.filter import model_cache, schedule
+from spamodds.filter.trainer import Trainer
 from spamodds.label import Verdict
 from spamodds.ledger.records import Batch, Kind
 from spamodds.mail.mime import parse
 from spamodds.sources import Item
 from testkit import sample
 from testkit.basics import wait_for
-from testkit.ledger import HAM, SPAM, mail
+from testkit.ledger import HAM, SPAM, Host, mail
 
 A, B, C = map(mail, range(3))
 PROBE = parse(sample.SPAM[0])
@@ -167,3 +168,17 @@ def test_a_long_run_publishes_early_once_someone_else_teaches(hosts, local, monk
     items = [Item("", SPAM, mail(number)) for number in range(10, 15)]
     local.trainer.learn(items, Batch(Kind.LEARN, "files", "admin"), committed)
     assert published == [0, 0, 0, 4, 4]
+
+
+@pytest.mark.parametrize("notice", [Trainer.catch_up, Trainer.scorer], ids=["daemon", "command"])
+def test_a_new_min_token_count_refits_the_calibration(tmp_path, notice):
+    def trained_host(name, **settings):
+        host = Host(tmp_path / name, **settings)
+        host.learn(HAM, *sample.HAM)
+        host.learn(SPAM, *sample.SPAM)
+        return host.model().fit.calibration
+
+    before, expected = trained_host("old"), trained_host("new", model={"min_token_count": 3})
+    changed = Host(tmp_path / "old", model={"min_token_count": 3})
+    notice(changed.trainer)
+    assert changed.model().fit.calibration == expected != before

@@ -10,6 +10,7 @@ from spamodds.label import Label
 from spamodds.model.calibration import Calibration
 from spamodds.model.counts import Counts
 from spamodds.model.estimator import Estimator
+from spamodds.model.learned import Learned
 from spamodds.settings.scoring import ModelSettings
 from testkit.model import SAMPLE, examples
 
@@ -24,7 +25,7 @@ def test_the_textbook_formula_agrees_with_scikit_learn(k, prior, least):
     for example, times in [(each, 1) for each in train[60:]] + [(each, -1) for each in test[:3]]:
         delta.add(example.keys, example.label, times)
     settings = ModelSettings(estimator="bernoulli", smoothing=k, prior_log_odds=prior, min_token_count=least)
-    ours = Estimator(base, delta, Calibration(), settings)
+    ours = Estimator(Learned(base, delta), Calibration(), settings)
 
     def arrays(rows):
         return [np.frombuffer(example.keys, np.uint64) for example in rows]

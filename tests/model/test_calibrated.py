@@ -9,7 +9,8 @@ from spamodds.field import Field
 from spamodds.label import Label
 from spamodds.model.calibration import Calibration
 from spamodds.model.counts import Counts
-from spamodds.model.estimator import Estimator
+from spamodds.model.estimator import Estimator, Example, train
+from spamodds.model.learned import Learned
 from spamodds.settings.scoring import ModelSettings
 from testkit.model import SAMPLE, learned, sample_estimator
 from testkit.sample import HAM, SPAM
@@ -39,7 +40,7 @@ def test_a_fields_share_follows_the_documented_formula():
     counts.add(word_keys(1, 2), Label.SPAM)
     counts.add(word_keys(2), Label.HAM, 16)
     calibration = Calibration(bias=0.25, weights=(2.0, -1.0, 0.5) * len(Field))
-    fields = Estimator(counts, Counts(), calibration, ModelSettings()).weigh(word_keys(1, 2, 3)).fields
+    fields = Estimator(Learned(counts), calibration, ModelSettings()).weigh(word_keys(1, 2, 3)).fields
 
     k = math.sqrt(4 / 16)
     spammy, hammy = math.log((4 / k + 0.1) / 0.1), math.log((1 / k + 0.1) / (16 * k + 0.1))
@@ -104,3 +105,27 @@ def test_the_least_learning_gives_a_finite_score(mail):
     estimator = learned(mail)
     assert math.isfinite(score(html(OFFER), estimator))
     assert not estimator.trained
+
+
+def test_the_calibration_measures_mail_as_scoring_does():
+    """Tokens under min_token_count are unknown, so it makes no difference which rare tokens a message has."""
+
+    def with_rare_word(shared_by):
+        mail = [
+            Example(bytes([at]), keys(raw) + array("Q", [at // shared_by + 1 << 40]).tobytes(), label)
+            for at, (label, raw) in enumerate(SAMPLE)
+        ]
+        return train(mail, ModelSettings(min_token_count=3)).log_odds(keys(html(OFFER)))
+
+    assert with_rare_word(1) == with_rare_word(2)
+
+
+@pytest.mark.parametrize("estimator", ["calibrated", "bernoulli"])
+def test_layers_of_counts_score_like_their_sum(estimator):
+    whole, layers = Counts(), [Counts() for _ in range(3)]
+    for at, (label, raw) in enumerate(SAMPLE):
+        whole.add(keys(raw), label)
+        layers[at % 3].add(keys(raw), label)
+    settings = ModelSettings(estimator=estimator)
+    one, three = (Estimator(Learned(*each), Calibration(), settings) for each in ([whole], layers))
+    assert score(html(OFFER), three) == pytest.approx(score(html(OFFER), one))

@@ -7,6 +7,7 @@ from spamodds.label import Label
 from spamodds.model.calibration import calibrate
 from spamodds.model.counts import Counts
 from spamodds.model.estimator import Estimator, calibration_sample
+from spamodds.model.learned import Learned
 from spamodds.settings.scoring import ModelSettings
 from testkit import sets
 from testkit.model import examples
@@ -35,13 +36,13 @@ def site(taught):
     counts = Counts()
     for example in taught:
         counts.add(example.keys, example.label)
-    calibration = calibrate(counts, Counts(), calibration_sample(taught))
+    calibration = calibrate(Learned(counts), calibration_sample(taught))
 
     def after(*spam):
         added = Counts()
         for raw in spam:
             added.add(keys(raw), Label.SPAM)
-        estimator = Estimator(counts, added, calibration, ModelSettings())
+        estimator = Estimator(Learned(counts, added), calibration, ModelSettings())
         return lambda raw: estimator.log_odds(keys(raw))
 
     return after
@@ -62,7 +63,8 @@ def test_several_lessons_can_get_a_copy_refused(old, good):
 
 @pytest.mark.parametrize("with_recent_spam", [False, True])
 def test_unfamiliar_good_mail_rarely_gets_long_odds(old, recent_spam, good, with_recent_spam):
-    scores = [*map(site(old + recent_spam * with_recent_spam)(), sum(good.values(), []))]
+    score = site(old + recent_spam * with_recent_spam)()
+    scores = [score(raw) for mail in good.values() for raw in mail]
     assert np.mean(np.array(scores) >= CLEAR) <= 0.002
 
 

@@ -81,7 +81,7 @@ class Multinomial:
         for case in cases:
             counts.add(case.occurrences, case.label)
             totals[case.label] += len(case.occurrences) // 8
-        self.learned = Learned(counts, Counts())
+        self.learned = Learned(counts)
         self.settings = settings
         self.log_totals = np.log(np.array([*totals.values()]) + settings.smoothing * max(1, counts.tokens))
         given = settings.prior_log_odds

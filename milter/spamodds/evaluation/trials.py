@@ -15,6 +15,7 @@ from spamodds.label import Label
 from spamodds.model.calibration import calibrate
 from spamodds.model.counts import Counts
 from spamodds.model.estimator import Estimator, calibration_sample
+from spamodds.model.learned import Learned
 
 # Refitting at a steady rate of growth keeps a replay linear.
 REFIT_GROWTH = 1.2
@@ -60,15 +61,16 @@ def replay(cases: list[Case], method: Method) -> Trial:
         return run_rounds(
             (Round(cases[:cut], cases[cut:end]) for cut, end in steps(start, len(cases))), method
         )
-    counts, empty, scores = Counts(), Counts(), []
+    counts, scores = Counts(), []
     for case in cases[:start]:
         counts.add(case.keys, case.label)
     for cut, end in steps(start, len(cases)):
-        calibration = calibrate(counts, empty, calibration_sample(examples(cases[:cut])))
+        sample = calibration_sample(examples(cases[:cut]))
+        calibration = calibrate(Learned(counts), sample, method.settings.min_token_count)
         for case in cases[cut:end]:
-            scores.append(Estimator(counts, empty, calibration, method.settings).log_odds(case.keys))
+            scores.append(Estimator(Learned(counts), calibration, method.settings).log_odds(case.keys))
             counts.add(case.keys, case.label)
-    model = method.model(Estimator(counts, empty, calibration, method.settings))
+    model = method.model(Estimator(Learned(counts), calibration, method.settings))
     return Trial(cases[start:], np.array(scores), model, cases)
 
 

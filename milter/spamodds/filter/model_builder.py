@@ -13,7 +13,9 @@ from spamodds.ledger.records import Head, Move
 from spamodds.model.calibration import SAMPLE_PER_CLASS, calibrate
 from spamodds.model.counts import Counts
 from spamodds.model.files import Fit, Model, ModelFiles, Stamp
+from spamodds.model.learned import Learned
 from spamodds.parallel import ordered_map
+from spamodds.settings.scoring import ModelSettings
 from spamodds.tokens.tokenizer import Tokenizer
 
 T = TypeVar("T")
@@ -25,15 +27,20 @@ FORK_FROM = 3000
 
 
 class ModelBuilder:
-    def __init__(self, files: ModelFiles, model: Model | None, tokenizer: Tokenizer, max_tokens: int) -> None:
+    def __init__(
+        self, files: ModelFiles, model: Model | None, tokenizer: Tokenizer, settings: ModelSettings
+    ) -> None:
         self._files = files
         self._tokenizer = tokenizer
-        self._max_tokens = max_tokens
+        self._max_tokens, self._min_token_count = settings.max_tokens, settings.min_token_count
         self._base, self._delta = (model.base, model.delta) if model else (Counts(), Counts())
         # None while the base differs from the published one.
         self._base_name = model.base_name if model and model.paired else None
         self._stamp = model.stamp if model else None
         self.fit = model.fit if model else Fit()
+        if not self.fit.suits(settings):
+            # It counts as fitted on nothing, which makes the next model wait for a new fit.
+            self.fit = Fit(self.fit.calibration, due=True)
         self._unpublished = self._base_name is None
         self._changes = 0
 
@@ -117,7 +124,10 @@ class ModelBuilder:
         keyed = [
             (keys, sample[message]) for message, keys in self._tokenized(reader, reader.extracts([*sample]))
         ]
-        self.fit = Fit(calibrate(self._base, self._delta, keyed), reader.head.position, _digest(sample))
+        calibration = calibrate(Learned(self._base, self._delta), keyed, self._min_token_count)
+        self.fit = Fit(
+            calibration, reader.head.position, _digest(sample), min_token_count=self._min_token_count
+        )
         self._unpublished = True
 
     def merge(self) -> None:

@@ -5,9 +5,9 @@ from time import monotonic
 
 from spamodds.errors import SpamoddsError
 from spamodds.model.calibration import Calibration
-from spamodds.model.counts import Counts
 from spamodds.model.estimator import Estimator
 from spamodds.model.files import Model, ModelFiles
+from spamodds.model.learned import Learned
 from spamodds.settings.scoring import ModelSettings
 
 LOOK_EVERY_SECONDS = 0.1
@@ -46,9 +46,9 @@ class ModelCache:
                 self._current = self._nothing()
         else:
             if model is not serving:
-                estimator = Estimator(model.base, model.delta, model.fit.calibration, self._settings)
+                estimator = Estimator(Learned(model.base, model.delta), model.fit.calibration, self._settings)
                 self._current = model, estimator
         self._next_look = monotonic() + LOOK_EVERY_SECONDS
 
     def _nothing(self) -> tuple[Model | None, Estimator]:
-        return None, Estimator(Counts(), Counts(), Calibration(), self._settings)
+        return None, Estimator(Learned(), Calibration(), self._settings)

@@ -37,7 +37,7 @@ class ModelUpdater:
         self._files = files
         self._tokenizer = tokenizer
         self._limits = retention.Limits.of(settings.learning)
-        self._max_tokens = settings.model.max_tokens
+        self._model_settings = settings.model
         self._folder = StateFolder(settings.state)
         self._changed_at = self._settled_at = monotonic()
         self._prune_at = 0.0
@@ -48,6 +48,7 @@ class ModelUpdater:
         require_ledger(self._ledger, head, self._files)
         model = self._files.published()
         current = model and model.paired and model.stamp == stamp_of(head, self._tokenizer)
+        current = current and model and model.fit.suits(self._model_settings)
         return not current or head.spam + head.ham > self._limits.max_messages
 
     def poll(self) -> bool:
@@ -93,7 +94,7 @@ class ModelUpdater:
             yield builder
 
     def _builder(self, model: Model | None) -> ModelBuilder:
-        return ModelBuilder(self._files, model, self._tokenizer, self._max_tokens)
+        return ModelBuilder(self._files, model, self._tokenizer, self._model_settings)
 
     def advance(self, builder: ModelBuilder, known_keys: Mapping[int, bytes]) -> int:
         """Bring the builder up to the ledger. Returns how many changes that took, expiries aside."""

@@ -10,6 +10,7 @@ from spamodds.field import FIELD_NAMES, Field
 from spamodds.model.calibration import DAMPED_FROM, UNSEEN, Calibration
 from spamodds.model.copies import Copies
 from spamodds.model.evidence import Features, TokenWeights
+from spamodds.model.fitted import TYPICAL_SHARE
 from spamodds.model.learned import Learned
 from spamodds.model.padding import log_odds_if_padded
 from spamodds.model.support import Support
@@ -38,7 +39,6 @@ REPEAT_NEW, REPEAT_ONCE = 0.35, 0.15
 # The shares of `Support` at which trust in a high score begins, and at which it is full.
 LANGUAGE_SHARES = (0.25, 0.45)
 FORMAT_SHARES = (0.4, 0.7)
-TYPICAL_SHARE = 0.24
 
 
 class Calibrated:

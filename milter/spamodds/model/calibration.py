@@ -6,7 +6,6 @@ import msgspec
 
 from spamodds.field import Field
 from spamodds.label import Label
-from spamodds.model.counts import Counts
 from spamodds.model.evidence import Features, TokenWeights
 from spamodds.model.fitted import STARTING_WEIGHTS
 from spamodds.model.learned import Learned
@@ -39,9 +38,10 @@ class Calibration(msgspec.Struct, frozen=True):
 
 
 def calibrate(
-    base: Counts,
-    delta: Counts,
+    learned: Learned,
     sample: Sequence[tuple[bytes, Label]],
+    min_token_count: int = 1,
+    *,
     start: tuple[float, ...] = Calibration().weights,
 ) -> Calibration:
     """Fit to learned messages, each measured as if it alone had not been learned."""
@@ -53,18 +53,17 @@ def calibrate(
 
     from spamodds.model.regression import fit
 
-    learned = Learned(base, delta)
-    scales = TokenWeights(learned.spam, learned.ham)
-    tallies = [
-        Features(scales, keys, learned.totals(keys), label == Label.SPAM, label == Label.HAM)
+    token_weights = TokenWeights(learned.spam, learned.ham, min_token_count)
+    features = [
+        Features(token_weights, keys, learned.totals(keys), label == Label.SPAM, label == Label.HAM)
         for keys, label in sample
     ]
     is_spam = np.array([label == Label.SPAM for _, label in sample])
     importance = np.array(
-        [TWIN_WEIGHT if tally.known_share(Field.PAIR) > TWIN_SHARE else 1 for tally in tallies]
+        [TWIN_WEIGHT if each.known_share(Field.PAIR) > TWIN_SHARE else 1 for each in features]
     )
     fitted = np.repeat(np.isin(list(Field), FITTED), 3)
-    measures = np.array([tally.measures() for tally in tallies])[:, fitted]
+    measures = np.array([each.measures() for each in features])[:, fitted]
     weights = np.array(start)
     bias, weights[fitted] = fit(measures, is_spam, importance, weights[fitted])
     clear = np.quantile(bias + measures[is_spam] @ weights[fitted], 1 - CLEAR_SHARE) - DRIFT

@@ -37,10 +37,8 @@ class Formula(Protocol):
 
 
 class Estimator:
-    def __init__(
-        self, base: Counts, delta: Counts, calibration: Calibration, settings: ModelSettings
-    ) -> None:
-        self._learned = learned = Learned(base, delta)
+    def __init__(self, learned: Learned, calibration: Calibration, settings: ModelSettings) -> None:
+        self._learned = learned
         self.spam, self.ham = learned.spam, learned.ham
         self.trained = min(self.spam, self.ham) >= settings.min_messages_per_class
         self._formula: Formula
@@ -66,12 +64,14 @@ class Estimator:
 
 def train(examples: Sequence[Example], settings: ModelSettings) -> Estimator:
     """The estimator that learning these messages would give, in memory."""
-    counts, delta = Counts(), Counts()
+    counts = Counts()
     for example in examples:
         counts.add(example.keys, example.label)
     if counts.tokens > settings.max_tokens:
         counts = counts.compacted(settings.max_tokens)
-    return Estimator(counts, delta, calibrate(counts, delta, calibration_sample(examples)), settings)
+    learned = Learned(counts)
+    calibration = calibrate(learned, calibration_sample(examples), settings.min_token_count)
+    return Estimator(learned, calibration, settings)
 
 
 def calibration_sample(examples: Sequence[Example]) -> list[tuple[bytes, Label]]:

@@ -31,15 +31,15 @@ class TokenWeights:
     """Gives tokens their weights, for one pair of class sizes."""
 
     _balance: cython.double
-    _least: cython.int
+    _min_count: cython.int
     # For each count, half its logarithm as a spam and as a ham count; 0 until it is needed.
     _terms: cython.p_float
-    _most: cython.int
+    _max_count: cython.int
 
     def __init__(self, spam: cython.int, ham: cython.int, min_token_count: cython.int = 1) -> None:
         self._balance = sqrt(max(1, spam) / cython.cast(cython.double, max(1, ham)))
-        self._least, self._most = min_token_count, max(0, spam, ham)
-        self._terms = cython.cast(cython.p_float, calloc(self._most + 1, 8))
+        self._min_count, self._max_count = min_token_count, max(0, spam, ham)
+        self._terms = cython.cast(cython.p_float, calloc(self._max_count + 1, 8))
         if not self._terms:
             raise MemoryError
 
@@ -50,7 +50,7 @@ class TokenWeights:
     @cython.inline
     @cython.exceptval(check=False)
     def _half_weight(self, spam: cython.int, ham: cython.int) -> cython.double:
-        spam, ham = min(spam, self._most), min(ham, self._most)
+        spam, ham = min(spam, self._max_count), min(ham, self._max_count)
         if not self._terms[2 * spam]:
             self._terms[2 * spam] = log(spam / self._balance + SMOOTHING) / 2
         if not self._terms[2 * ham + 1]:
@@ -59,13 +59,13 @@ class TokenWeights:
         return half
 
     def weight(self, spam: cython.int, ham: cython.int) -> float:
-        return 2 * self._half_weight(max(0, spam), max(0, ham)) if spam + ham >= self._least else 0.0
+        return 2 * self._half_weight(max(0, spam), max(0, ham)) if spam + ham >= self._min_count else 0.0
 
 
 @cython.final
 @cython.cclass
 class Features:
-    """One message's measures. For a learned message, `own_spam` or `own_ham` takes its own counts out."""
+    """One message's measures. `less_spam` and `less_ham` are taken off every count, to leave messages out."""
 
     # How many of the tokens that a reader sees were seen before.
     known = cython.declare(cython.int, visibility="readonly")
@@ -74,20 +74,20 @@ class Features:
     # Where each field's last run of keys lies.
     _starts = cython.declare("int[16]")
     _ends = cython.declare("int[16]")
-    _scales: TokenWeights
+    _token_weights: TokenWeights
     _totals: bytearray
 
     def __init__(
         self,
-        scales: TokenWeights,
+        token_weights: TokenWeights,
         keys: bytes,
         totals: bytearray,
-        own_spam: cython.int = 0,
-        own_ham: cython.int = 0,
+        less_spam: cython.int = 0,
+        less_ham: cython.int = 0,
     ) -> None:
         if len(totals) != len(keys):
             raise ValueError("totals must be as long as keys")
-        self._scales, self._totals = scales, totals
+        self._token_weights, self._totals = token_weights, totals
         numbers = cython.cast(cython.p_ulonglong, cython.cast(cython.p_char, keys))
         counts = cython.cast(cython.p_int, cython.cast(cython.p_char, totals))
         at: cython.Py_ssize_t = 0
@@ -100,10 +100,10 @@ class Features:
             lean: cython.double = 0
             unknown: cython.int = 0
             while at < end and numbers[at] & 15 == field:
-                spam: cython.int = max(0, counts[2 * at] - own_spam)
-                ham: cython.int = max(0, counts[2 * at + 1] - own_ham)
-                known: cython.int = spam + ham >= scales._least
-                half = scales._half_weight(spam * known, ham * known)
+                spam: cython.int = max(0, counts[2 * at] - less_spam)
+                ham: cython.int = max(0, counts[2 * at + 1] - less_ham)
+                known: cython.int = spam + ham >= token_weights._min_count
+                half = token_weights._half_weight(spam * known, ham * known)
                 mass += half * half
                 lean += half * fabs(half)
                 unknown += 1 - known
@@ -140,8 +140,8 @@ class Features:
         best: cython.double = 0
         found = cython.declare("double[3]", [0, 0, 0])
         for at in range(self._starts[field], self._ends[field]):
-            known: cython.int = counts[2 * at] + counts[2 * at + 1] >= self._scales._least
-            half = self._scales._half_weight(
+            known: cython.int = counts[2 * at] + counts[2 * at + 1] >= self._token_weights._min_count
+            half = self._token_weights._half_weight(
                 max(0, counts[2 * at]) * known, max(0, counts[2 * at + 1]) * known
             )
             spam += half * (half + fabs(half)) / 2

@@ -17,6 +17,7 @@ from xxhash import xxh3_64, xxh3_64_intdigest
 from spamodds.errors import DataError
 from spamodds.model.calibration import Calibration
 from spamodds.model.counts import Counts
+from spamodds.settings.scoring import ModelSettings
 from spamodds.state import StateFolder
 
 BASE, DELTA = "model.base", "model.delta"
@@ -52,9 +53,14 @@ class Fit(msgspec.Struct, frozen=True):
     sample: int = 0
     # The sample has changed since the fit.
     due: bool = False
+    min_token_count: int = 1
+
+    def suits(self, settings: ModelSettings) -> bool:
+        """False if it was fitted under other settings."""
+        return not self.position or self.min_token_count == settings.min_token_count
 
 
-class Header(msgspec.Struct, frozen=True):
+class FileHeader(msgspec.Struct, frozen=True):
     # Names the base: itself, or the one that a delta belongs on.
     base: bytes
     stamp: Stamp
@@ -68,7 +74,7 @@ class Header(msgspec.Struct, frozen=True):
 class Layer(NamedTuple):
     """One verified, mapped file."""
 
-    header: Header
+    header: FileHeader
     counts: Counts
     file: "OpenFile"
     mapping: mmap.mmap
@@ -169,7 +175,7 @@ class ModelFiles:
 
     def _write(self, name: str, base_name: bytes, counts: Counts, stamp: Stamp, fit: Fit) -> None:
         header = msgspec.msgpack.encode(
-            Header(base_name, stamp, fit, counts.spam, counts.ham, counts.tokens, ESTIMATOR)
+            FileHeader(base_name, stamp, fit, counts.spam, counts.ham, counts.tokens, ESTIMATOR)
         )
         padded = header.ljust(_slots_offset(len(header)) - PREAMBLE.size, b"\0")
         checksum = xxh3_64(padded, seed=len(header))
@@ -191,7 +197,7 @@ def _read(file: OpenFile) -> Layer | str:
     if xxh3_64_intdigest(data[PREAMBLE.size :], seed=length) != checksum:
         return "is damaged"
     try:
-        header = msgspec.msgpack.decode(data[PREAMBLE.size : PREAMBLE.size + length], type=Header)
+        header = msgspec.msgpack.decode(data[PREAMBLE.size : PREAMBLE.size + length], type=FileHeader)
     except msgspec.DecodeError:
         return "is not a model of this release"
     if header.estimator != ESTIMATOR:

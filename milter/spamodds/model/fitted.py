@@ -33,3 +33,6 @@ PADDING_WEIGHTS = (
 )
 # Low enough that ham without padding is rarely lifted even to a score of 0.
 PADDING_BIAS = -15.09
+
+# A high score is fully trusted once this share of the message's words is typical of spam.
+TYPICAL_SHARE = 0.24

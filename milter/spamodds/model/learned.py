@@ -1,20 +1,22 @@
-"""All that was learned: a large base table, and the changes since it was written."""
+"""All that was learned, as the sum of layers of counts."""
 
 from spamodds.model.counts import Counts
 
 
 class Learned:
-    def __init__(self, base: Counts, delta: Counts) -> None:
-        self.base, self.delta = base, delta
-        self.spam, self.ham = base.spam + delta.spam, base.ham + delta.ham
+    """A published model has two layers: a large base, and the changes since it was written."""
+
+    def __init__(self, *layers: Counts) -> None:
+        self.layers = layers
+        self.spam, self.ham = sum(layer.spam for layer in layers), sum(layer.ham for layer in layers)
 
     def totals(self, keys: bytes) -> bytearray:
         """For each key, its spam and its ham count as 32-bit integers."""
         totals = bytearray(len(keys))
-        self.base.gather(keys, totals)
-        self.delta.gather(keys, totals)
+        for layer in self.layers:
+            layer.gather(keys, totals)
         return totals
 
     def get(self, key: int) -> tuple[int, int]:
-        (spam, ham), (more_spam, more_ham) = self.base.get(key), self.delta.get(key)
-        return max(0, spam + more_spam), max(0, ham + more_ham)
+        counts = [layer.get(key) for layer in self.layers]
+        return max(0, sum(spam for spam, _ in counts)), max(0, sum(ham for _, ham in counts))

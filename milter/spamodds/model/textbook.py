@@ -20,8 +20,8 @@ class Bernoulli:
         self._least = settings.min_token_count
         prior = settings.prior_log_odds
         self._prior = float(np.log((learned.spam + k) / (learned.ham + k))) if prior is None else prior
-        self._all_absent = self._absent_sum(learned.base, None) + self._absent_sum(
-            learned.delta, learned.base
+        self._all_absent = sum(
+            self._absent_sum(layer, learned.layers[:at]) for at, layer in enumerate(learned.layers)
         )
 
     def contributions(self, keys: bytes) -> dict[str, float]:
@@ -47,13 +47,14 @@ class Bernoulli:
         known = counts.sum(axis=1) >= self._least
         return np.log(rates) @ (1, -1) * known, np.log1p(-rates) @ (1, -1) * known
 
-    def _absent_sum(self, table: Counts, counted: Counts | None) -> float:
+    def _absent_sum(self, table: Counts, counted: tuple[Counts, ...]) -> float:
+        """The absent terms of a layer's tokens, but for those that an earlier layer has."""
         total = 0.0
         slots = np.frombuffer(table.slots, np.uint64)[::2]
         for start in range(0, len(slots), CHUNK_SLOTS):
             chunk = slots[start : start + CHUNK_SLOTS]
             keys = chunk[chunk != 0]
-            if counted:
-                keys = keys[[key not in counted for key in keys.tolist()]] if len(keys) else keys
+            for earlier in counted:
+                keys = keys[[key not in earlier for key in keys.tolist()]] if len(keys) else keys
             total += float(self._terms(self._counts(keys.tobytes()))[1].sum())
         return total
