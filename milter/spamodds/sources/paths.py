@@ -118,7 +118,7 @@ def read_content(path: str, chunks: Iterable[bytes], options: ReadOptions) -> It
     head, chunks = peek(decompressed(chunks))
     if head.startswith(BYTE_ORDER_MARKS):
         head, chunks = peek(as_utf8(chunks))
-    if b"\n" not in head and b"\r" in head and not kinds.not_text(head):
+    if b"\n" not in head and b"\r" in head:
         head, chunks = peek(chunk.replace(b"\r", b"\n") for chunk in chunks)
     in_maildir = options.in_maildir or is_in_maildir(path)
     if reason := kinds.signature(head, kinds.UNREADABLE_MAIL):
