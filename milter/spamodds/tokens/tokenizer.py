@@ -20,6 +20,7 @@ from spamodds.tokens.headers import add_headers
 from spamodds.tokens.links import add_links
 from spamodds.tokens.prose import prose
 from spamodds.tokens.structure import add_attachments, add_sender
+from spamodds.tokens.tables import table_versions
 
 # Raise this with any change to the tokens of any message; models are then rebuilt from their ledgers.
 REVISION = 4
@@ -57,7 +58,7 @@ class Tokenizer:
     def __init__(self, settings: TokenSettings) -> None:
         hosts = sorted({host.lower() for host in settings.trusted_authserv_ids})
         self._trusted = frozenset(host.encode() for host in hosts)
-        self.version = " ".join([str(REVISION), *hosts])
+        self.version = " ".join([str(REVISION), *table_versions(), *hosts])
 
     def read(self, message: Message) -> Tokenized:
         bag = Bag()
