@@ -17,6 +17,7 @@ from spamodds.filter.maintenance import back_up, restore
 from spamodds.ledger.database import DamagedLedgerError
 from spamodds.ledger.records import Outcome
 from spamodds.ledger.spool import Spool
+from spamodds.ledger.sqlite import ReadOnlySqlite
 from testkit.ledger import HAM, SPAM, mail, set_clock, write_mbox
 
 A, B, C = map(mail, range(3))
@@ -131,8 +132,9 @@ def test_what_was_undone_or_forgotten_after_it_expired_stays_out(hosts, address)
     host.learn(SPAM, *GOOD[:3])
     host.undo(1)
     host.forget(B)
+    host.trainer.report(C, None, "alice")
     host.undo(3)
-    assert host.holds(spam=[C])
+    assert host.holds()
 
 
 def test_expired_text_is_deleted_after_the_redo_days(hosts, address, monkeypatch):
@@ -184,6 +186,37 @@ def test_a_clock_set_back_neither_blocks_a_reporter_nor_reorders_reports(hosts, 
     host.trainer.report(C, SPAM, "bob")
     assert len(Spool(host.trainer.folder)) == 2
     assert host.trainer.folder.names(".report")[0].endswith("-0.report")
+
+
+def test_a_damaged_clock_file_is_replaced(local):
+    local.learn(SPAM, A)
+    (local.state / "clock").write_bytes(b"\xff{")
+    local.learn(SPAM, B)
+    assert b"uptime" in (local.state / "clock").read_bytes()
+
+
+def test_a_read_without_locks_notices_a_writer(local):
+    local.learn(SPAM, A)
+    local.trainer.close()
+    unlocked = ReadOnlySqlite(local.trainer.folder)
+
+    def write():
+        local.learn(SPAM, *(mail(number, os.urandom(9000).hex()) for number in range(5)))
+        local.trainer.close()
+
+    with pytest.raises(TemporaryError, match="changed"), unlocked.transaction(write=False):
+        write()
+
+
+def test_a_move_to_postgresql_leaves_no_report_behind(hosts, local, new_ledger, tmp_path):
+    local.learn(SPAM, A)
+    local.trainer.report(B, SPAM, "before the reload")
+    moved = hosts(new_ledger(), local.folder)
+    assert moved.trainer.report(C, HAM, "before the backup") is Outcome.SPOOLED
+    back_up(local.trainer, tmp_path / "moving")
+    assert moved.trainer.report(GOOD[0], HAM, "before the restore") is Outcome.SPOOLED
+    restore(moved.trainer, tmp_path / "moving")
+    assert moved.holds(spam=[A, B], ham=[C, GOOD[0]])
 
 
 def test_only_damage_is_called_damage(host):

@@ -136,15 +136,11 @@ def prune(writer: WriteTransaction, applied: int, limits: Limits, clock: Clock) 
     """Delete what has been kept long enough. This host's model has the changes up to `applied`."""
     run, due = writer.database.run, _due(clock, applied, limits)
     # Of an expired message, only the lesson that says so outlives the text.
-    run(
-        f"""
-        DELETE FROM lessons WHERE identity IN (SELECT identity {DUE}) AND id < (
-            SELECT MAX(id) FROM lessons AS expiry
-            WHERE expiry.identity = lessons.identity AND +expiry.batch IN ({EXPIRIES})
-        )
-        """,
-        *due,
-    )
+    expiries = f"""
+        SELECT identity, MAX(id) FROM lessons
+        WHERE identity IN (SELECT identity {DUE}) AND +batch IN ({EXPIRIES}) GROUP BY identity
+    """
+    writer.database.run_many("DELETE FROM lessons WHERE identity = ? AND id < ?", run(expiries, *due))
     for table in ("extracts", "remains", "messages"):
         run(f"DELETE FROM {table} WHERE id IN (SELECT id {DUE})", *due)
     # A model that is more changes behind than there are messages is quicker to rebuild.

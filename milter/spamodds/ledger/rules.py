@@ -19,6 +19,10 @@ def label_from(lessons: Sequence[Lesson]) -> Label | None:
     return next((lesson.label for lesson in in_effect(lessons)), None)
 
 
+def is_expired(lessons: Sequence[Lesson]) -> bool:
+    return any(lesson.kind is Kind.EXPIRE for lesson in in_effect(lessons)[:1])
+
+
 def is_repeat(lessons: Sequence[Lesson], batch: Batch, label: Label | None) -> bool:
     """Whether recording agreement with the current label would add nothing.
 

@@ -34,6 +34,8 @@ def learn(
             message = copies[claim.identity] = writer.store(claim)
             stored = message.id
         confirms = outcome is Outcome.KNOWN and not rules.is_repeat(earlier, batch, claim.label)
+        if outcome is Outcome.UNKNOWN and message and rules.is_expired(earlier):
+            confirms = True  # Or an undo could bring the message back.
         if message and outcome.changed:
             writer.relabel(batch, message, claim.label, keep_seconds)
             _note_learning(writer, claim, outcome)
