@@ -64,7 +64,7 @@ def layout_with(separator: str, lines: Sequence[str], options: TableOptions) -> 
             ends.append(reader.line_num)
             rows.append(row)
     start = first_data_row(rows, options)
-    names = [plain(cell) for cell in rows[start - 1]] if start else []
+    names = [normalized(cell) for cell in rows[start - 1]] if start else []
     data = rows[start:]
     label = column(options.label_column, names) if options.label_column else label_column(names, data)
     headers = {HEADER_NAMES[name]: at for at, name in enumerate(names) if name in HEADER_NAMES}
@@ -80,16 +80,19 @@ def layout_with(separator: str, lines: Sequence[str], options: TableOptions) -> 
     return Layout(separator, first_line, label, texts, headers, texts[-1] + 1 if spills else None)
 
 
-def plain(name: str) -> str:
+def normalized(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
 def first_data_row(rows: list[Row], options: TableOptions) -> int:
     """The row after the one that names the text column, or else the first with a label."""
-    wanted = {plain(name) for name in options.text_columns if not name.isdigit()} or {*TEXT_NAMES, "subject"}
+    wanted = {normalized(name) for name in options.text_columns if not name.isdigit()} or {
+        *TEXT_NAMES,
+        "subject",
+    }
     for number, row in enumerate(rows[:MAX_TITLE_ROWS]):
         labels = {label_in(row, at, flags=False) for at in range(len(row))}
-        if Label.HAM not in labels and wanted.intersection(map(plain, row)):
+        if Label.HAM not in labels and wanted.intersection(map(normalized, row)):
             return number + 1
         if any(labels) and len(row) > 1:
             return number
@@ -100,11 +103,11 @@ def first_data_row(rows: list[Row], options: TableOptions) -> int:
 def column(wanted: str, names: list[str]) -> int:
     if wanted.isdigit() and int(wanted) > 0:
         return int(wanted) - 1
-    if plain(wanted) not in names:
+    if normalized(wanted) not in names:
         raise DataError(
             f"no column is named {wanted!r}; the header has: {', '.join(filter(None, names))[:200]}"
         )
-    return names.index(plain(wanted))
+    return names.index(normalized(wanted))
 
 
 def label_column(names: list[str], rows: list[Row]) -> int | None:

@@ -47,14 +47,14 @@ def read_maildir_file(path: str, label: Label | None = None) -> Entry:
 
 
 def read_index(path: str, table: TableOptions = ANY_TABLE) -> Iterator[Entry]:
-    return guarded(path, listed_entries(path, ReadOptions(table=table)))
+    return errors_as_problems(path, listed_entries(path, ReadOptions(table=table)))
 
 
 def read_table(path: str, table: TableOptions = ANY_TABLE) -> Iterator[Entry]:
-    return guarded(path, table_entries(path, plain_chunks(path), ReadOptions(table=table)))
+    return errors_as_problems(path, table_entries(path, plain_chunks(path), ReadOptions(table=table)))
 
 
-def guarded(name: str, entries: Iterator[Entry]) -> Iterator[Entry]:
+def errors_as_problems(name: str, entries: Iterator[Entry]) -> Iterator[Entry]:
     try:
         yield from entries
     except OSError as error:
@@ -89,7 +89,7 @@ def read_path(path: str, options: ReadOptions) -> Iterator[Entry]:
             yield Item(path, options.label, raw)
         else:
             rest = iter(partial(os.read, file, CHUNK_BYTES), b"") if more else iter(())
-            yield from guarded(path, read_content(path, chain([head, more], rest), options))
+            yield from errors_as_problems(path, read_content(path, chain([head, more], rest), options))
     except IsADirectoryError:
         yield from read_folder(path, options)
     except OSError as error:
@@ -140,23 +140,25 @@ def read_without_headers(
     path: str, head: bytes, chunks: Iterator[bytes], options: ReadOptions
 ) -> Iterator[Entry]:
     """A list of mail, a bare body that someone gave as mail, or something else."""
-    called_mail = MAIL_SUFFIX.search(path)
-    called_table = options.named and is_table_name(path) and head.strip() and not kinds.signature(head)
+    named_as_mail = MAIL_SUFFIX.search(path)
+    named_as_table = options.named and is_table_name(path) and head.strip() and not kinds.signature(head)
     lines = first_lines(head)
 
     def not_mail(kind: str) -> Iterator[Entry]:
-        yield Problem(path, f"not mail: {kind}", os.EX_DATAERR if options.named or called_mail else os.EX_OK)
+        yield Problem(
+            path, f"not mail: {kind}", os.EX_DATAERR if options.named or named_as_mail else os.EX_OK
+        )
 
-    if not called_table and (kind := kinds.not_text(head)):
+    if not named_as_table and (kind := kinds.not_text(head)):
         return not_mail(kind)
-    if not called_mail and is_index(lines, os.path.dirname(path)):
+    if not named_as_mail and is_index(lines, os.path.dirname(path)):
         followed = options.follows_index
         return (
             index_entries(path, chunks, options) if followed else not_mail("an index; give it with --index")
         )
-    if called_table or (not called_mail and has_labels(lines, options.table)):
+    if named_as_table or (not named_as_mail and has_labels(lines, options.table)):
         return table_entries(path, chunks, options)
-    if called_mail or path == STANDARD_INPUT or (options.named and len(lines) == 1):
+    if named_as_mail or path == STANDARD_INPUT or (options.named and len(lines) == 1):
         return iter([Item(path, options.label, gather(chunks))])
     return not_mail("text without mail headers")
 

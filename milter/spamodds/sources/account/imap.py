@@ -3,10 +3,12 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 from typing import Any
 
 from imapclient import exceptions
 
+from spamodds.chunks import chunked
 from spamodds.errors import TemporaryError, UnavailableError
 from spamodds.label import Label
 from spamodds.mail import limits, mime
@@ -18,7 +20,7 @@ from spamodds.sources.item import Entry, Item, Problem, gather
 FETCH_MESSAGES = 500
 FETCH_BYTES = 4 * 1024 * 1024
 SEARCH_MESSAGES = 20_000
-# Enough to halve a fetch down to the few messages that spoil it.
+# Enough to halve a fetch down to the few messages that make it fail.
 MAX_FAILURES_IN_A_ROW = 20
 FAILURES = (OSError, exceptions.IMAPClientError)
 
@@ -36,7 +38,7 @@ class Imap:
         self.client.__exit__(None, None, None)
 
     @contextmanager
-    def talking(self) -> Iterator[None]:
+    def reporting_failure(self) -> Iterator[None]:
         try:
             yield
         except (*FAILURES, UnavailableError) as error:
@@ -45,7 +47,7 @@ class Imap:
             ) from error
 
     def folders(self) -> list[Folder]:
-        with self.talking():
+        with self.reporting_failure():
             listed = self.client.list_folders()
             _, *others = self.client.namespace() if self.client.has_capability("NAMESPACE") else [()]
         foreign = tuple(prefix for spaces in others for prefix, _ in spaces or () if prefix)
@@ -65,7 +67,7 @@ class Imap:
         return int(state[b"EXISTS"])
 
     def messages(self, folder: Folder) -> list[ListedMessage] | Problem:
-        with self.talking():
+        with self.reporting_failure():
             try:
                 count = self.examine(folder)
             except exceptions.IMAPClientAbortError:
@@ -89,8 +91,7 @@ class Imap:
             ]
 
     def fetch(self, uids: Sequence[int], *wanted: str) -> Iterator[tuple[int, dict[bytes, Any]]]:
-        for start in range(0, len(uids), FETCH_MESSAGES):
-            some = uids[start : start + FETCH_MESSAGES]
+        for some in chunked(uids, FETCH_MESSAGES):
             replies = self.client.fetch(some, wanted)
             yield from ((uid, replies.get(uid, {})) for uid in some)
 
@@ -100,7 +101,7 @@ class Imap:
             yield next((data for name, data in reply.items() if name.startswith(b"BODY[") and data), b"")
 
     def own_verdicts(self, folder: Folder, messages: Sequence[ListedMessage]) -> Iterator[str]:
-        with self.talking():
+        with self.reporting_failure():
             self.examine(folder)
             for headers in self.sections(messages, f"[HEADER.FIELDS ({' '.join(OWN_HEADERS)})]"):
                 yield mime.parse(headers).own_verdict
@@ -108,7 +109,7 @@ class Imap:
     def read(
         self, folder: Folder, messages: Sequence[ListedMessage], label: Label
     ) -> Iterator[tuple[ListedMessage, Entry]]:
-        with self.talking():
+        with self.reporting_failure():
             self.examine(folder)
             for batch in batches(messages):
                 yield from zip(batch, self.entries(folder, batch, label), strict=True)
@@ -152,13 +153,6 @@ def lower_case(flags: Sequence[bytes | int]) -> frozenset[str]:
 
 
 def batches(messages: Sequence[ListedMessage]) -> Iterator[list[ListedMessage]]:
-    batch: list[ListedMessage] = []
-    size = 0
-    for message in messages:
-        if batch and (size + message.size > FETCH_BYTES or len(batch) == FETCH_MESSAGES):
-            yield batch
-            batch, size = [], 0
-        batch.append(message)
-        size += message.size
-    if batch:
-        yield batch
+    """A large message comes alone, as it is fetched in pieces."""
+    for large, run in groupby(messages, lambda message: message.size > FETCH_BYTES):
+        yield from chunked(run, 1 if large else FETCH_MESSAGES, lambda message: message.size, FETCH_BYTES)
