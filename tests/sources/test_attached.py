@@ -35,6 +35,7 @@ def site(tmp_path, capsys):
         wrapper(kind=b"text/plain"),
         wrapper().replace(b"\n", b"\r\n"),
         b"From desk@example.org Mon Jan  5 10:00:00 2026\n" + wrapper(),
+        b"Received: from spamd by mx with spam-scanned (Exim 4.96)\n" + wrapper(),
         LMTP + b"Received: by mx.example.org (Postfix, from userid 1001)\n" + wrapper(),
         b"Received: from localhost (localhost [127.0.0.1]) by mx (Postfix) with ESMTP\n" + wrapper(),
     ],
@@ -53,12 +54,14 @@ def test_the_sites_own_wrapper_gives_the_original_exactly(wrapped):
         b"Received: from x (x [203.0.113.9]) by mx (8.17.1) id 7\n" + wrapper(),
         b"X-Spam-Status: No, score=0.0 filter=spamodds hops=1\n" + wrapper(),
         wrapper().partition(b"(version 4.0.1)\n")[2],
+        b"Received: from spam.example by mx.example.org; Mon, 5 Jan 2026 10:00:00 +0000\n" + wrapper(),
         wrapper(HAM[0]),
         wrapper().replace(b"--b--", b"--b\n\nthe real pitch\n--b--"),
     ],
 )
-def test_an_imitation_of_the_wrapper_is_learned_whole(imitation):
+def test_an_imitation_of_the_wrapper_is_learned_whole(site, imitation):
     assert unwrapped(imitation) == imitation
+    assert "1 learned" in site.run("learn", "--spam", write(site.folder / "imitation", imitation)).out
 
 
 @pytest.mark.parametrize("original", [ORIGINAL, LARGE], ids=["small", "large"])

@@ -18,13 +18,14 @@ MAX_NESTING = 4
 # What Received headers say (RFC 5321 4.4). The A of ESMTPSA means that the client logged in (RFC 3848).
 BY_SPAMASSASSIN = re.compile(rb"from localhost\s+by \S+\s+with SpamAssassin\b")
 OVER_SMTP = re.compile(rb"\bwith\s+(?:Microsoft\s+)?(?:E|UTF8)?SMTPS?(A?)", re.IGNORECASE)
+LOCAL_PROTOCOL = re.compile(rb"\bwith (?:LMTP|local\b|spam-scanned)")
 IP_ADDRESS = re.compile(rb"[\[(](?:IPv6:)?(?:::ffff:)?(\d+\.\d+\.\d+\.\d+|[\da-f]*:[\da-f:]+)", re.IGNORECASE)
 
 Entity = tuple[list[Header], bytes]
 
 
 def may_have_attached(raw: bytes) -> bool:
-    """A quick test that is never wrongly false."""
+    """A quick test that spares most mail the search."""
     lower = raw.lower()
     return any(sign in lower for sign in SIGNS)
 
@@ -121,7 +122,8 @@ def _is_local(hop: bytes) -> bool:
     loopback = [address == b"::1" or address.startswith(b"127.") for address in IP_ADDRESS.findall(hop)]
     if OVER_SMTP.search(hop):
         return bool(loopback) and all(loopback)
-    return all(loopback) or b"with LMTP" in hop
+    # Sendmail may leave out the protocol, so a hop that names a client needs evidence that it is local.
+    return bool(LOCAL_PROTOCOL.search(hop)) or (all(loopback) if loopback else hop[:4].lower() != b"from")
 
 
 def _is_authenticated(hop: bytes) -> bool:

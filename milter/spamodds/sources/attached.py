@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from spamodds.mail.attached import attached_messages, unwrapped
-from spamodds.sources.item import MAX_HELD_BYTES, Entry, Item, Problem
+from spamodds.sources.item import Entry, Item, Problem
 from spamodds.sources.kinds import is_mail
 
 
@@ -17,7 +17,7 @@ def originals(entry: Entry, *, attached: bool) -> list[Entry]:
         return [entry if original is raw else Item(entry.name, entry.label, original)]
     found = [*filter(is_mail, attached_messages(original) or attached_messages(raw))]
     if not found:
-        too_large = "" if raw else f", or it is too large to search ({MAX_HELD_BYTES >> 20} MB)"
+        too_large = "" if raw else ", or it is too large to search"
         return [Problem(entry.name, f"no message is attached to it as an .eml file{too_large}")]
     names = [f"{entry.name}#{number}" for number in range(1, len(found) + 1)]
     return [Item(name, entry.label, unwrapped(one)) for name, one in zip(names, found, strict=True)]
