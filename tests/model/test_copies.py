@@ -34,7 +34,7 @@ def after(ham=(), spam=()):
 
 
 def copy_share(original, other):
-    """What the copy rule gives `other`, with so much spam like it that the ham's own tokens cannot save it."""
+    """What the copy rule gives `other`, with so much spam like it that the ham's tokens cannot save it."""
     spam = [other.replace(b"From: ", b"From: a@%d.test\nX-From: " % number) for number in range(30)]
     return after([original], spam)(other).fields["copy"]
 
@@ -85,7 +85,7 @@ def test_a_reported_clone_is_tagged_and_its_original_accepted(text, change):
     original, clone = mail(text), mail(text, **change)
     weigh = after([original], [clone])
     assert weigh(original).log_odds <= HAM_COPY + 1e-9
-    assert TAG <= weigh(clone).log_odds
+    assert weigh(clone).log_odds >= TAG
 
 
 def test_a_short_spam_does_not_make_copies_of_other_senders_mail():

@@ -20,6 +20,18 @@ COMMON_IN_HAM = cython.declare(cython.double, 0.01)
 # A word is typical of spam if several spam had it, and it is this many times as frequent there as in ham.
 TYPICAL_RATIO = cython.declare(cython.double, 4.0)
 
+_Tallies = cython.struct(
+    words=cython.int,
+    known_words=cython.int,
+    common=cython.int,
+    typical=cython.int,
+    pairs=cython.int,
+    in_no_spam=cython.int,
+    in_one_spam=cython.int,
+    known_format=cython.int,
+    format_in_ham=cython.int,
+)
+
 
 @cython.final
 @cython.cclass
@@ -43,31 +55,29 @@ class Support:
             raise ValueError("totals must be as long as keys")
         numbers = cython.cast(cython.p_ulonglong, cython.cast(cython.p_char, keys))
         counts = cython.cast(cython.p_int, cython.cast(cython.p_char, totals))
-        common_from = max(1.0, COMMON_IN_HAM * all_ham)
-        typical_from = TYPICAL_RATIO * all_spam / max(1, all_ham)
-        tokens = cython.declare("int[16]", [0] * 16)
-        known = cython.declare("int[16]", [0] * 16)
-        common = typical = seen_in_ham = in_no_spam = in_one_spam = cython.cast(cython.int, 0)
+        common_from: cython.double = max(1.0, COMMON_IN_HAM * all_ham)
+        typical_from: cython.double = TYPICAL_RATIO * all_spam / max(1, all_ham)
+        count = cython.declare(_Tallies, _Tallies(0, 0, 0, 0, 0, 0, 0, 0, 0))
         at: cython.Py_ssize_t
         for at in range(len(keys) // 8):
             field: cython.uint = numbers[at] & MASK
-            if PAIR < field < HEADER:
-                continue
             spam: cython.int = counts[2 * at] - discount
             ham: cython.int = counts[2 * at + 1]
-            tokens[field] += 1
-            known[field] += (spam > 0) | (ham > 0)
             if field == WORD:
-                common += ham >= common_from
-                typical += (spam > 1) & (spam > typical_from * ham)
+                count.words += 1
+                count.known_words += (spam > 0) | (ham > 0)
+                count.common += ham >= common_from
+                count.typical += (spam > 1) & (spam > typical_from * ham)
             elif field == PAIR:
-                in_no_spam += spam <= 0
-                in_one_spam += spam == 1
-            elif field in (HEADER, STRUCTURE):
-                seen_in_ham += ham > 0
+                count.pairs += 1
+                count.in_no_spam += spam <= 0
+                count.in_one_spam += spam == 1
+            elif (field == HEADER) | (field == STRUCTURE):
+                count.known_format += (spam > 0) | (ham > 0)
+                count.format_in_ham += ham > 0
         # The added constants keep a few tokens from making a large share.
-        self.language = common / (known[WORD] + 1.0)
-        self.format = (seen_in_ham + 1.0) / (known[HEADER] + known[STRUCTURE] + 1.0)
-        self.typical = typical / (tokens[WORD] + 5.0)
-        self.pairs_in_no_spam = in_no_spam / (tokens[PAIR] + 2.0)
-        self.pairs_in_one_spam = in_one_spam / (tokens[PAIR] + 2.0)
+        self.language = count.common / (count.known_words + 1.0)
+        self.format = (count.format_in_ham + 1.0) / (count.known_format + 1.0)
+        self.typical = count.typical / (count.words + 5.0)
+        self.pairs_in_no_spam = count.in_no_spam / (count.pairs + 2.0)
+        self.pairs_in_one_spam = count.in_one_spam / (count.pairs + 2.0)
