@@ -113,3 +113,12 @@ def test_gmails_spam_and_trash_are_not_read_as_ham(tmp_path):
     )
     entries = list(read(write(tmp_path / "All mail.mbox", box), Label.HAM))
     assert (subjects(entries), len(problems(entries))) == (labels[:1], 1)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"*** MESSAGE CONTENTS a ***\n" * 100_000, b"12\n" + mail("one") + b"<?xml " * 400_000],
+    ids=["postcat", "emlx"],
+)
+def test_a_marker_that_is_repeated_does_not_hang_the_reader(tmp_path, content):
+    assert len(list(read(write(tmp_path / "export", content)))) == 1

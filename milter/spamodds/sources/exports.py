@@ -46,14 +46,14 @@ EXPORTS = (
     Export(
         rb"\*\*\* (?:ENVELOPE RECORDS|MESSAGE CONTENTS) ",
         rb"\n(?=\*\*\* ENVELOPE RECORDS )",
-        rb"(?s:.*?)^\*\*\* MESSAGE CONTENTS (.*) \*\*\*[ \t\r]*\n"
+        rb"(?>(?s:.*?)^\*\*\* MESSAGE CONTENTS (.*) \*\*\*[ \t\r]*\n)"
         rb"(?P<body>(?s:.*?))^\*\*\* HEADER EXTRACTED \1 ",
     ),
     # An .emlx file has the message's length before it, and a property list after it.
     Export(
         rb"\d{1,12}[ \t\r]*\n%b" % HEADERS,
         rb"(?!)",
-        rb"\d+[ \t\r]*\n(?P<body>(?s:.*)(?=<\?xml [^>]*>\s*<!DOCTYPE plist )|(?s:.*))",
+        rb"\d+[ \t\r]*\n(?P<body>(?s:.*)(?=<\?xml [^>]{0,80}>\s*<!DOCTYPE plist )|(?s:.*))",
     ),
     Export(
         rb"\x01{4}[ \t\r]*\n",
