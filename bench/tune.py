@@ -132,7 +132,6 @@ def source(start: np.ndarray, padding_weights: np.ndarray, padding_bias: float, 
 TEMPLATE = '''\
 """The parameters that are fitted to mail. `python -m bench.tune CORPORA` writes this file."""
 
-from bench.tune_support import typical_share
 from spamodds.field import Field
 
 # Each field's weights for its spam mass, ham mass and unknown tokens, before a site's own calibration.

@@ -13,6 +13,7 @@ from spamodds.model.evidence import Features, TokenWeights
 from spamodds.model.fitted import TYPICAL_SHARE
 from spamodds.model.learned import Learned
 from spamodds.model.padding import log_odds_if_padded
+from spamodds.model.priors import Shift
 from spamodds.model.support import Support
 from spamodds.settings.scoring import ModelSettings
 
@@ -53,7 +54,7 @@ class Calibrated:
         self._token_weights = TokenWeights(learned.spam, learned.ham, settings.min_token_count)
         self._prior = settings.prior_log_odds or 0.0
 
-    def contributions(self, keys: bytes) -> dict[str, float]:
+    def contributions(self, keys: bytes, shift: Shift) -> dict[str, float]:
         totals = self._learned.totals(keys)
         features, copies = Features(self._token_weights, keys, totals), Copies(keys, totals)
         fields = self._fields(features)
@@ -61,6 +62,8 @@ class Calibrated:
         padded = min(WEAK_AT_MOST, log_odds_if_padded(features, fields, raw)) if raw < WEAK_AT_MOST else raw
         fields["padding"] = max(0.0, padded - raw)
         raw += fields["padding"]
+        # The limits on unfamiliar and unsupported mail hold whatever is expected, so the shift comes first.
+        raw += shift.prior + shift.recipient
         score = self._tempered(raw, features)
         if score > DAMPED_FROM:
             score = self._justified(score, keys, totals, copies)
@@ -68,7 +71,8 @@ class Calibrated:
             fields["copy"] = copies.lean * max(0.0, WEAK_AT_MOST - score)
         elif copies.lean < 0:
             fields["copy"] = min(0.0, HAM_COPY - score)
-        fields["prior"] = self._calibration.bias + self._prior
+        fields["prior"] = self._calibration.bias + self._prior + shift.prior
+        fields["recipient"] = shift.recipient
         fields["caution"] = score - raw
         return fields
 

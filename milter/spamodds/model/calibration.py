@@ -11,6 +11,8 @@ from spamodds.model.fitted import STARTING_WEIGHTS
 from spamodds.model.learned import Learned
 
 SAMPLE_PER_CLASS = 1500
+# Users' moves are the hardest mail, not a sample of it. They only fill a class up to this many messages.
+MIN_SAMPLE = 100
 
 # What a reader does not see can only count against a message, so its weights are not fitted.
 UNSEEN = (Field.HIDDEN, Field.ALTERNATIVE)

@@ -1,14 +1,18 @@
 """From a message's keys to its log-odds of being spam."""
 
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+from spamodds.field import FIELD_MASK, Field
 from spamodds.label import Label
 from spamodds.model.calibrated import Calibrated
-from spamodds.model.calibration import SAMPLE_PER_CLASS, Calibration, calibrate
+from spamodds.model.calibration import MIN_SAMPLE, SAMPLE_PER_CLASS, Calibration, calibrate
 from spamodds.model.counts import Counts
 from spamodds.model.learned import Learned
+from spamodds.model.priors import Priors, Shift, UserMail
 from spamodds.settings.scoring import ModelSettings
+from spamodds.strength import Strength, Trust
 
 
 class Evidence(NamedTuple):
@@ -28,17 +32,25 @@ class Example(NamedTuple):
     identity: bytes
     keys: bytes
     label: Label
+    strength: Strength = Strength.LABELLED
 
 
 class Formula(Protocol):
-    def contributions(self, keys: bytes) -> dict[str, float]: ...
+    def contributions(self, keys: bytes, shift: Shift) -> dict[str, float]: ...
 
     def token_weight(self, spam: int, ham: int) -> float: ...
 
 
 class Estimator:
-    def __init__(self, learned: Learned, calibration: Calibration, settings: ModelSettings) -> None:
+    def __init__(
+        self,
+        learned: Learned,
+        calibration: Calibration,
+        settings: ModelSettings,
+        users: Mapping[str, UserMail] | None = None,
+    ) -> None:
         self._learned = learned
+        self._priors = Priors(users or {}, estimate_share=settings.prior_log_odds is None)
         self.spam, self.ham = learned.spam, learned.ham
         self.trained = min(self.spam, self.ham) >= settings.min_messages_per_class
         self._formula: Formula
@@ -50,16 +62,31 @@ class Estimator:
         else:
             self._formula = Calibrated(learned, calibration, settings)
 
-    def weigh(self, keys: bytes) -> Evidence:
-        fields = self._formula.contributions(keys)
+    def weigh(self, keys: bytes, recipients: Iterable[str] = ()) -> Evidence:
+        fields = self._formula.contributions(keys, self._priors.shift(recipients))
         return Evidence(sum(fields.values()), fields)
 
-    def log_odds(self, keys: bytes) -> float:
-        return self.weigh(keys).log_odds
+    def log_odds(self, keys: bytes, recipients: Iterable[str] = ()) -> float:
+        return self.weigh(keys, recipients).log_odds
+
+    def log_odds_for_learning(self, keys: bytes, recipients: Iterable[str] = ()) -> float | None:
+        """The score without the copy rule, through which one wrong lesson would go on confirming itself."""
+        if not self.trained:
+            return None
+        log_odds, fields = self.weigh(keys, recipients)
+        return log_odds - fields["copy"]
 
     def token(self, key: int) -> TokenCounts:
         spam, ham = self._learned.get(key)
         return TokenCounts(spam, ham, self._formula.token_weight(spam, ham))
+
+
+def counted_keys(keys: bytes, trust: Trust) -> bytes:
+    """Those of a message's keys that a lesson adds to the counts."""
+    if trust == Trust.FULL:
+        return keys
+    fingerprints = (key for key in array("Q", keys) if key & FIELD_MASK == Field.COPY)
+    return array("Q", fingerprints if trust == Trust.COPIES else ()).tobytes()
 
 
 def train(examples: Sequence[Example], settings: ModelSettings) -> Estimator:
@@ -76,6 +103,10 @@ def train(examples: Sequence[Example], settings: ModelSettings) -> Estimator:
 
 def calibration_sample(examples: Sequence[Example]) -> list[tuple[bytes, Label]]:
     """Chosen by identity, so that the same messages give the same sample in whatever order they came."""
-    ordered = sorted(examples, key=lambda example: example.identity)
-    classes = [[(each.keys, label) for each in ordered if each.label == label] for label in Label]
-    return [pair for members in classes for pair in members[:SAMPLE_PER_CLASS]]
+    ordered = sorted(examples, key=lambda example: (example.strength == Strength.MOVED, example.identity))
+    sample: list[tuple[bytes, Label]] = []
+    for label in Label:
+        members = [each for each in ordered if each.label == label]
+        typical = sum(each.strength != Strength.MOVED for each in members)
+        sample += [(each.keys, label) for each in members[: min(SAMPLE_PER_CLASS, max(MIN_SAMPLE, typical))]]
+    return sample

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from spamodds.field import FIELD_MASK, Field
 from spamodds.model.counts import Counts
 from spamodds.model.learned import Learned
+from spamodds.model.priors import Shift
 from spamodds.settings.scoring import ModelSettings
 
 CHUNK_SLOTS = 1 << 18
@@ -24,7 +25,8 @@ class Bernoulli:
             self._absent_sum(layer, learned.layers[:at]) for at, layer in enumerate(learned.layers)
         )
 
-    def contributions(self, keys: bytes) -> dict[str, float]:
+    def contributions(self, keys: bytes, shift: Shift) -> dict[str, float]:
+        """The textbook has its own prior, and ignores the shift."""
         present, absent = self._terms(self._counts(keys))
         fields = (np.frombuffer(keys, np.uint64) & np.uint64(FIELD_MASK)).astype(np.intp)
         sums = np.bincount(fields, present, len(Field))
