@@ -108,6 +108,29 @@ learning:
   # How long the text of an undone or expired message is kept, so undo can restore it.
   #redo_days: 7
 
+# Learning each night from what users did with their mail.
+sweep:
+  # The folders that hold the users' Maildirs. For example:
+  #roots: [/var/vmail, /home]
+  # Read every Dovecot user's mail through `doveadm`.
+  #doveadm: false
+  # The users for `doveadm`, if Dovecot cannot list them, as with a static userdb. For example:
+  #doveadm_users: [ann@example.org, bob@example.org]
+  # Addresses, logins and domains to leave out. What was swept from them is erased. For example:
+  #exclude: [abuse@example.org, ann, example.net]
+  # Folders to leave out of every mailbox, with their subfolders. `*` matches any text. For example:
+  #exclude_folders: [Private, Archive/20*]
+  # The most messages that one sweep reads. Mailboxes get equal shares.
+  #max_messages: 50000
+  # The most messages that one sweep reads from one mailbox.
+  #max_per_mailbox: 1000
+  # Older mail is not read.
+  #max_age_days: 365
+  # A swept message expires this long after it was learned.
+  #keep_days: 180
+  # Above this many swept messages of one user, the oldest expire.
+  #keep_per_mailbox: 5000
+
 # How token counts become log-odds.
 model:
   # `calibrated`, or `bernoulli` for the textbook formula, which is overconfident.

@@ -11,6 +11,7 @@ from spamodds.settings.policy import Override, PolicySettings, Thresholds, overr
 from spamodds.settings.scoring import ModelSettings, TokenSettings
 from spamodds.settings.section import Section
 from spamodds.settings.spamd import SpamdSettings
+from spamodds.settings.sweep import SweepSettings
 
 
 def clean_ledger(text: str) -> str:
@@ -46,6 +47,7 @@ class Settings(Section, frozen=True):
     decisions: DecisionSettings = DecisionSettings()
     metrics: MetricsSettings = MetricsSettings()
     learning: LearningSettings = LearningSettings()
+    sweep: SweepSettings = SweepSettings()
     model: ModelSettings = ModelSettings()
     tokens: TokenSettings = TokenSettings()
 
