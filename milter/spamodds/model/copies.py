@@ -13,6 +13,9 @@ STRICT = cython.declare(cython.uint, Fingerprint.STRICT)
 
 # One matching fingerprint may be chance. Two loose ones count half.
 STRICT_MATCHES = cython.declare(cython.int, 2)
+# A doubted report teaches no loose fingerprints. Its copies have this share of its strict ones, which one
+# more word leaves, so that it does not condemn a whole series of similar notices.
+CLOSE_SHARE = 0.66
 
 
 @cython.final
@@ -29,6 +32,7 @@ class Copies:
         numbers = cython.cast(cython.p_ulonglong, cython.cast(cython.p_char, keys))
         counts = cython.cast(cython.p_int, cython.cast(cython.p_char, totals))
         loose: cython.int = 0
+        strict: cython.int = 0
         strict_spam: cython.int = 0
         strict_ham: cython.int = 0
         # Where a spam and a ham are both copies, the fingerprints in which they differ show the closer one.
@@ -44,11 +48,14 @@ class Copies:
                 self.similar_spam = max(self.similar_spam, spam)
                 continue
             closer_to_spam += (spam > ham) - (ham > spam)
+            strict += kind == STRICT
             strict_spam += kind == STRICT and spam > 0
             strict_ham += kind == STRICT and ham > 0
         if strict_ham >= STRICT_MATCHES and closer_to_spam <= 0:
             self.lean = -1
-        elif strict_spam >= STRICT_MATCHES and closer_to_spam > 0:
+        elif closer_to_spam > 0 and strict_spam >= max(
+            STRICT_MATCHES, 0 if self.similar_spam else CLOSE_SHARE * strict
+        ):
             self.lean = 1
         else:
             self.lean = min(1, max(0, loose - 1) / 2)

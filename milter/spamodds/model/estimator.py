@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from spamodds.field import FIELD_MASK, Field
+from spamodds.field import FIELD_MASK, FINGERPRINT_SHIFT, Field, Fingerprint
 from spamodds.label import Label
 from spamodds.model.calibrated import Calibrated
 from spamodds.model.calibration import MIN_SAMPLE, SAMPLE_PER_CLASS, Calibration, calibrate
@@ -86,7 +86,8 @@ def counted_keys(keys: bytes, trust: Trust) -> bytes:
     if trust == Trust.FULL:
         return keys
     fingerprints = (key for key in array("Q", keys) if key & FIELD_MASK == Field.COPY)
-    return array("Q", fingerprints if trust == Trust.COPIES else ()).tobytes()
+    strict = (key for key in fingerprints if key >> FINGERPRINT_SHIFT & 3 != Fingerprint.LOOSE)
+    return array("Q", strict if trust == Trust.COPIES else ()).tobytes()
 
 
 def train(examples: Sequence[Example], settings: ModelSettings) -> Estimator:
