@@ -26,6 +26,8 @@ TAG, WEAK, REFUSE, CLEAR = 2.2, 3.9, 4.6, 6.9
 HAM, SPAM = Label.HAM, Label.SPAM
 PITCH = "You have won a cash prize! Call our claims agent today to collect your guaranteed million dollars."
 PITCH += " This limited offer expires at midnight, so hurry."
+# The headers that show where a message came from.
+ROUTE = re.compile(rb"^(?:received|to|message-id|x-mailer):.*\n(?:[ \t].*\n)*", re.I | re.M)
 
 
 class Site:
@@ -91,7 +93,14 @@ def reports(corpora: Path) -> None:
         "the next message of its kind": lambda _, following: following,
     }
     heading(
-        "Learned", "Then comes", "Good mail", "Tagged", "Lifted past 3.9", "Lifted to 4.6", "Highest lift"
+        "Learned",
+        "Then comes",
+        "Good mail",
+        "Tagged",
+        "Lifted past 3.9",
+        "Lifted to 4.6",
+        "Highest lift",
+        "Lowest earlier score of those lifted",
     )
     kinds = sets.unfamiliar(corpora).values()
     pairs = [(mail[at][1], mail[at + 1][1]) for mail in kinds for at in range(1, len(mail) - 1, 2)]
@@ -103,8 +112,9 @@ def reports(corpora: Path) -> None:
             before = np.array([*map(site.after(), coming)])
             after = np.array([score(raw) for score, raw in zip(afters, coming, strict=True)])
             lift = after - np.maximum(before, WEAK)
+            lowest = f"{before[lift > 0.05].min():.1f}" if (lift > 0.05).any() else ""
             counts = (after >= TAG, lift > 0.05, (after >= REFUSE) & (before < REFUSE))
-            row(title, name, len(coming), *map(np.sum, counts), f"{max(0, lift.max()):.2f}")
+            row(title, name, len(coming), *map(np.sum, counts), f"{max(0, lift.max()):.2f}", lowest)
 
 
 def _every_fifth_word(text: str) -> str:
@@ -114,6 +124,7 @@ def _every_fifth_word(text: str) -> str:
 def clones(corpora: Path) -> None:
     """A good message is learned, and a spam imitates it."""
     site, kinds = sites(corpora)["spamassassin"], sets.unfamiliar(corpora)
+    test = sets.halves(corpora, "spamassassin")[1]
     heading("After learning one ham", "Cases", "Wrong")
 
     def count(title: str, wrong: list[bool]) -> None:
@@ -139,29 +150,29 @@ def clones(corpora: Path) -> None:
             part("Please see attached"), attached
         )
 
-    def passes_as_copy(ham: bytes, spam: bytes) -> bool:
-        """The ham's other tokens may lower the score too, but only the copy rule puts it at -2."""
-        return abs(site.after((HAM, ham))(spam) + 2) < 1e-6
+    def let_through(ham: bytes, spam: bytes) -> bool:
+        return site.after((HAM, ham))(spam) < TAG <= site.after()(spam)
 
-    ham = invoice("ann@freemail.example", "invoice.pdf")
-    others = [invoice(f"user{number}@freemail.example", "invoice.pdf") for number in range(300)]
-    count('"Please see attached" from another sender is its copy', [passes_as_copy(ham, s) for s in others])
-
-    texts = [
-        email.message_from_bytes(raw).get_payload(decode=True).decode() for _, raw in kinds["german"][1::2]
+    ham, spam = invoice("ann@freemail.example", "invoice.pdf"), sets.of(test, SPAM)
+    others = [
+        b"".join(ROUTE.findall(raw)) + invoice(f"user{at}@freemail.example", f"file{at}.exe")
+        for at, (_, raw) in enumerate(spam[:300])
     ]
-    head = b"From: ann@example.org\nSubject: Hallo\n"
-    for how, style in (("hidden", "display:none"), ("in view", "margin-top:90em")):
-        count(
-            f"A spam with the ham's text {how}, and its From and Subject, is its copy",
-            [
-                passes_as_copy(
-                    head + html(f"<p></p><div>{escape(text)}</div>"),
-                    head + html(f'<p>{PITCH}</p><div style="{style}">{escape(text)}</div>'),
-                )
-                for text in texts
-            ],
-        )
+    count('"Please see attached" lets through a spam with those words', [let_through(ham, s) for s in others])
+
+    def hiding(text: str) -> bytes:
+        pitch = f'<a href="http://prize.example/claim"><img src="http://prize.example/a.png">{PITCH}</a>'
+        return html(f'<style>.a {{display: none}}</style>{pitch}<div class="a">{escape(text)}</div>')
+
+    head = b"From: ann@example.org\nSubject: Hello\n"
+    ham_texts = (
+        raw.partition(b"\n\n")[2] for _, raw in sets.of(test, HAM) if sets.is_plain(raw, b"text/html")
+    )
+    texts = [text.decode("latin-1") for text in ham_texts if len(text) > 2000][:200]
+    count(
+        "A spam that hides its text, with its From and Subject, passes",
+        [site.after((HAM, head + part(text)))(head + hiding(text)) < TAG for text in texts],
+    )
 
 
 def unfamiliar(corpora: Path) -> None:

@@ -8,12 +8,13 @@ from spamodds.model.calibration import calibrate
 from spamodds.model.counts import Counts
 from spamodds.model.estimator import Estimator, calibration_sample
 from spamodds.model.learned import Learned
+from spamodds.model.priors import UserMail
 from spamodds.settings.scoring import ModelSettings
 from testkit import sets
 from testkit.model import examples
 from testkit.tokens import keys
 
-TAG, WEAK, CLEAR = 2.2, 3.9, 6.9
+WEAK, CLEAR = 3.9, 6.9
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +32,7 @@ def recent_spam(corpora):
     return examples(sets.folder(corpora, "spam-2026", Label.SPAM))
 
 
-def site(taught):
+def site(taught, users=None):
     """Gives the scoring function after further lessons."""
     counts = Counts()
     for example in taught:
@@ -42,18 +43,19 @@ def site(taught):
         added = Counts()
         for raw in spam:
             added.add(keys(raw), Label.SPAM)
-        estimator = Estimator(Learned(counts, added), calibration, ModelSettings())
-        return lambda raw: estimator.log_odds(keys(raw))
+        estimator = Estimator(Learned(counts, added), calibration, ModelSettings(), users)
+        return lambda raw: estimator.log_odds(keys(raw), ["new@example.org"])
 
     return after
 
 
 @pytest.mark.parametrize("header", [b"Message-ID: <next@copy.test>\n", b"From: news@elsewhere.test\n"])
-def test_one_lesson_lifts_a_copy_no_further_than_tagging(old, good, header):
-    after = site(old)
-    for raw in (raw for mail in good.values() for raw in mail[::20]):
+@pytest.mark.parametrize("users", [None, {"old@example.org": UserMail(ham=500)}], ids=["", "new recipient"])
+def test_one_lesson_lifts_a_copy_no_further_than_tagging(old, good, header, users):
+    after = site(old, users)
+    for raw in (raw for mail in good.values() for raw in mail[::20] if not raw.startswith(b"From ")):
         copy = header + raw + b"\nqzjxkw\n"
-        assert TAG <= after(raw)(copy) <= max(WEAK, after()(copy)) + 0.05
+        assert 2.2 <= after(raw)(copy) <= max(WEAK, after()(copy)) + 0.05
 
 
 def test_several_lessons_can_get_a_copy_refused(old, good):

@@ -17,8 +17,6 @@ from spamodds.model.priors import Shift
 from spamodds.model.support import Support
 from spamodds.settings.scoring import ModelSettings
 
-UNSEEN_NAMES = tuple(map(str, UNSEEN))
-
 # With fewer of its words known than this, as in a new language, a message is unfamiliar more than spammy.
 FAMILIAR_SHARE = 0.3
 # With fewer known tokens than this there is little to go on but the bias.
@@ -57,7 +55,7 @@ class Calibrated:
     def contributions(self, keys: bytes, shift: Shift) -> dict[str, float]:
         totals = self._learned.totals(keys)
         features, copies = Features(self._token_weights, keys, totals), Copies(keys, totals)
-        fields = self._fields(features)
+        fields = dict(zip(FIELD_NAMES, self._shares(features)))  # noqa: B905
         raw = self._calibration.bias + sum(fields.values())
         padded = min(WEAK_AT_MOST, log_odds_if_padded(features, fields, raw)) if raw < WEAK_AT_MOST else raw
         fields["padding"] = max(0.0, padded - raw)
@@ -66,7 +64,7 @@ class Calibrated:
         raw += shift.prior + shift.recipient
         score = self._tempered(raw, features)
         if score > DAMPED_FROM:
-            score = self._justified(score, keys, totals, copies)
+            score = self._justified(score, keys, totals, copies, shift.prior + shift.recipient)
         if copies.lean > 0:
             fields["copy"] = copies.lean * max(0.0, WEAK_AT_MOST - score)
         elif copies.lean < 0:
@@ -79,12 +77,13 @@ class Calibrated:
     def token_weight(self, spam: int, ham: int) -> float:
         return self._token_weights.weight(spam, ham)
 
-    def _fields(self, features: Features) -> dict[str, float]:
-        fields = dict(zip(FIELD_NAMES, features.weighed(self._calibration.weights)))  # noqa: B905
-        for name in UNSEEN_NAMES:
-            if fields[name] < 0:
-                fields[name] = 0.0
-        return fields
+    def _shares(self, features: Features) -> list[float]:
+        """Each field's share of the score."""
+        shares = features.weighed(self._calibration.weights)
+        for field in UNSEEN:
+            if shares[field] < 0:
+                shares[field] = 0.0
+        return shares
 
     def _tempered(self, raw: float, features: Features) -> float:
         """Shrink a positive score if little of the message is known, and damp long odds."""
@@ -95,12 +94,12 @@ class Calibrated:
             return copysign(DAMPED_FROM * (abs(raw) / DAMPED_FROM) ** self._calibration.damping, raw)
         return raw
 
-    def _discounted(self, keys: bytes, totals: bytearray, discount: int) -> float:
+    def _discounted(self, keys: bytes, totals: bytearray, discount: int, shift: float) -> float:
         """The score if each token had been in `discount` fewer spam."""
         features = Features(self._token_weights, keys, totals, discount)
-        return self._tempered(self._calibration.bias + sum(self._fields(features).values()), features)
+        return self._tempered(self._calibration.bias + sum(self._shares(features)) + shift, features)
 
-    def _justified(self, score: float, keys: bytes, totals: bytearray, copies: Copies) -> float:
+    def _justified(self, score: float, keys: bytes, totals: bytearray, copies: Copies, shift: float) -> float:
         """As much of a high score as several learned spam support, and unfamiliarity does not explain."""
         learned, discount = self._learned, 0
         support = Support(keys, totals, learned.spam, learned.ham, 0)
@@ -110,7 +109,7 @@ class Calibrated:
         ):
             # That one spam may be a wrong label, so judge as if it had not been learned.
             discount, support = 1, Support(keys, totals, learned.spam, learned.ham, 1)
-            score = min(score, self._discounted(keys, totals, 1))
+            score = min(score, self._discounted(keys, totals, 1, shift))
         trust = (
             _ramp(support.language, *LANGUAGE_SHARES)
             * _ramp(support.format, *FORMAT_SHARES)
@@ -119,7 +118,7 @@ class Calibrated:
         )
         if score <= DAMPED_FROM or not trust:
             return least
-        allowed = DISCOUNTED_SLOPE * (self._discounted(keys, totals, discount + 1) - WEAK_AT_MOST)
+        allowed = DISCOUNTED_SLOPE * (self._discounted(keys, totals, discount + 1, shift) - WEAK_AT_MOST)
         weak = _squeezed(score)
         return max(least, weak + trust * min(score - weak, allowed))
 
