@@ -25,8 +25,8 @@ thresholds:
 
 # Mail that is not handled by its score alone.
 policy:
-  # Mail from these networks passes unscored, like authenticated mail and mail on an ORIGINATING
-  # service. For example:
+  # Mail from these networks is outgoing, like authenticated mail and mail on an ORIGINATING
+  # service. It passes with nothing added. For example:
   #outgoing_networks: [10.0.0.0/8]
   # Mail from these networks (a backup MX, fetchmail) is never refused, since they would bounce it
   # to a forged sender. For example:
@@ -45,6 +45,16 @@ policy:
   #shadow: false
   # For tests: refuse mail with the GTUBE string, which is otherwise tagged.
   #reject_gtube: false
+
+# The mail that your users send. A burst of spam from one login suggests that its password is
+# stolen.
+outgoing:
+  # From this score, an outgoing message counts as spam from its login.
+  #spam_score: 3.5
+  # This many spam from one login within an hour are a burst.
+  #burst_messages: 10
+  # `log`, or also `defer` all of that login's mail until `spamodds bursts --clear`.
+  #on_burst: log
 
 # The socket that the mail server talks to, and the workers behind it.
 milter:

@@ -14,7 +14,7 @@ from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 
 REASONS = {
-    Rule.OUTGOING: "outgoing mail is not scored",
+    Rule.OUTGOING: "outgoing mail passes whatever its score",
     Rule.ALLOW: "it is on the allow list",
     Rule.DENY: "it is on the deny list",
     Rule.GTUBE: "it holds the GTUBE test string",
@@ -79,6 +79,7 @@ def lines(record: Record) -> list[str]:
         "Time": local_time(record.time),
         "Message-ID": record.message_id and f"<{record.message_id}>",
         "Client": record.client,
+        "Login": record.login,
         "Sender": record.sender,
         "Recipients": ", ".join(record.recipients) + " ..." * (len(record.recipients) >= MAX_RECIPIENTS),
         "Score": "" if decision.log_odds is None else f"{decision.log_odds:z.2f}",
@@ -102,6 +103,8 @@ def lines(record: Record) -> list[str]:
 
 
 def reason(decision: Decision) -> str:
+    if (decision.rule, decision.action) == (Rule.OUTGOING, Action.TEMPFAIL):
+        return "its login had sent a burst of spam; see `spamodds bursts`"
     if decision.rule in REASONS:
         return REASONS[decision.rule]
     if decision.action is Action.ACCEPT:

@@ -16,6 +16,7 @@ SECONDS_BOUNDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.
 
 _columns = itertools.count()
 HEARTBEAT, REPLACED, LIMITED, UNRECORDED, SCORE_SUM, SECONDS_SUM = itertools.islice(_columns, 6)
+OUTGOING_SPAM, BURSTS = itertools.islice(_columns, 2)
 # For a worker that accepts connections, one more than it has open. Otherwise 0.
 LOAD = next(_columns)
 DECIDED = {(action, rule): next(_columns) for action in Action for rule in Rule}
@@ -36,7 +37,7 @@ class CounterRow:
         cells[DECIDED[decision.action, decision.rule]] += 1
         cells[SECONDS_BUCKETS[bisect_left(SECONDS_BOUNDS, seconds)]] += 1
         cells[SECONDS_SUM] += seconds
-        if decision.log_odds is not None:
+        if decision.log_odds is not None and decision.rule is not Rule.OUTGOING:
             cells[SCORE_BUCKETS[bisect_left(SCORE_BOUNDS, decision.log_odds)]] += 1
             cells[SCORE_SUM] += decision.log_odds
 

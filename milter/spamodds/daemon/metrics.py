@@ -13,9 +13,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from spamodds.daemon import counters
+from spamodds.decisions.bursts import Bursts
 from spamodds.filter.trainer import Trainer
 from spamodds.policy.decision import Action, Rule
 from spamodds.settings.schema import Settings
+from spamodds.state import StateFolder
 
 CLIENT_SECONDS = 10.0
 ERRORS_ACCEPTED = counters.DECIDED[Action.ACCEPT, Rule.ERROR]
@@ -46,6 +48,8 @@ class TrafficMetrics(Collector):
             ("limited_messages", "Messages that exceeded a limit.", counters.LIMITED),
             ("unrecorded_decisions", "Decisions that could not be recorded.", counters.UNRECORDED),
             ("replaced_processes", "Processes that died or hung.", counters.REPLACED),
+            ("outgoing_spam", "Outgoing messages that counted as spam.", counters.OUTGOING_SPAM),
+            ("outgoing_bursts", "Bursts of spam from one login.", counters.BURSTS),
         ):
             yield CounterMetricFamily(f"spamodds_{name}", meaning, self._total(column))
         yield self._histogram(
@@ -86,7 +90,7 @@ class LearningMetrics(Collector):
         yield labelled(
             GaugeMetricFamily, "corrections", "Verdicts corrected to this label.", "label", corrected
         )
-        now = time.time()
+        now, bursts = time.time(), Bursts(StateFolder(self._settings.state)).all()
         for name, meaning, value in (
             ("trained", "Whether enough mail is learned.", status.trained),
             ("model_tokens", "Distinct tokens in the model.", status.tokens),
@@ -99,6 +103,7 @@ class LearningMetrics(Collector):
             ("ledger_up", "Whether the ledger can be read.", status.ledger_problem is None),
             ("model_behind_changes", "Ledger changes that the model lacks.", status.behind),
             ("spooled_reports", "Reports that wait for the ledger.", status.spooled),
+            ("logins_in_burst", "Logins whose burst of spam is not cleared.", len(bursts)),
         ):
             if value is not None:
                 yield GaugeMetricFamily(f"spamodds_{name}", meaning, value)

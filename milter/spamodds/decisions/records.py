@@ -37,6 +37,7 @@ class Record(msgspec.Struct, omit_defaults=True):
     shadow: bool = False
     # In shadow mode: whether the filter before us marked the message as spam.
     flagged_by_other: bool = False
+    login: str = ""
 
 
 def bare_message_id(text: str) -> str:
@@ -160,4 +161,4 @@ def _personal_text(line: bytes) -> str:
         record = msgspec.json.decode(line, type=Record)
     except (msgspec.DecodeError, UnicodeError):
         return line.decode(errors="replace")
-    return ", ".join([record.sender, record.message_id, *record.recipients])
+    return ", ".join([record.sender, record.login, record.message_id, *record.recipients])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from spamodds.chunks import chunked
+from spamodds.decisions.bursts import Bursts
 from spamodds.decisions.records import erase_records
 from spamodds.errors import TemporaryError
 from spamodds.filter.trainer import Trainer
@@ -46,6 +47,7 @@ def forget_person(
         trainer.apply_spool()
         if mentions:
             erase_records(trainer.folder, person.is_in)
+            Bursts(trainer.folder).erase(person.is_in)
     if not trainer.has_ledger():
         return 0
     with ledger.reading() as reader:

@@ -41,6 +41,10 @@ class Envelope(Struct):
     incomplete: bool = False
     # Handed back by a content filter, so that refusing it would make a bounce.
     reinjected: bool = False
+    # The name under which the client authenticated, in lower case.
+    login: str = ""
+    # Outgoing, from a login that has sent a burst of spam.
+    in_burst: bool = False
 
 
 class ScanResult(Struct):
@@ -49,6 +53,9 @@ class ScanResult(Struct):
     log_odds: float | None = None
     gtube: bool = False
     failed: bool = False
+
+    def reaches(self, score: float) -> bool:
+        return self.gtube or (self.log_odds is not None and self.log_odds >= score)
 
 
 class Decision(Struct, omit_defaults=True):

@@ -22,6 +22,7 @@ class Policy:
             for pattern in settings.overrides
         }
         self._outgoing = Networks(policy.outgoing_networks)
+        self._defers_bursts = settings.outgoing.on_burst == "defer"
         self._relays = Networks(policy.relay_networks)
         self._listed = Networks(entry.network for entry in policy.allow + policy.deny if entry.network)
         self._allow, self._deny = Entries(policy.allow), Entries(policy.deny)
@@ -32,7 +33,8 @@ class Policy:
 
     def decide(self, envelope: Envelope, scan: ScanResult) -> Decision:
         if self.is_outgoing(envelope):
-            return Decision(Action.ACCEPT, Rule.OUTGOING, self._thresholds)
+            action = Action.TEMPFAIL if envelope.in_burst and self._defers_bursts else Action.ACCEPT
+            return Decision(action, Rule.OUTGOING, self._thresholds, scan.log_odds)
         no_refusal = self._why_not_refused(envelope)
         if self._same_for_all:
             return downgrade(self._by_content(scan, self._thresholds, ""), no_refusal)

@@ -72,8 +72,8 @@ class PolicySettings(Section, frozen=True):
     outgoing_networks: Annotated[
         tuple[Network, ...],
         Meta(
-            description="Mail from these networks passes unscored, like authenticated mail "
-            "and mail on an ORIGINATING service.",
+            description="Mail from these networks is outgoing, like authenticated mail "
+            "and mail on an ORIGINATING service. It passes with nothing added.",
             examples=[["10.0.0.0/8"]],
         ),
     ] = ()

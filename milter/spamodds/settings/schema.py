@@ -7,6 +7,7 @@ from msgspec import Meta
 from spamodds.settings.addresses import Pattern
 from spamodds.settings.daemon import DecisionSettings, MetricsSettings, MilterSettings
 from spamodds.settings.learning import LearningSettings
+from spamodds.settings.outgoing import OutgoingSettings
 from spamodds.settings.policy import Override, PolicySettings, Thresholds, overridden
 from spamodds.settings.scoring import ModelSettings, TokenSettings
 from spamodds.settings.section import Section
@@ -42,6 +43,7 @@ class Settings(Section, frozen=True):
         ),
     ] = {}  # noqa: RUF012 (msgspec copies it)
     policy: PolicySettings = PolicySettings()
+    outgoing: OutgoingSettings = OutgoingSettings()
     milter: MilterSettings = MilterSettings()
     spamd: SpamdSettings = SpamdSettings()
     decisions: DecisionSettings = DecisionSettings()
@@ -50,6 +52,10 @@ class Settings(Section, frozen=True):
     sweep: SweepSettings = SweepSettings()
     model: ModelSettings = ModelSettings()
     tokens: TokenSettings = TokenSettings()
+
+    @property
+    def defers_bursts(self) -> bool:
+        return self.outgoing.on_burst == "defer" and not self.policy.shadow
 
     def __post_init__(self) -> None:
         self.thresholds.check_order("thresholds")

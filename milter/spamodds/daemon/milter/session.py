@@ -13,7 +13,7 @@ from spamodds.daemon.milter.client import PROBE_SERVICE, STALLED_LOG_HEADER
 from spamodds.daemon.milter.reinjection import LOCAL, FirstPass, Reinjections, Route
 from spamodds.daemon.pipeline import Pipeline, PipelineResult
 from spamodds.daemon.transaction import Transaction
-from spamodds.policy.decision import Action, Envelope
+from spamodds.policy.decision import Action, Envelope, Rule
 from spamodds.settings.addresses import canonical_address
 
 ACTIONS = milter.ADDHDRS | milter.CHGHDRS | milter.DELRCPT | milter.QUARANTINE | milter.SETSYMLIST
@@ -39,6 +39,8 @@ MAX_RECIPIENTS = 5000
 MAX_ADDRESS_BYTES = 320
 HEAD_BUFFER_BYTES = 65536
 NOREPLY = milter.NOREPLY
+NOT_CHECKED = "Message could not be checked, try again later"
+ACCOUNT_PAUSED = "Sending is paused because this account seems to send spam; ask your administrator"
 LOOPBACK = ("127.0.0.1", "::1")
 # Sendmail submits local mail over SMTP, under this first header. Relayed mail has the relay's on top.
 SENDMAIL_SUBMISSION = re.compile(rb"Received: \(from \S+@localhost\)")
@@ -66,10 +68,11 @@ class Session:
     def __init__(self) -> None:
         self.transaction: MilterTransaction | None = None
 
-    def begin(self, sender: str = "", authenticated: bool = False) -> MilterTransaction:
+    def begin(self, sender: str = "", login: str = "", authenticated: bool = False) -> MilterTransaction:
         submitted = authenticated or self.service == "ORIGINATING"
         route = Route(self.client, LOCAL if self.local else self.port, self.hostname, submitted)
-        self.transaction = MilterTransaction(Envelope(self.client, sender, [], submitted, self.local), route)
+        envelope = Envelope(self.client, sender, [], submitted, self.local, login=login)
+        self.transaction = MilterTransaction(envelope, route)
         return self.transaction
 
 
@@ -121,8 +124,10 @@ class Sessions:
         return NOREPLY
 
     def mail(self, context: milter.Context, sender: bytes, *_parameters: bytes) -> int:
-        authenticated = macro(context, "{auth_authen}") or macro(context, "{auth_type}")
-        self._session(context).begin(address_text(sender), bool(authenticated))
+        login = macro(context, "{auth_authen}")[:MAX_ADDRESS_BYTES].lower()
+        self._session(context).begin(
+            address_text(sender), login, bool(login or macro(context, "{auth_type}"))
+        )
         return NOREPLY
 
     def recipient(self, context: milter.Context, recipient: bytes, *_parameters: bytes) -> int:
@@ -192,7 +197,8 @@ class Sessions:
             context.setreply("550", "5.7.1", f"Message refused as spam; if it is not, quote {reference}")
             return milter.REJECT
         if action is Action.TEMPFAIL:
-            context.setreply("451", "4.7.1", f"Message could not be checked, try again later; {reference}")
+            why = ACCOUNT_PAUSED if result.record.decision.rule is Rule.OUTGOING else NOT_CHECKED
+            context.setreply("451", "4.7.1", f"{why}; {reference}")
             return milter.TEMPFAIL
         self._replace_headers(context, transaction, result.headers)
         for address, raw in zip(transaction.envelope.recipients, transaction.raw_recipients, strict=True):

@@ -19,6 +19,7 @@ from spamodds.daemon.pipeline import Pipeline
 from spamodds.daemon.process import follower, listeners, systemd
 from spamodds.daemon.process.child import RETIRE, STOP, Child
 from spamodds.daemon.process.supervisor import Job, Supervisor
+from spamodds.decisions.bursts import Bursts
 from spamodds.decisions.records import Records
 from spamodds.errors import SpamoddsError
 from spamodds.settings.schema import Settings
@@ -164,6 +165,7 @@ class Master:
     def _expire_records(self) -> None:
         try:
             Records(self._settings).expire()
+            Bursts(StateFolder(self._settings.state)).expire(keep_bursts=self._settings.defers_bursts)
         except OSError as error:
             warn(f"cannot expire decision records: {error}")
 
