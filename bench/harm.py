@@ -160,19 +160,20 @@ def clones(corpora: Path) -> None:
     ]
     count('"Please see attached" lets through a spam with those words', [let_through(ham, s) for s in others])
 
-    def hiding(text: str) -> bytes:
+    def hiding(text: str, attribute: str) -> bytes:
         pitch = f'<a href="http://prize.example/claim"><img src="http://prize.example/a.png">{PITCH}</a>'
-        return html(f'<style>.a {{display: none}}</style>{pitch}<div class="a">{escape(text)}</div>')
+        return html(f"<style>.a {{display: none}}</style>{pitch}<div {attribute}>{escape(text)}</div>")
 
     head = b"From: ann@example.org\nSubject: Hello\n"
     ham_texts = (
         raw.partition(b"\n\n")[2] for _, raw in sets.of(test, HAM) if sets.is_plain(raw, b"text/html")
     )
     texts = [text.decode("latin-1") for text in ham_texts if len(text) > 2000][:200]
-    count(
-        "A spam that hides its text, with its From and Subject, passes",
-        [site.after((HAM, head + part(text)))(head + hiding(text)) < TAG for text in texts],
-    )
+    for how, attribute in (("a style attribute", 'style="display: none"'), ("a style sheet", 'class="a"')):
+        count(
+            f"A spam with its From and Subject, and its text hidden by {how}, passes",
+            [site.after((HAM, head + part(text)))(head + hiding(text, attribute)) < TAG for text in texts],
+        )
 
 
 def unfamiliar(corpora: Path) -> None:

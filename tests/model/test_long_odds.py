@@ -53,7 +53,10 @@ def site(taught, users=None):
 @pytest.mark.parametrize("users", [None, {"old@example.org": UserMail(ham=500)}], ids=["", "new recipient"])
 def test_one_lesson_lifts_a_copy_no_further_than_tagging(old, good, header, users):
     after = site(old, users)
-    for raw in (raw for mail in good.values() for raw in mail[::20] if not raw.startswith(b"From ")):
+    highest = sorted(good["newsletters"], key=after())[-10:]
+    # A header cannot go before an mbox separator.
+    some = [raw for mail in good.values() for raw in mail[::20] if not raw.startswith(b"From ")]
+    for raw in some + highest:
         copy = header + raw + b"\nqzjxkw\n"
         assert 2.2 <= after(raw)(copy) <= max(WEAK, after()(copy)) + 0.05
 
