@@ -19,6 +19,10 @@ class Rendered(msgspec.Struct):
     unchosen: list[bytes] = []
     links: list[Link] = []
     tags: set[bytes] = set()
+    # Whole other bodies: what some mail clients show instead, and what opening each attachment shows.
+    # The message is also scored with each in place of its body, and the highest score counts.
+    views: "list[Rendered]" = []
+    attached: "list[Rendered]" = []
     disguises: set[str] = set()
     encoded: bool = False
     # How many tags and entities were read.

@@ -105,6 +105,10 @@ class Bag:
     def keys(self) -> bytes:
         return bytes(cython.cast(cython.p_char, self._keys + 1)[: 8 * self._count])
 
+    def size(self) -> int:
+        """How many bytes the keys take so far."""
+        return 8 * self._count
+
     def is_full(self) -> bool:
         return self._count == MAX_TOKENS
 

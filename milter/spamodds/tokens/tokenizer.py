@@ -2,6 +2,8 @@
 """From a message to its tokens."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from spamodds.field import FIELD_MASK, FIELD_NAMES, Field
@@ -17,7 +19,7 @@ from spamodds.tokens.bag import Bag
 from spamodds.tokens.fingerprints import add_fingerprints
 from spamodds.tokens.fold import fold
 from spamodds.tokens.headers import add_headers
-from spamodds.tokens.links import add_links
+from spamodds.tokens.links import Wrapped, add_links, destinations, wrapped_links
 from spamodds.tokens.prose import prose
 from spamodds.tokens.structure import add_attachments, add_sender
 from spamodds.tokens.tables import table_versions
@@ -45,11 +47,21 @@ class Token(NamedTuple):
     key: int
 
 
+class View(NamedTuple):
+    """The message with another body. Its keys are made only if they are needed."""
+
+    name: str
+    keys: Callable[[], bytes]
+
+
 class Tokenized(NamedTuple):
     # The distinct tokens, as 64-bit keys in the machine's byte order.
     keys: bytes
     # The names of all caps that the message reached.
     limits: list[str]
+    # Views are scored, but never learned. These are the keys for each place that wrapped links may lead to.
+    link_views: list[bytes]
+    body_views: list[View]
 
 
 class Tokenizer:
@@ -61,9 +73,7 @@ class Tokenizer:
         self.version = " ".join([str(REVISION), *table_versions(), *hosts])
 
     def read(self, message: Message) -> Tokenized:
-        bag = Bag()
-        limits = self._fill(bag, message)
-        return Tokenized(bag.keys(), limits)
+        return self._fill(Bag(), message)
 
     def keys(self, message: Message) -> bytes:
         return self.read(message).keys
@@ -82,36 +92,75 @@ class Tokenizer:
         bag.words(Field.WORD, b"", b" ".join(_texts(message, display(with_excerpts(message)))), MAX_WORDS)
         return [text.decode() for text in bag.texts]
 
-    def _fill(self, bag: Bag, message: Message) -> list[str]:
-        """Add the tokens, and return the caps that were reached."""
+    def _fill(self, bag: Bag, message: Message) -> Tokenized:
         message = with_excerpts(message)
         rendered = display(message)
         headers, disguises = message.headers, rendered.disguises
         subject, body = _texts(message, rendered)
-        text = subject + b" " + body if subject else body
-        if not bag.words(Field.WORD, b"", text, MAX_WORDS):
+        if not _add_text(bag, subject, body):
             rendered.limits.append("words")
-        bag.pairs(Field.PAIR, text, MAX_PAIRS)
+        text_end = bag.size()
         if len(message.parts) > 1 or message.parts[0].digest:
             add_attachments(bag, message.parts, disguises)
         name, address = mailbox(first(headers, "from"))
-        bag.grams(Field.GRAM, 3, text, MAX_GRAM_BYTES)
-        bag.grams(Field.OPENING, 5, text, OPENING_BYTES)
-        bag.words(Field.SUBJECT, b"", subject, MAX_WORDS)
-        bag.shapes(Field.SHAPE, text, MAX_SHAPES)
         add_headers(bag, headers, self._trusted, disguises)
         reply_to = first(headers, "reply-to")
         add_sender(bag, name, address, reply_to, disguises)
-        hosts = add_links(bag, rendered.links, disguises)
+        links_start, wrapped = bag.size(), wrapped_links(rendered.links)
+        hosts = add_links(bag, Field.LINK, rendered.links, wrapped, disguises)
+        links_end = bag.size()
         _add_unseen(bag, Field.HIDDEN, rendered.hidden)
         _add_unseen(bag, Field.ALTERNATIVE, rendered.uncertain + rendered.unchosen)
+        for document in rendered.attached:
+            _add_unseen(bag, Field.ALTERNATIVE, document.shown)
+            add_links(bag, Field.ALTERNATIVE, document.links, wrapped_links(document.links), set())
         _add_layout(bag, message, rendered, len(body))
         limits = message.limits + [name for name in rendered.limits if name not in message.limits]
         for limit in limits:
             bag.token(Field.STRUCTURE, b"limit:" + limit.encode())
-        attached = [part.digest for part in message.parts if part.digest]
+        attached, copy_start = [part.digest for part in message.parts if part.digest], bag.size()
         add_fingerprints(bag, address, [reply_to, *sorted(hosts), *attached])
-        return [*limits, "tokens"] if bag.is_full() else limits
+        keys = bag.keys()
+        tokenized = Tokenized(keys, [*limits, "tokens"] if bag.is_full() else limits, [], [])
+        if wrapped:
+            for choice in destinations(wrapped):
+                tokenized.link_views.append(
+                    keys[:links_start] + _link_keys(rendered, choice) + keys[links_end:]
+                )
+        if rendered.views or rendered.attached:
+            # With the fingerprints, so that a copy of a corrected false positive stays corrected.
+            shared = keys[text_end:links_start] + keys[copy_start:]
+            for share, views in (("other-view", rendered.views), ("attachment", rendered.attached)):
+                for view in views:
+                    tokenized.body_views.append(View(share, partial(_view_keys, message, view, shared)))
+        return tokenized
+
+
+def _link_keys(rendered: Rendered, wrapped: Wrapped) -> bytes:
+    bag = Bag()
+    add_links(bag, Field.LINK, rendered.links, wrapped, set())
+    return bag.keys()
+
+
+def _view_keys(message: Message, view: Rendered, shared: bytes) -> bytes:
+    bag = Bag()
+    subject, body = _texts(message, view)
+    _add_text(bag, subject, body)
+    add_links(bag, Field.LINK, view.links, wrapped_links(view.links), view.disguises)
+    _add_layout(bag, message, view, len(body))
+    return bag.keys() + shared
+
+
+def _add_text(bag: Bag, subject: bytes, body: bytes) -> bool:
+    """Says whether all the words fitted."""
+    text = subject + b" " + body if subject else body
+    fitted = bag.words(Field.WORD, b"", text, MAX_WORDS)
+    bag.pairs(Field.PAIR, text, MAX_PAIRS)
+    bag.grams(Field.GRAM, 3, text, MAX_GRAM_BYTES)
+    bag.grams(Field.OPENING, 5, text, OPENING_BYTES)
+    bag.words(Field.SUBJECT, b"", subject, MAX_WORDS)
+    bag.shapes(Field.SHAPE, text, MAX_SHAPES)
+    return fitted
 
 
 def _texts(message: Message, rendered: Rendered) -> tuple[bytes, bytes]:
