@@ -159,5 +159,9 @@ model:
 
 # What counts as evidence.
 tokens:
-  # Hosts whose Authentication-Results headers count. Anyone can forge the others.
-  #trusted_authserv_ids: []
+  # The names under which this site's DKIM and DMARC verifiers write Authentication-Results headers.
+  # `spamodds check` prints them. For example:
+  #trusted_authserv_ids: [mx.example.org]
+  # Let the milter count such headers without a queue ID. Set it only if the mail server itself
+  # removes incoming headers that bear those names.
+  #mta_removes_forged_results: false

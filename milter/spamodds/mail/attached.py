@@ -54,7 +54,7 @@ def unwrapped(raw: bytes) -> bytes:
         (hop for hop in _hops(headers) if BY_SPAMASSASSIN.match(hop) or not _is_local(hop)), b""
     )
     # If spamodds scored the wrapper, then the wrapper is what it has to recognise next time.
-    if not BY_SPAMASSASSIN.match(newest_outside) or as_received(headers, believe_stamp=True)[1]:
+    if not BY_SPAMASSASSIN.match(newest_outside) or as_received(headers, in_transit=False)[1]:
         return raw
     parts = _parts(headers, body)
     if len(parts) != 2 or not _is_original(parts[1][0]):

@@ -7,6 +7,7 @@ gives the tokens that it was learned with.
 """
 
 import xxhash
+from msgspec.structs import replace
 
 from spamodds.mail.headers import Header, first
 from spamodds.mail.limits import MAX_EXCERPT_BYTES, MAX_EXCERPT_LINKS, MAX_EXCERPTS, MAX_HEADER_BYTES
@@ -43,7 +44,7 @@ def with_excerpts(message: Message) -> Message:
         part = parts[start]
         digest = xxhash.xxh3_128_digest(b"".join([each.text for each in inside]))
         parts[start] = Part(part.headers, part.parent, part.content_type, text, digest)
-    return Message(parts, message.limits, message.own_verdict, message.identity)
+    return replace(message, parts=parts)
 
 
 def excerpt(title: bytes, rendered: Rendered, room: int) -> bytes:

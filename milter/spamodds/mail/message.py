@@ -3,6 +3,7 @@
 import msgspec
 
 from spamodds.mail.headers import Header, first
+from spamodds.mail.received import SmtpClient
 from spamodds.mail.values import header_text
 
 
@@ -18,6 +19,16 @@ class Part(msgspec.Struct, array_like=True):
     digest: bytes = b""
 
 
+class Arrival(msgspec.Struct, array_like=True):
+    """What the site knew as the message came in. See `mail.arrival`. Only ever append to these fields."""
+
+    client: SmtpClient | None = None
+    # The Authentication-Results headers that the sender cannot have written. None if nobody looked.
+    results: list[bytes] | None = None
+    # Those that count only under `tokens.mta_removes_forged_results`.
+    unproven_results: list[bytes] = []
+
+
 class Message(msgspec.Struct, array_like=True):
     """The parts in reading order, the whole message first."""
 
@@ -26,6 +37,8 @@ class Message(msgspec.Struct, array_like=True):
     own_verdict: str = ""
     # Kept by a stored message that has lost some of the text that its identity was made from.
     identity: bytes = b""
+    # None if the headers still tell it. Read it through `arrival.arrival_of`.
+    arrival: Arrival | None = None
 
     @property
     def headers(self) -> list[Header]:

@@ -180,7 +180,8 @@ class Reader:
     def _open_part(self) -> None:
         headers, parts = self._splitter.take(), self._parts
         if not parts:
-            headers, self._message.own_verdict = as_received(headers, believe_stamp=not self._in_transit)
+            message = self._message
+            headers, message.own_verdict, message.arrival = as_received(headers, self._in_transit)
         in_digest = bool(parts) and parts[self._parent].content_type == "multipart/digest"
         declared = first(headers, "content-type")
         kind = media_type(declared, "message/rfc822" if in_digest else "text/plain")

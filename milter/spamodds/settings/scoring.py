@@ -41,5 +41,16 @@ class TokenSettings(Section, frozen=True):
 
     trusted_authserv_ids: Annotated[
         tuple[str, ...],
-        Meta(description="Hosts whose Authentication-Results headers count. Anyone can forge the others."),
+        Meta(
+            description="The names under which this site's DKIM and DMARC verifiers write "
+            "Authentication-Results headers. `spamodds check` prints them.",
+            examples=[["mx.example.org"]],
+        ),
     ] = ()
+    mta_removes_forged_results: Annotated[
+        bool,
+        Meta(
+            description="Let the milter count such headers without a queue ID. Set it only if the mail "
+            "server itself removes incoming headers that bear those names."
+        ),
+    ] = False
