@@ -10,6 +10,7 @@ import msgspec
 
 from spamodds.cli.main import main
 from spamodds.filter import forgetting, history
+from spamodds.filter.learning import Prepared, claim_of
 from spamodds.filter.scorer import Scorer
 from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
@@ -81,6 +82,23 @@ class Host:
         results = []
         self.trainer.learn([Item("", label, raw) for label, raw in labelled], batch, results.extend)
         return [result.outcome for result in results]
+
+    def sweep(self, user, strength, label, *messages, score=None):
+        """What a sweep would teach, having found these messages in the user's mailbox."""
+        keys = self.trainer.tokenizer.keys
+        prepared = [
+            Prepared("", claim_of(one, label, strength=strength, user=user, score=score), keys(one))
+            for one in map(parse, messages)
+        ]
+        results = []
+        self.trainer.learn_prepared(prepared, Batch(Kind.SWEEP, "/var/vmail", "root"), results.extend)
+        return [result.outcome for result in results]
+
+    def move(self, user, label, *messages):
+        """The user's reports, and the model that has them."""
+        outcomes = [self.trainer.report(raw, label, user) for raw in messages]
+        self.trainer.update_model()
+        return outcomes
 
     def forget(self, *messages):
         identities = [identity(parse(raw)) for raw in messages]

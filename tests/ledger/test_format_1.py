@@ -1,22 +1,44 @@
 """Every release opens a ledger from the first."""
 
 import gzip
+import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
+from spamodds.filter import maintenance
 from spamodds.label import Verdict
+from spamodds.ledger import schema
 from spamodds.ledger.records import Kind, Outcome
+from spamodds.ledger.sqlite import ReadOnlySqlite
 from spamodds.mail.identity import identity
+from spamodds.model.priors import UserMail
 from testkit.ledger import HAM
 from tests.ledger.format_1 import CORRECTED, FORGOTTEN, PATH
 
 
 @pytest.fixture
-def old(local):
-    local.state.mkdir()
-    (local.state / "ledger.sqlite").write_bytes(gzip.decompress(PATH.read_bytes()))
-    local.trainer.scorer()
-    return local
+def old(host, address, monkeypatch):
+    """A host whose database holds the tables as the first release left them."""
+    path = unpacked(host)
+    if address:
+        database = host.trainer.ledger.database
+        with monkeypatch.context() as patch, closing(sqlite3.connect(path)) as source:
+            patch.setattr(schema, "MIGRATIONS", schema.MIGRATIONS[:1])
+            with database.transaction(write=True):
+                schema.create_tables(database, 0)
+                for table in ("head", "batches", "lessons", "messages", "extracts", "remains", "changes"):
+                    database.insert(table, source.execute(f"SELECT * FROM {table}").fetchall())
+        path.unlink()
+    host.trainer.scorer()
+    return host
+
+
+def unpacked(host):
+    host.state.mkdir()
+    (host.state / "ledger.sqlite").write_bytes(gzip.decompress(PATH.read_bytes()))
+    return host.state / "ledger.sqlite"
 
 
 def test_its_messages_make_a_working_model(old):
@@ -50,3 +72,33 @@ def test_it_can_be_restored_into_either_database(host, tmp_path):
     (tmp_path / "backup").write_bytes(gzip.decompress(PATH.read_bytes()))
     assert host.spawn("restore", tmp_path / "backup").status == 0
     assert (host.scorer.estimator.spam, host.scorer.estimator.ham) == (55, 56)
+
+
+def test_a_report_that_overruled_a_label_still_does(old):
+    assert old.model().users == {"ann@example.org": UserMail(moved_ham=1)}
+    before = old.counts()
+    old.undo(old.undo(3).undo.id)
+    assert old.counts() == before
+
+
+def test_its_waiting_report_is_learned_as_its_reporters_move(host):
+    host.state.mkdir()
+    shutil.copy(PATH.with_name("format-1.report"), host.state / "1-0.report")
+    host.trainer.catch_up()
+    assert host.model().users == {"bob@example.org": UserMail(moved_spam=1)}
+
+
+def test_it_can_be_backed_up_without_being_written(hosts, local, tmp_path, monkeypatch):
+    before = (path := unpacked(local)).read_bytes()
+    monkeypatch.setattr(
+        local.trainer.ledger.database, "for_reading", lambda: ReadOnlySqlite(local.trainer.folder)
+    )
+    maintenance.back_up(local.trainer, tmp_path / "backup")
+    assert path.read_bytes() == before
+    restored = maintenance.restore(hosts().trainer, tmp_path / "backup")
+    assert (restored.spam, restored.ham) == (55, 56)
+
+
+def test_the_first_backup_after_an_upgrade_replaces_the_last_one_before_it(local, tmp_path):
+    shutil.copy(unpacked(local), tmp_path / "backup")
+    assert maintenance.back_up(local.trainer, tmp_path / "backup").earlier_backup is None

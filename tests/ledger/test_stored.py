@@ -1,4 +1,4 @@
-"""StoredMessage data: formats, backups, bounds and erasure."""
+"""Stored data: formats, backups, bounds and erasure."""
 
 import gzip
 import os
@@ -51,10 +51,10 @@ def test_a_migration_happens_whole_or_not_at_all(host, monkeypatch):
         patch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, f"{step}; SELECT * FROM nowhere"])
         with pytest.raises(SpamoddsError):
             host.history()
-    assert host.sql("SELECT format, (SELECT COUNT(*) FROM lessons) FROM spamodds") == [(1, 1)]
+    assert host.sql("SELECT format, (SELECT COUNT(*) FROM lessons) FROM spamodds") == [(2, 1)]
     monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, step])
     assert host.holds(spam=[A])
-    assert host.sql("SELECT format, (SELECT COUNT(*) FROM later) FROM spamodds") == [(2, 0)]
+    assert host.sql("SELECT format, (SELECT COUNT(*) FROM later) FROM spamodds") == [(3, 0)]
 
 
 def test_a_site_moves_to_postgresql_and_back_with_its_history(hosts, new_ledger, tmp_path):
@@ -116,7 +116,7 @@ def garble_an_extract(path):
         garble_an_extract,
         edited("DELETE FROM extracts"),
         edited("UPDATE messages SET label = 'ham'"),
-        edited("UPDATE spamodds SET format = 2"),
+        edited("UPDATE spamodds SET format = 99"),
     ],
 )
 def test_restore_verifies_before_it_replaces_anything(local, tmp_path, damage):

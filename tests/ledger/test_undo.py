@@ -102,10 +102,15 @@ class Teaching(RuleBasedStateMachine):
         self.undone = set()
 
     def labels(self):
-        said = {}
-        for number, (_, label, messages) in sorted(self.batches.items()):
-            if number not in self.undone:
-                said |= dict.fromkeys(messages, label)
+        said, labelled = {}, set()
+        for number, (reporter, label, messages) in sorted(self.batches.items()):
+            if number in self.undone:
+                continue
+            if label and reporter.startswith("user"):
+                messages = set(messages) - labelled
+            else:
+                labelled = labelled | set(messages) if label else labelled - set(messages)
+            said |= dict.fromkeys(messages, label)
         return {raw: label for raw, label in said.items() if label and raw not in self.erased}
 
     def note(self, reporter, label, messages):

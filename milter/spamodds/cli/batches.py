@@ -22,7 +22,7 @@ def user_name() -> str:
 
 def effects(batch: Batch) -> str:
     """A batch's counts in words, such as `3 spam, 1 relabelled`."""
-    names = ("spam", "ham", "relabelled", "confirmed", "removed")
+    names = ("spam", "ham", "relabelled", "confirmed", "noted", "removed")
     return ", ".join(f"{count:,} {name}" for name in names if (count := getattr(batch, name))) or "no change"
 
 

@@ -70,7 +70,7 @@ class Pipeline:
                     message = transaction.read()
                     mark, limits = stamp(message), message.limits
                     message_id = bare_message_id(message.header("message-id"))
-                    score = self._scorer.score(message)
+                    score = self._scorer.score(message, envelope.recipients)
                 scan, limits, evidence = score.scan, score.limits, score.fields if score.trained else {}
         except Exception as error:
             scan.failed = True

@@ -19,6 +19,7 @@ from spamodds.mail.identity import identity
 from spamodds.mail.message import Message
 from spamodds.parallel import ordered_map
 from spamodds.sources import Item
+from spamodds.strength import Strength
 from spamodds.tokens.tokenizer import Tokenizer
 
 CHUNK_MESSAGES, CHUNK_BYTES, CHUNK_SECONDS = 2000, 10 << 20, 2.0
@@ -40,12 +41,19 @@ class Prepared(NamedTuple):
         return len(self.keys) + (len(self.claim.extract) if self.claim else 0)
 
 
-def claim_of(message: Message, label: Label | None) -> Claim | None:
+def claim_of(
+    message: Message,
+    label: Label | None,
+    *,
+    strength: Strength = Strength.LABELLED,
+    user: str = "",
+    score: float | None = None,
+) -> Claim | None:
     """None for a GTUBE test message, which says nothing about real mail."""
     if label and is_test_message(message):
         return None
     verdict = {"Yes": Label.SPAM, "No": Label.HAM}.get(message.own_verdict.partition(",")[0])
-    return Claim(identity(message), label, pack(message), verdict)
+    return Claim(identity(message), label, pack(message), verdict, strength, user, score)
 
 
 class LearningRun:
@@ -56,10 +64,12 @@ class LearningRun:
         self._updater = updater
         self._tokenizer = tokenizer
         self._batch = batch
-        self._first_labels: dict[bytes, Label | None] = {}
+        self._first_labels: dict[tuple[bytes, str], Label | None] = {}
 
     def run(self, items: Iterable[Item], committed: Callable[[list[Result]], object]) -> None:
-        prepared = ordered_map(self._prepare, items, size=lambda item: item.size)
+        self.run_prepared(ordered_map(self._prepare, items, size=lambda item: item.size), committed)
+
+    def run_prepared(self, prepared: Iterable[Prepared], committed: Callable[[list[Result]], object]) -> None:
         builder: ModelBuilder | None = None
         asked_at = monotonic()
         with ExitStack() as lock:
@@ -91,14 +101,18 @@ class LearningRun:
     def _prepare(self, item: Item) -> Prepared:
         assert item.label
         message = item.message()
-        claim = claim_of(message, item.label)
+        strength = Strength.READ if self._batch.kind is Kind.MAILBOX else Strength.LABELLED
+        claim = claim_of(message, item.label, strength=strength)
         return Prepared(item.name, claim, self._tokenizer.keys(message) if claim else b"")
 
     def _commit(self, chunk: list[Prepared]) -> tuple[list[Result], dict[int, bytes]]:
         """The results in order, and the keys of the newly stored messages by their ids."""
         wanted = {at: one.claim for at, one in enumerate(chunk) if one.claim and self._is_wanted(one.claim)}
         with self._ledger.writing() as writer:
-            taught = dict(zip(wanted, training.learn(writer, self._batch, [*wanted.values()]), strict=True))
+            outcomes = training.learn(
+                writer, self._batch, [*wanted.values()], self._updater.limits.keep_seconds
+            )
+        taught = dict(zip(wanted, outcomes, strict=True))
         results = [
             Result(one.name, one.claim.label, taught[at][0] if at in taught else Outcome.OVERRULED)
             if one.claim
@@ -109,6 +123,6 @@ class LearningRun:
 
     def _is_wanted(self, claim: Claim) -> bool:
         """Of two copies in one mailbox the first counts, or every run would move the message to and fro."""
-        if self._batch.kind is not Kind.MAILBOX:
+        if self._batch.kind not in (Kind.MAILBOX, Kind.SWEEP):
             return True
-        return self._first_labels.setdefault(claim.identity, claim.label) == claim.label
+        return self._first_labels.setdefault((claim.identity, claim.user), claim.label) == claim.label

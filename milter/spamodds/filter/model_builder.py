@@ -10,10 +10,13 @@ from spamodds.filter.schedule import Backlog
 from spamodds.label import Label
 from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Head, Move
-from spamodds.model.calibration import SAMPLE_PER_CLASS, calibrate
+from spamodds.model.calibration import MIN_SAMPLE, SAMPLE_PER_CLASS, calibrate
 from spamodds.model.counts import Counts
-from spamodds.model.files import Fit, Model, ModelFiles, Stamp
+from spamodds.model.estimator import counted_keys
+from spamodds.model.facts import Facts
+from spamodds.model.files import Contents, Fit, Model, ModelFiles, Stamp
 from spamodds.model.learned import Learned
+from spamodds.model.priors import UserMail
 from spamodds.parallel import ordered_map
 from spamodds.settings.scoring import ModelSettings
 from spamodds.tokens.tokenizer import Tokenizer
@@ -24,6 +27,8 @@ T = TypeVar("T")
 MAX_DELTA_TOKENS = 1_250_000
 # Workers keep the delta as it was when they were forked, so a few changes are not worth their memory.
 FORK_FROM = 3000
+# Every change rewrites the delta, so its facts move to the base when there are this many.
+MAX_DELTA_FACTS = 100_000
 
 
 class ModelBuilder:
@@ -34,6 +39,9 @@ class ModelBuilder:
         self._tokenizer = tokenizer
         self._max_tokens, self._min_token_count = settings.max_tokens, settings.min_token_count
         self._base, self._delta = (model.base, model.delta) if model else (Counts(), Counts())
+        self._base_facts = model.base_facts if model else Facts()
+        self._delta_facts = model.delta_facts if model else Facts()
+        self._users = model.users if model else {}
         # None while the base differs from the published one.
         self._base_name = model.base_name if model and model.paired else None
         self._stamp = model.stamp if model else None
@@ -48,20 +56,25 @@ class ModelBuilder:
     def position(self) -> int:
         return self._stamp.position if self._stamp else 0
 
+    @property
+    def count_changes(self) -> int:
+        return self._stamp.count_changes if self._stamp else 0
+
     def follow(self, reader: ReadTransaction, known_keys: Mapping[int, bytes]) -> bool:
         """Apply the ledger's changes or, where that is impossible or slower, count afresh and return True."""
         stamp, head = self._stamp, reader.head
         if stamp == stamp_of(head, self._tokenizer):
             return False
-        if stamp is None and head.position == len(known_keys):
+        if stamp is None and head.count_changes == len(known_keys):
             # The ledger holds nothing but what was just learned, so there is no need to read it back.
             stamp = Stamp(head.id, 0, 0, self._tokenizer.version)
         moves = reader.moves_since(stamp.position, stamp.mark) if stamp and stamp.ledger == head.id else None
         followed = moves is not None and self._apply(reader, moves, known_keys)
         if not followed:
             self._recount(reader)
+        self._follow_facts(reader, stamp.position if stamp and followed else 0)
         self._stamp, self._unpublished = stamp_of(head, self._tokenizer), True
-        if not self.fit.due and head.position > self.fit.position:
+        if not self.fit.due:
             changed = _digest(calibration_sample(reader)) != self.fit.sample
             self.fit = msgspec.structs.replace(self.fit, due=changed)
         return not followed
@@ -84,18 +97,26 @@ class ModelBuilder:
                 applied += 1
         return applied == len(moves) and self._totals() == (reader.head.spam, reader.head.ham)
 
+    def _follow_facts(self, reader: ReadTransaction, position: int) -> None:
+        if not position:
+            self._base_facts = self._delta_facts = Facts()
+        self._delta_facts = self._delta_facts.updated(*map(Facts.of, reader.facts_since(position)))
+        self._users = {user: UserMail(*counts) for user, *counts in reader.mail_by_user()}
+        if len(self._delta_facts) > MAX_DELTA_FACTS:
+            self._base_name = None
+
     def _recount(self, reader: ReadTransaction) -> None:
         self._base, self._delta, self._base_name, self.fit = Counts(), Counts(), None, Fit()
-        learned = ((label, packed) for _, label, packed in reader.everything() if label)
-        for label, keys in self._tokenized(reader, learned):
-            self._move(keys, Move(None, label))
+        learned = ((message, packed) for message, packed in reader.everything() if message.label)
+        for message, keys in self._tokenized(reader, learned):
+            self._move(keys, Move(None, message.label, trust=message.trust))
         reader.require_totals(*self._totals())
 
     def _move(self, keys: bytes, move: Move) -> None:
         if move.previous:
-            self._delta.add(keys, move.previous, -1)
+            self._delta.add(counted_keys(keys, move.previous_trust), move.previous, -1)
         if move.label:
-            self._delta.add(keys, move.label)
+            self._delta.add(counted_keys(keys, move.trust), move.label)
         self._changes += 1
         if self._delta.tokens > MAX_DELTA_TOKENS:
             self.merge()
@@ -115,7 +136,7 @@ class ModelBuilder:
         return ordered_map(tokenize, extracts, size=lambda pair: 4 * len(pair[1]))
 
     def backlog(self) -> Backlog:
-        unfitted, tokens = self.position - self.fit.position, self._delta.tokens
+        unfitted, tokens = self.count_changes - self.fit.position, self._delta.tokens
         return Backlog(*self._totals(), tokens, self._max_tokens, unfitted, self.fit.due, self._changes)
 
     def refit(self, reader: ReadTransaction) -> None:
@@ -126,7 +147,7 @@ class ModelBuilder:
         ]
         calibration = calibrate(Learned(self._base, self._delta), keyed, self._min_token_count)
         self.fit = Fit(
-            calibration, reader.head.position, _digest(sample), min_token_count=self._min_token_count
+            calibration, reader.head.count_changes, _digest(sample), min_token_count=self._min_token_count
         )
         self._unpublished = True
 
@@ -140,20 +161,24 @@ class ModelBuilder:
             return
         assert self._stamp
         if self._base_name:
-            self._files.write_delta(self._base_name, self._delta, self._stamp, self.fit)
+            delta = Contents(self._delta, self._delta_facts)
+            self._files.write_delta(self._base_name, delta, self._stamp, self.fit, self._users)
         else:
             if self._delta.tokens or self._delta.spam or self._delta.ham:
                 self.merge()
-            self._base_name = self._files.write_base(self._base, self._stamp, self.fit)
+            self._base_facts = self._base_facts.updated(self._delta_facts, keep_zeros=False)
+            self._delta_facts = Facts()
+            base = Contents(self._base, self._base_facts)
+            self._base_name = self._files.write_base(base, self._stamp, self.fit, self._users)
         self._unpublished = False
 
 
 def calibration_sample(reader: ReadTransaction) -> dict[int, Label]:
-    return reader.sample(SAMPLE_PER_CLASS)
+    return reader.sample(SAMPLE_PER_CLASS, MIN_SAMPLE)
 
 
 def stamp_of(head: Head, tokenizer: Tokenizer) -> Stamp:
-    return Stamp(head.id, head.position, head.mark, tokenizer.version)
+    return Stamp(head.id, head.position, head.mark, tokenizer.version, head.count_changes, head.secret)
 
 
 def _digest(sample: Mapping[int, str]) -> int:

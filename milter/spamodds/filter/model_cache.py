@@ -22,17 +22,21 @@ class ModelCache:
         self._next_look = 0.0
 
     def estimator(self) -> Estimator:
-        model, estimator = self._current
+        return self.current()[1]
+
+    def current(self) -> tuple[Model | None, Estimator]:
+        current = self._current
+        model = current[0]
         usable = model is None or model.intact()
         if usable and monotonic() < self._next_look:
-            return estimator
+            return current
         # While one thread verifies a new model, the others go on with the old one if they have it.
         if self._lock.acquire(blocking=model is None or not usable):
             try:
                 self._look()
             finally:
                 self._lock.release()
-        return self._current[1]
+        return self._current
 
     def look_again(self) -> None:
         self._next_look = 0.0
@@ -46,8 +50,8 @@ class ModelCache:
                 self._current = self._nothing()
         else:
             if model is not serving:
-                estimator = Estimator(Learned(model.base, model.delta), model.fit.calibration, self._settings)
-                self._current = model, estimator
+                learned = Learned(model.base, model.delta)
+                self._current = model, Estimator(learned, model.fit.calibration, self._settings, model.users)
         self._next_look = monotonic() + LOOK_EVERY_SECONDS
 
     def _nothing(self) -> tuple[Model | None, Estimator]:

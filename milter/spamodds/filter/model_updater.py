@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from time import monotonic
 
-from spamodds.clock import read_clock
+from spamodds.clock import DAY, read_clock
 from spamodds.errors import DataError
 from spamodds.filter.model_builder import ModelBuilder, stamp_of
 from spamodds.filter.schedule import Caller, Occasion, plan
-from spamodds.ledger import retention, vacuum
+from spamodds.ledger import retention, swept, vacuum
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.records import Head
 from spamodds.model.files import BASE, Model, ModelFiles
@@ -36,8 +36,9 @@ class ModelUpdater:
         self._ledger = ledger
         self._files = files
         self._tokenizer = tokenizer
-        self._limits = retention.Limits.of(settings.learning)
+        self.limits = retention.Limits.of(settings.learning)
         self._model_settings = settings.model
+        self._swept_seconds = settings.sweep.keep_days * DAY
         self._folder = StateFolder(settings.state)
         self._changed_at = self._settled_at = monotonic()
         self._prune_at = 0.0
@@ -49,7 +50,7 @@ class ModelUpdater:
         model = self._files.published()
         current = model and model.paired and model.stamp == stamp_of(head, self._tokenizer)
         current = current and model and model.fit.suits(self._model_settings)
-        return not current or head.spam + head.ham > self._limits.max_messages
+        return not current or head.spam + head.ham > self.limits.max_messages
 
     def poll(self) -> bool:
         """One round of the daemon's work, nearly free if nothing changed. True if it rebuilt the model."""
@@ -61,6 +62,7 @@ class ModelUpdater:
             self._settled_at = now
             if now >= self._prune_at:
                 self._prune_at = now + PRUNE_EVERY_SECONDS
+                self._expire_swept()
                 self._prune(published.position)
                 vacuum.finish(self._ledger, self._folder, after_seconds=vacuum.REWRITE_AFTER_SECONDS)
                 # Also for a command that found a reader in its way.
@@ -98,10 +100,10 @@ class ModelUpdater:
 
     def advance(self, builder: ModelBuilder, known_keys: Mapping[int, bytes]) -> int:
         """Bring the builder up to the ledger. Returns how many changes that took, expiries aside."""
-        before = builder.position + self._expire()
+        before = builder.count_changes + self._expire()
         with self._ledger.reading() as reader:
             builder.follow(reader, known_keys)
-        return builder.position - before
+        return builder.count_changes - before
 
     def finish(self, builder: ModelBuilder, occasion: Occasion) -> bool:
         """Bring the builder up to the ledger and publish its model. True if that had to be rebuilt."""
@@ -125,17 +127,24 @@ class ModelUpdater:
     def _expire(self) -> int:
         with self._ledger.reading() as reader:
             head, expired = reader.head, 0
-        while head.spam + head.ham > self._limits.max_messages:
+        while head.spam + head.ham > self.limits.max_messages:
             with self._ledger.writing() as writer:
-                expired += retention.expire(writer, self._limits)
+                expired += retention.expire(writer, self.limits)
             head = writer.head
         return expired
+
+    def _expire_swept(self) -> None:
+        """Swept text expires even if the sweeps have stopped."""
+        before = swept.expiry_cutoff(read_clock(self._folder), self._swept_seconds)
+        with self._ledger.reading() as reader:
+            due = swept.learned_before(reader, before)
+        swept.withdraw(self._ledger, due)
 
     def _prune(self, applied: int) -> bool:
         clock = read_clock(self._folder)
         with self._ledger.reading() as reader:
-            needed = retention.needs_pruning(reader, applied, self._limits, clock)
+            needed = retention.needs_pruning(reader, applied, self.limits, clock)
         if needed:
             with self._ledger.writing() as writer:
-                retention.prune(writer, applied, self._limits, clock)
+                retention.prune(writer, applied, self.limits, clock)
         return needed

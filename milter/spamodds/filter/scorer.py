@@ -1,8 +1,10 @@
 """Score messages with the published model. This never opens the ledger, and never waits for a trainer."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from spamodds.filter.model_cache import ModelCache
+from spamodds.filter.views import weigh_with_views
 from spamodds.label import Verdict
 from spamodds.mail.gtube import is_gtube, without_gtube
 from spamodds.mail.message import Message
@@ -39,23 +41,28 @@ class Scorer:
     def estimator(self) -> Estimator:
         return self.cache.estimator()
 
-    def score(self, message: Message) -> Score:
-        return self.score_all([message])[0]
+    def score(self, message: Message, recipients: Sequence[str] = ()) -> Score:
+        """`recipients` are in `canonical_user` form."""
+        return self.score_all([message], recipients)[0]
 
-    def score_all(self, messages: list[Message]) -> list[Score]:
+    def score_all(self, messages: list[Message], recipients: Sequence[str] = ()) -> list[Score]:
         """One step at a time for all of them, which keeps that step's code and data in the CPU's caches."""
         tokenized = [*map(self.tokenizer.read, messages)]
         estimator = self.estimator
-        return [self._score(estimator, *pair) for pair in zip(messages, tokenized, strict=True)]
+        return [self._score(estimator, *pair, recipients) for pair in zip(messages, tokenized, strict=True)]
 
-    def _score(self, estimator: Estimator, message: Message, tokenized: Tokenized) -> Score:
-        def weigh(keys: bytes) -> tuple[float, dict[str, float]]:
-            return estimator.weigh(keys) if estimator.spam or estimator.ham else (0.0, {})
+    def _score(
+        self, estimator: Estimator, message: Message, tokenized: Tokenized, recipients: Sequence[str]
+    ) -> Score:
+        def weigh(read: Tokenized) -> tuple[float, dict[str, float]]:
+            if not (estimator.spam or estimator.ham):
+                return 0.0, {}
+            return weigh_with_views(lambda keys: estimator.weigh(keys, recipients), read)
 
-        log_odds, fields = weigh(tokenized.keys)
+        log_odds, fields = weigh(tokenized)
         if gtube := is_gtube(message):
             # The string's own tokens must not lower the score.
-            without = weigh(self.tokenizer.keys(without_gtube(message)))
+            without = weigh(self.tokenizer.read(without_gtube(message)))
             if without[0] > log_odds:
                 log_odds, fields = without
         scan = ScanResult(log_odds if estimator.trained else None, gtube)

@@ -7,9 +7,12 @@ from functools import cached_property
 from time import monotonic
 from typing import Self
 
+from msgspec.structs import replace
+
 from spamodds.errors import SpamoddsError, UnavailableError
-from spamodds.filter.learning import LearningRun, Result, claim_of
+from spamodds.filter.learning import LearningRun, Prepared, Result, claim_of
 from spamodds.filter.model_builder import calibration_sample
+from spamodds.filter.model_cache import ModelCache
 from spamodds.filter.model_updater import ModelUpdater, require_ledger
 from spamodds.filter.schedule import Caller, Occasion
 from spamodds.filter.scorer import Scorer
@@ -24,23 +27,27 @@ from spamodds.mail.message import Message
 from spamodds.mail.mime import parse
 from spamodds.model.files import ModelFiles
 from spamodds.printable import printable
+from spamodds.settings.addresses import canonical_user
 from spamodds.settings.schema import Settings
 from spamodds.sources import Item
 from spamodds.state import StateFolder
 from spamodds.tokens.tokenizer import Tokenizer
 
 RETRY_SECONDS = 1.0
+# A report without a user is nobody's move.
+UNKNOWN_REPORTER = "unknown"
 
 
 class Trainer:
     """`report` may be called from many threads, the rest from one at a time."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         self.folder = StateFolder(settings.state)
         self.tokenizer = Tokenizer(settings.tokens)
         self.limits = Limits.of(settings.learning)
         self._files = ModelFiles(self.folder, self.tokenizer.version)
+        self._cache = ModelCache(self._files, settings.model)
         self._spool = Spool(self.folder)
         self._reporting = threading.Lock()
         self._failure: tuple[float, Exception] | None = None
@@ -53,7 +60,7 @@ class Trainer:
 
     @cached_property
     def ledger(self) -> Ledger:
-        return open_ledger(self._settings.ledger, self.folder)
+        return open_ledger(self.settings.ledger, self.folder)
 
     @property
     def location(self) -> str:
@@ -67,24 +74,39 @@ class Trainer:
 
     @cached_property
     def _updater(self) -> ModelUpdater:
-        return ModelUpdater(self.ledger, self._files, self.tokenizer, self._settings)
+        return ModelUpdater(self.ledger, self._files, self.tokenizer, self.settings)
 
     def learn(
         self, items: Iterable[Item], batch: Batch, committed: Callable[[list[Result]], object] = len
     ) -> None:
         """Learn labelled items and publish the model. `committed` hears of each chunk once it is durable."""
+        self._start_run(batch).run(items, committed)
+
+    def learn_prepared(
+        self, prepared: Iterable[Prepared], batch: Batch, committed: Callable[[list[Result]], object] = len
+    ) -> None:
+        """`learn`, for a caller that has read and tokenized the messages itself."""
+        self._start_run(batch).run_prepared(prepared, committed)
+
+    def _start_run(self, batch: Batch) -> LearningRun:
         if self.has_ledger():
             with self.ledger.reading() as reader:
                 require_ledger(self.ledger, reader.head, self._files)
         self.apply_spool()
-        LearningRun(self.ledger, self._updater, self.tokenizer, batch).run(items, committed)
+        return LearningRun(self.ledger, self._updater, self.tokenizer, batch)
 
     def report(self, message: bytes | Message, label: Label | None, reporter: str) -> Outcome:
         """Record a user's report durably, leaving the model to `catch_up`. Without a label it forgets."""
-        claim = claim_of(parse(message) if isinstance(message, bytes) else message, label)
+        message = parse(message) if isinstance(message, bytes) else message
+        estimator, user = self._cache.estimator(), _user_of(printable(reporter))
+        claim = claim_of(
+            message,
+            label,
+            score=estimator.log_odds_for_learning(self.tokenizer.keys(message), [user] if user else []),
+        )
         if claim is None:
             return Outcome.REFUSED
-        report, limit = SpooledReport(claim, printable(reporter)), self._settings.learning.max_reports_per_day
+        report, limit = SpooledReport(claim, printable(reporter)), self.settings.learning.max_reports_per_day
         with self._reporting:
             # A report never overtakes those that wait, and does not wait for a database known to be down.
             if not len(self._spool):
@@ -102,7 +124,7 @@ class Trainer:
             require_ledger(self.ledger, writer.head, self._files)
             return training.report(
                 writer,
-                report.claim,
+                replace(report.claim, user=_user_of(report.reporter)),
                 report.reporter,
                 daily_limit=daily_limit,
                 keep_seconds=self.limits.keep_seconds,
@@ -144,22 +166,22 @@ class Trainer:
         try:
             if not usable and self.has_ledger():
                 self._updater.update(Occasion(Caller.COMMAND))
-            elif self._settings.ledger is None and self.has_ledger() and self._updater.is_behind():
+            elif self.settings.ledger is None and self.has_ledger() and self._updater.is_behind():
                 # A learner may have been killed. A shared ledger is left to the daemon, as it may be down.
                 self._updater.update(Occasion(Caller.COMMAND), wait=False)
         except (SpamoddsError, OSError) as error:
             what = "the model may be out of date" if usable else "there is no usable model"
             print(f"spamodds: {what}: {printable(str(error))}", file=sys.stderr)
         self.close()
-        return Scorer(self._settings, self._files)
+        return Scorer(self.settings, self._files)
 
     def examples(self) -> Iterator[tuple[bytes, Message, Label]]:
         """Every learned message with its identity, in the order learned."""
         if self.has_ledger():
             with self.ledger.reading() as reader:
-                for known_as, label, packed in reader.everything():
-                    if label:
-                        yield known_as, reader.open_extract(packed), label
+                for stored, packed in reader.everything():
+                    if stored.identity and stored.label:
+                        yield stored.identity, reader.open_extract(packed), stored.label
 
     def sample(self) -> Iterator[Message]:
         """The messages that the calibration is fitted on."""
@@ -170,8 +192,12 @@ class Trainer:
 
     def status(self) -> Status:
         """A model or a ledger that cannot be read is reported in it, not raised."""
-        return read_status(self._files, lambda: self.ledger, self._spool, self._settings.model)
+        return read_status(self._files, lambda: self.ledger, self._spool, self.settings.model)
 
     def close(self) -> None:
         if "ledger" in vars(self):
             self.ledger.database.close()
+
+
+def _user_of(reporter: str) -> str:
+    return "" if reporter == UNKNOWN_REPORTER else canonical_user(reporter)

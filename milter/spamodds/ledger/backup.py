@@ -18,14 +18,21 @@ from spamodds.label import Label
 from spamodds.ledger.database import DamagedLedgerError
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.read_transaction import ReadTransaction
-from spamodds.ledger.schema import new_ledger_id
+from spamodds.ledger.schema import MIGRATIONS, new_ledger_id, stored_format
 from spamodds.ledger.spool import Spool
 from spamodds.ledger.sqlite import LEDGER_NAME, ReadOnlySqlite, Sqlite, dated_name
 from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.state import StateFolder, sync_folder
 
 # The other two tables only serve models that follow this very ledger.
-COPIED = {"batches": 5000, "lessons": 5000, "messages": 5000, "extracts": 100}
+COPIED = {
+    "batches": 5000,
+    "lessons": 5000,
+    "messages": 5000,
+    "extracts": 100,
+    "contacts": 5000,
+    "facts": 5000,
+}
 DROPPED = ("changes", "remains")
 SQLITE_MAGIC = b"SQLite format 3\0"
 REPLACED = "replaced"
@@ -54,7 +61,11 @@ def back_up(ledger: Ledger, target: Path, state: StateFolder) -> BackedUp:
     target = target.parent.resolve() / target.name
     _require_replaceable(target, state)
     with _new_copy(StateFolder(target.parent, shared=True), target) as (path, copy):
-        with Ledger(ledger.database.for_reading()).reading() as reader, Ledger(copy).writing() as writer:
+        with (
+            _readable(ledger, target) as source,
+            source.reading() as reader,
+            Ledger(copy).writing() as writer,
+        ):
             verify(reader)
             _copy(reader, writer)
             keep_earlier = target.exists() and not _supersedes(reader, target)
@@ -62,6 +73,22 @@ def back_up(ledger: Ledger, target: Path, state: StateFolder) -> BackedUp:
         earlier = str(target.rename(dated_name(target, REPLACED))) if keep_earlier else None
         path.replace(target)
     return BackedUp(writer.head.spam, writer.head.ham, earlier, len(Spool(state)))
+
+
+@contextmanager
+def _readable(ledger: Ledger, target: Path) -> Iterator[Ledger]:
+    """The ledger or, if it is in an older format and cannot be written, a copy that can be migrated."""
+    database = ledger.database.for_reading()
+    if isinstance(database, ReadOnlySqlite):
+        with database.transaction(write=False):
+            is_old = stored_format(database) < len(MIGRATIONS)
+        if is_old:
+            folder = StateFolder(target.parent, shared=True)
+            with folder.scratch(target.name) as (path, _), closing(Sqlite(folder, path.name)) as copy:
+                copy.load(database)
+                yield Ledger(copy)
+            return
+    yield Ledger(database)
 
 
 @contextmanager
@@ -169,9 +196,9 @@ def verify(reader: ReadTransaction) -> None:
     """Read every page and every extract, and check the totals against them."""
     reader.database.verify()
     found: Counter[Label | None] = Counter()
-    for _, label, packed in reader.everything():
+    for message, packed in reader.everything():
         reader.open_extract(packed)
-        found[label] += 1
+        found[message.label] += 1
     reader.require_totals(found[Label.SPAM], found[Label.HAM])
 
 
@@ -184,5 +211,5 @@ def _copy(source: ReadTransaction, target: WriteTransaction) -> None:
             target.database.insert(table, [row[1:] for row in rows])
             last = rows[-1][0]
     # Under a new id, every host sees that its model belongs to another ledger.
-    target.head = replace(source.head, id=new_ledger_id())
+    target.head = replace(source.head, id=new_ledger_id(), restored=1)
     target.save_head()

@@ -8,11 +8,11 @@ from contextlib import closing
 from urllib.parse import unquote
 
 from spamodds.errors import UsageError
-from spamodds.ledger import training
+from spamodds.ledger import contacts, training
 from spamodds.ledger.database import DamagedLedgerError
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.read_transaction import ReadTransaction
-from spamodds.ledger.records import Batch
+from spamodds.ledger.records import Batch, StoredMessage
 from spamodds.ledger.sqlite import LEDGER_NAME, Sqlite
 from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.mail.charsets import to_utf8
@@ -21,6 +21,7 @@ from spamodds.mail.message import Message
 from spamodds.mail.text import body_text
 from spamodds.mail.values import header_text, parameter
 from spamodds.parallel import ordered_map
+from spamodds.settings.addresses import canonical_user
 from spamodds.state import StateFolder
 
 ERASED = "(erased)"
@@ -43,24 +44,35 @@ class Person:
         self._pattern = re.compile("|".join(map(_in_text, mentions))) if mentions else None
         self._in_file_name = re.compile("|".join(map(_in_file_name, mentions)))
         self._reporter = reporter
+        self._addresses = [canonical_user(text) for text in mentions if ADDRESS.fullmatch(text)]
 
     def identities(self, reader: ReadTransaction) -> list[bytes]:
         """The stored messages that mention the person, or that the person or their mailbox taught."""
 
-        def mentioning(stored: tuple[bytes, object, bytes]) -> bytes | None:
-            return stored[0] if self.is_mentioned(reader.open_extract(stored[2])) else None
+        def mentioning(stored: tuple[StoredMessage, bytes]) -> bytes | None:
+            return stored[0].identity if self.is_mentioned(reader.open_extract(stored[1])) else None
 
         found = reader.identities_in(self._batches(reader))
+        query = "SELECT identity FROM lessons WHERE username IN ({})"
+        found += (row[0] for row in reader.database.among(query, self._users(reader)))
         if self._pattern:
-            found += filter(None, ordered_map(mentioning, reader.everything(), size=lambda row: len(row[2])))
+            found += filter(None, ordered_map(mentioning, reader.everything(), size=lambda row: len(row[1])))
         return list(dict.fromkeys(found))
 
     def remove_from_history(self, writer: WriteTransaction) -> None:
+        users = self._users(writer)
+        writer.database.run_many("UPDATE lessons SET username = '' WHERE username = ?", [*zip(users)])
+        contacts.remove(writer, users, self._addresses)
         for batch in writer.batches():
             named = batch.reporter == self._reporter or self.is_in(batch.reporter)
             if named or self.is_in(batch.source):
                 query = "UPDATE batches SET reporter = ?, source = ? WHERE id = ?"
                 writer.database.run(query, ERASED if named else batch.reporter, ERASED, batch.id)
+
+    def _users(self, reader: ReadTransaction) -> list[str]:
+        known = reader.database.run("SELECT username FROM lessons UNION SELECT username FROM contacts")
+        own = canonical_user(self._reporter or "")
+        return [user for (user,) in known if user and (user == own or self.is_in(user))]
 
     def _batches(self, reader: ReadTransaction) -> list[Batch]:
         return [b for b in reader.batches() if b.reporter == self._reporter or self.is_in(b.source)]
@@ -98,7 +110,7 @@ def _in_file_name(mention: str) -> str:
 
 def _texts(message: Message) -> Iterator[str]:
     for part in message.parts:
-        charset = parameter(first(part.headers, "content-type"), b"charset")
+        charset = b"" if part.digest else parameter(first(part.headers, "content-type"), b"charset")
         yield b"\n".join(header_text(value) for _, value in part.headers).decode(errors="replace")
         yield to_utf8(part.text, charset).decode(errors="replace")
     yield body_text(message)

@@ -15,7 +15,10 @@ from spamodds.clock import HOUR
 from spamodds.errors import AccessError, ConfigError, SpamoddsError, StorageError, UnavailableError
 from spamodds.ledger.database import DamagedLedgerError, Database, Row, query_failed
 
-TABLES = ("spamodds", "head", "batches", "lessons", "messages", "extracts", "remains", "changes")
+TABLES = (
+    *("spamodds", "head", "batches", "lessons", "messages", "extracts"),
+    *("remains", "changes", "contacts", "facts"),
+)
 # The address can override these.
 CONNECTION_DEFAULTS = {"connect_timeout": "3", "application_name": "spamodds", "client_encoding": "utf8"}
 READ_PATIENCE_SECONDS = 10
@@ -128,7 +131,7 @@ class Postgres(Database):
     def rewrite(self) -> None:
         with self._translating():
             self._connect().patience_seconds = None
-            self.run("VACUUM extracts, remains, batches")
+            self.run("VACUUM extracts, remains, batches, lessons, messages, contacts")
 
     def set_aside(self) -> None:
         return None

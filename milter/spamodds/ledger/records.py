@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from spamodds.label import Label
+from spamodds.strength import Strength, Trust
 
 
 class Kind(StrEnum):
@@ -12,7 +13,9 @@ class Kind(StrEnum):
 
     LEARN = "learn"
     MAILBOX = "mailbox"
+    SWEEP = "sweep"
     REPORT = "report"
+    SENT = "sent"
     FORGET = "forget"
     UNDO = "undo"
     EXPIRE = "expire"
@@ -24,8 +27,10 @@ class Outcome(StrEnum):
     LEARNED = "learned"
     RELABELLED = "relabelled"
     KNOWN = "known"
-    # A correction, an undo or a forget takes precedence over the mailbox's label.
+    # A stronger lesson, an undo or a forget takes precedence over the mailbox's label.
     OVERRULED = "overruled"
+    # The lesson is recorded, but the message does not get its label: it is weaker, or not trusted.
+    NOTED = "noted"
     FORGOTTEN = "forgotten"
     UNKNOWN = "unknown"
     SPOOLED = "spooled"
@@ -33,7 +38,7 @@ class Outcome(StrEnum):
 
     @property
     def changed(self) -> bool:
-        return self in (Outcome.LEARNED, Outcome.RELABELLED, Outcome.FORGOTTEN, Outcome.SPOOLED)
+        return self not in (Outcome.KNOWN, Outcome.OVERRULED, Outcome.UNKNOWN, Outcome.REFUSED)
 
 
 class Head(Struct):
@@ -51,6 +56,12 @@ class Head(Struct):
     corrections_spam: int = 0
     corrections_ham: int = 0
     last_learned: float | None = None
+    # For `SiteKey`.
+    secret: bytes = b""
+    # How many of the changes altered the token counts.
+    count_changes: int = 0
+    # 1 if the contents came from a backup, and 0 if the ledger began empty under this id.
+    restored: int = 0
 
 
 class Batch(Struct):
@@ -68,6 +79,8 @@ class Batch(Struct):
     confirmed: int = 0
     removed: int = 0
     undone_by: int | None = None
+    # Lessons that gave no message its label, and contacts.
+    noted: int = 0
 
 
 class Claim(Struct, frozen=True):
@@ -78,6 +91,11 @@ class Claim(Struct, frozen=True):
     extract: bytes
     # What the filter said on delivery, if the message shows it.
     verdict: Label | None = None
+    strength: Strength = Strength.LABELLED
+    # Whose mail it is, in `canonical_user` form. An administrator's examples have none.
+    user: str = ""
+    # The message's log-odds just before the lesson, if the model was trained.
+    score: float | None = None
 
 
 class Lesson(Struct, frozen=True):
@@ -87,7 +105,12 @@ class Lesson(Struct, frozen=True):
     kind: Kind
     source: str
     reporter: str
-    undone: bool
+    undone: bool = False
+    user: str = ""
+    strength: Strength = Strength.LABELLED
+    trust: Trust = Trust.FULL
+    score: float | None = None
+    time: float = 0.0
 
 
 class StoredMessage(Struct):
@@ -98,6 +121,10 @@ class StoredMessage(Struct):
     label: Label | None
     position: int = 0
     discard_after: float | None = None
+    # From the lesson that decides its label.
+    user: str = ""
+    strength: Strength = Strength.LABELLED
+    trust: Trust = Trust.FULL
 
 
 class Move(Struct):
@@ -105,6 +132,8 @@ class Move(Struct):
 
     previous: Label | None
     label: Label | None
+    previous_trust: Trust = Trust.FULL
+    trust: Trust = Trust.FULL
 
 
 def label_of(stored: str | None) -> Label | None:

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from spamodds.clock import DAY, Clock
 from spamodds.label import Label
-from spamodds.ledger import rules
+from spamodds.ledger import contacts, rules
 from spamodds.ledger.database import DamagedLedgerError
 from spamodds.ledger.read_transaction import ReadTransaction
-from spamodds.ledger.records import Batch, Head, Kind, StoredMessage
+from spamodds.ledger.records import Batch, Head, Kind, Lesson, StoredMessage
 from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.settings.learning import LearningSettings
 
@@ -69,7 +69,7 @@ def expire(writer: WriteTransaction, limits: Limits) -> int:
         kept = {identity for identity, number in taught if number not in pushing}
         for message in oldest:
             assert message.identity
-            writer.record(batch, message.identity, None)
+            writer.record_removal(batch, message.identity)
             writer.relabel(batch, message, None, limits.keep_seconds if message.identity in kept else 0)
     if writer.head.position == start and any(too_many.values()):
         raise DamagedLedgerError(writer.database.location, "it has fewer messages than its totals say")
@@ -94,8 +94,8 @@ def bring_back(writer: WriteTransaction, undo: Batch, limit: int) -> int:
     restored = []
     for label, too_many in excess(replace(writer.head, spam=spam, ham=ham), limit).items():
         place = min((message.position for message in writer.oldest(label, 1)), default=0)
-        for message in reversed(expired[label][too_many:]):
-            writer.relabel(undo, message, label)
+        for message, deciding in reversed(expired[label][too_many:]):
+            writer.relabel(undo, message, deciding)
             # It is still older than the others, so it is the first to expire again.
             message.position = place = place - 1
             restored.append((message.identity,))
@@ -103,17 +103,17 @@ def bring_back(writer: WriteTransaction, undo: Batch, limit: int) -> int:
     return len(restored)
 
 
-def _expired(reader: ReadTransaction) -> dict[Label, list[StoredMessage]]:
+def _expired(reader: ReadTransaction) -> dict[Label, list[tuple[StoredMessage, Lesson]]]:
     """The expired messages that still have their text, oldest first, by the label that they would have."""
     rows = reader.database.run(f"SELECT identity {EXPIRED} ORDER BY position", -1)
     identities = list(dict.fromkeys(row[0] for row in rows))
     copies, lessons = reader.newest_copies(identities), reader.lessons(identities)
-    expired: dict[Label, list[StoredMessage]] = {label: [] for label in Label}
+    expired: dict[Label, list[tuple[StoredMessage, Lesson]]] = {label: [] for label in Label}
     for identity in identities:
         message = copies.get(identity)
-        label = rules.label_from([one for one in lessons[identity] if one.kind is not Kind.EXPIRE])
-        if message and label and not message.label:
-            expired[label].append(message)
+        deciding = rules.deciding([one for one in lessons[identity] if one.kind is not Kind.EXPIRE])
+        if message and deciding and deciding.label and not message.label:
+            expired[deciding.label].append((message, deciding))
     return expired
 
 
@@ -129,6 +129,7 @@ def needs_pruning(reader: ReadTransaction, applied: int, limits: Limits, clock: 
     return bool(
         run(f"SELECT 1 {DUE} LIMIT 1", *_due(clock, applied, limits))
         or run("SELECT 1 FROM changes WHERE position = ?", applied - limits.max_messages * 11 // 10)
+        or contacts.any_expired(reader, clock)
     )
 
 
@@ -145,6 +146,8 @@ def prune(writer: WriteTransaction, applied: int, limits: Limits, clock: Clock) 
         run(f"DELETE FROM {table} WHERE id IN (SELECT id {DUE})", *due)
     # A model that is more changes behind than there are messages is quicker to rebuild.
     run("DELETE FROM changes WHERE position <= ?", applied - limits.max_messages)
+    run("DELETE FROM facts WHERE value = 0 AND position <= ?", applied - limits.max_messages)
+    contacts.expire(writer, clock)
     run(
         f"""
         DELETE FROM lessons WHERE id < ? AND batch IN ({EXPIRIES})
@@ -157,6 +160,7 @@ def prune(writer: WriteTransaction, applied: int, limits: Limits, clock: Clock) 
             """
             DELETE FROM batches WHERE ended < ?
             AND NOT EXISTS (SELECT 1 FROM lessons WHERE batch = batches.id)
+            AND NOT EXISTS (SELECT 1 FROM contacts WHERE batch = batches.id)
             AND id NOT IN (SELECT undone_by FROM batches WHERE undone_by IS NOT NULL)
             """,
             clock.now - HISTORY_SECONDS,

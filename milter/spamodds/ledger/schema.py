@@ -7,6 +7,7 @@ from msgspec.structs import astuple
 from spamodds.errors import DataError
 from spamodds.ledger.database import DamagedLedgerError, Database
 from spamodds.ledger.records import Head
+from spamodds.site_key import new_secret
 
 # Step n turns format n - 1 into format n. A released step never changes.
 MIGRATIONS = [
@@ -49,7 +50,64 @@ MIGRATIONS = [
         position {key}, after_mark BIGINT NOT NULL, message BIGINT NOT NULL,
         previous TEXT, label TEXT
     )
+    """,
+    # In format 1 the last lesson decided, so a label that was later reported gets the strength of a report.
     """
+    ALTER TABLE head ADD secret {bytes};
+    ALTER TABLE head ADD count_changes BIGINT NOT NULL DEFAULT 0;
+    ALTER TABLE head ADD restored BIGINT NOT NULL DEFAULT 0;
+    UPDATE head SET count_changes = position;
+
+    ALTER TABLE batches ADD noted BIGINT NOT NULL DEFAULT 0;
+
+    ALTER TABLE lessons ADD username TEXT NOT NULL DEFAULT '';
+    ALTER TABLE lessons ADD strength INTEGER NOT NULL DEFAULT 50;
+    ALTER TABLE lessons ADD trust INTEGER NOT NULL DEFAULT 2;
+    ALTER TABLE lessons ADD score DOUBLE PRECISION;
+    ALTER TABLE lessons ADD learned DOUBLE PRECISION NOT NULL DEFAULT 0;
+    ALTER TABLE lessons ADD personal INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE lessons ADD sender BIGINT;
+    ALTER TABLE lessons ADD origin BIGINT;
+    ALTER TABLE lessons ADD alias BIGINT;
+    UPDATE lessons SET
+        learned = batches.ended,
+        strength = CASE kind WHEN 'report' THEN 40 WHEN 'mailbox' THEN 20 ELSE 50 END,
+        username = CASE WHEN kind = 'report' AND reporter NOT IN ('unknown', '(erased)')
+            THEN LOWER(reporter) ELSE '' END
+    FROM batches WHERE batches.id = batch;
+    UPDATE lessons SET strength = 40 WHERE strength = 50 AND EXISTS (
+        SELECT 1 FROM lessons AS later
+        WHERE later.identity = lessons.identity AND later.id > lessons.id AND later.strength = 40
+    );
+    CREATE INDEX lessons_by_user ON lessons (username, strength, learned);
+    CREATE INDEX lessons_by_sender ON lessons (sender) WHERE sender IS NOT NULL;
+
+    ALTER TABLE messages ADD username TEXT NOT NULL DEFAULT '';
+    ALTER TABLE messages ADD strength INTEGER NOT NULL DEFAULT 50;
+    ALTER TABLE messages ADD trust INTEGER NOT NULL DEFAULT 2;
+    UPDATE messages SET username = deciding.username, strength = deciding.strength FROM (
+        SELECT identity, label, username, strength,
+            ROW_NUMBER() OVER (PARTITION BY identity, label ORDER BY strength DESC, lessons.id DESC) AS place
+        FROM lessons JOIN batches ON batches.id = batch WHERE undone_by IS NULL
+    ) AS deciding
+    WHERE place = 1 AND deciding.identity = messages.identity AND deciding.label = messages.label
+        AND deciding.strength < 50;
+    CREATE INDEX messages_by_user ON messages (username, label, strength, trust);
+
+    ALTER TABLE changes ADD previous_trust INTEGER NOT NULL DEFAULT 2;
+    ALTER TABLE changes ADD trust INTEGER NOT NULL DEFAULT 2;
+
+    CREATE TABLE contacts (
+        id {key}, batch BIGINT NOT NULL, username TEXT NOT NULL, address BIGINT NOT NULL,
+        fact BIGINT NOT NULL, expires DOUBLE PRECISION NOT NULL
+    );
+    CREATE INDEX contacts_by_batch ON contacts (batch);
+    CREATE INDEX contacts_by_fact ON contacts (fact);
+    CREATE INDEX contacts_by_expiry ON contacts (expires);
+
+    CREATE TABLE facts (id {key}, value INTEGER NOT NULL, position BIGINT NOT NULL);
+    CREATE INDEX facts_by_position ON facts (position)
+    """,
 ]
 
 
@@ -75,9 +133,16 @@ def stored_format(database: Database) -> int:
 def migrate(database: Database) -> None:
     """Create the tables or bring them up to date, within the caller's write transaction."""
     found = stored_format(database)
+    create_tables(database, found)
+    if found == 0:
+        database.insert("head", [astuple(Head(new_ledger_id()))])
+    if found < 2:
+        database.run("UPDATE head SET secret = ?", new_secret())
+
+
+def create_tables(database: Database, found: int) -> None:
+    """Run the steps that come after the format that was found."""
     for step in MIGRATIONS[found:]:
         for statement in step.split(";"):
             database.run(statement.format(key=database.key_type, bytes=database.bytes_type))
-    if found == 0:
-        database.insert("head", [astuple(Head(new_ledger_id()))])
     database.run("UPDATE spamodds SET format = ?", len(MIGRATIONS))

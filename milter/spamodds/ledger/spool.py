@@ -20,7 +20,7 @@ MAX_REPORTS = 20_000
 class SpooledReport(msgspec.Struct, frozen=True):
     claim: Claim
     reporter: str
-    format: int = 1
+    format: int = 2
 
 
 class Spool:

@@ -9,7 +9,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from itertools import chain, count
 from pathlib import Path
 
@@ -218,8 +218,13 @@ class Sqlite(Database):
             with self.transaction(write=True):
                 schema.migrate(self)
 
-    def load(self, source: Path) -> None:
+    def load(self, source: "Path | Sqlite") -> None:
         """Fill an empty file with a copy of another database."""
+        if isinstance(source, Sqlite):
+            with source.transaction(write=False), self._translating(), closing(self):
+                assert source._connection
+                source._connection.backup(self._open())
+            return
         with self._translating():
             original = sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True)
             try:

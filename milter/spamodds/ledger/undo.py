@@ -1,16 +1,15 @@
-"""Reverting batches. Each message then has the label of its last lesson that is not undone."""
+"""Reverting batches. Each message is then decided by the lessons that are not undone."""
 
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from spamodds.errors import DataError, UsageError
-from spamodds.ledger import retention, rules
+from spamodds.ledger import contacts, reporters, retention, training
 from spamodds.ledger.read_transaction import ReadTransaction
-from spamodds.ledger.records import Batch, Kind
+from spamodds.ledger.records import Batch, Kind, Outcome
 from spamodds.ledger.write_transaction import WriteTransaction
 
-MESSAGES_AT_ONCE = 5000
 UNDOABLE = f"undone_by IS NULL AND kind NOT IN ('{Kind.UNDO}', '{Kind.EXPIRE}')"
 
 
@@ -27,7 +26,7 @@ class Undone(Struct):
 
 def last_batch(reader: ReadTransaction) -> list[Batch]:
     """Undos are passed over, so that each `undo --last` goes one further back."""
-    return reader.batches(UNDOABLE, limit=1)
+    return reader.batches(f"{UNDOABLE} AND kind <> ?", Kind.SENT, limit=1)
 
 
 def batches_by(reader: ReadTransaction, reporter: str, since: float) -> list[Batch]:
@@ -66,18 +65,13 @@ def undo(writer: WriteTransaction, batches: list[Batch], reporter: str, limits: 
         "UPDATE batches SET undone_by = ? WHERE id = ?",
         [(None, batch.id) for batch in redone] + [(result.undo.id, batch.id) for batch in batches],
     )
+    numbers = [batch.id for batch in batches + redone]
     identities = writer.identities_in(batches + redone)
-    for start in range(0, len(identities), MESSAGES_AT_ONCE):
-        some = identities[start : start + MESSAGES_AT_ONCE]
-        copies, lessons = writer.newest_copies(some), writer.lessons(some)
-        for identity in some:
-            message, label = copies.get(identity), rules.label_from(lessons[identity])
-            if message and message.label != label:
-                writer.relabel(result.undo, message, label, limits.keep_seconds)
-            elif label and not message:
-                result.lost += 1
-            else:
-                result.unchanged += 1
+    for user in reporters.movers_in(writer, numbers):
+        identities += reporters.review(writer, user)
+    outcomes = training.decide_again(writer, result.undo, identities, limits.keep_seconds)
+    result.unchanged, result.lost = outcomes[Outcome.KNOWN], outcomes[Outcome.UNKNOWN]
+    contacts.refresh_batches(writer, numbers)
     result.brought_back = retention.bring_back(writer, result.undo, limits.max_messages)
     return result
 

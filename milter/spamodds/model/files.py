@@ -1,7 +1,7 @@
 """The model on disk: a large base that rarely changes, and a small delta on top of it.
 
-A file is a preamble (magic, checksum of the rest, header length), a MessagePack header, padding, and
-the slots of a `Counts`. It is never changed, only replaced, so every process can map and share it.
+A file is a preamble (magic, checksum of the rest, header length), a MessagePack header, padding,
+the slots of a `Counts`, and `Facts`. It is never changed, only replaced, so processes can map and share it.
 """
 
 import mmap
@@ -17,12 +17,15 @@ from xxhash import xxh3_64, xxh3_64_intdigest
 from spamodds.errors import DataError
 from spamodds.model.calibration import Calibration
 from spamodds.model.counts import Counts
+from spamodds.model.facts import FACT_BYTES, Facts
+from spamodds.model.priors import UserMail
 from spamodds.settings.scoring import ModelSettings
+from spamodds.site_key import SiteKey
 from spamodds.state import StateFolder
 
 BASE, DELTA = "model.base", "model.delta"
 # Change the number whenever the header or the slots change meaning. Older files are then rebuilt.
-MAGIC = b"spamodds model 1"
+MAGIC = b"spamodds model 2"
 PREAMBLE = struct.Struct("<16sQQ")
 ALIGNMENT = 64
 
@@ -43,10 +46,13 @@ class Stamp(msgspec.Struct, frozen=True):
     position: int
     mark: int
     tokenizer: str
+    # See `ledger.records.Head`.
+    count_changes: int = 0
+    secret: bytes = b""
 
 
 class Fit(msgspec.Struct, frozen=True):
-    """A calibration, with the ledger position and a digest of the sample that it was fitted on."""
+    """A calibration, with the `Stamp.count_changes` and a digest of the sample that it was fitted on."""
 
     calibration: Calibration = msgspec.field(default_factory=Calibration)
     position: int = 0
@@ -69,6 +75,15 @@ class FileHeader(msgspec.Struct, frozen=True):
     ham: int
     tokens: int
     estimator: int = 0
+    facts: int = 0
+    users: dict[str, UserMail] = {}
+
+
+class Contents(NamedTuple):
+    """What a base or a delta holds besides its header."""
+
+    counts: Counts
+    facts: Facts
 
 
 class Layer(NamedTuple):
@@ -76,6 +91,7 @@ class Layer(NamedTuple):
 
     header: FileHeader
     counts: Counts
+    facts: Facts
     file: "OpenFile"
     mapping: mmap.mmap
 
@@ -99,8 +115,15 @@ class Model:
         header = delta.header if self.paired else base.header
         self.base, self.delta = base.counts, delta.counts if self.paired else Counts()
         self.base_name, self.stamp, self.fit = header.base, header.stamp, header.fit
+        self.base_facts, self.delta_facts = base.facts, delta.facts if self.paired else Facts()
+        self.users, self.site_key = header.users, SiteKey(header.stamp.secret)
         self.size = base.file.size + delta.file.size
         self.time = max(base.file.time, delta.file.time)
+
+    def fact(self, key: int) -> int:
+        """0 if there is none."""
+        newer = self.delta_facts.get(key)
+        return self.base_facts.get(key) or 0 if newer is None else newer
 
     def intact(self) -> bool:
         """False once something has written into or cut a mapped file, which is then unsafe to read."""
@@ -163,26 +186,33 @@ class ModelFiles:
             mapping = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
         return Counts.over(mapping, spam=counts.spam, ham=counts.ham, tokens=counts.tokens)
 
-    def write_base(self, counts: Counts, stamp: Stamp, fit: Fit) -> bytes:
+    def write_base(self, contents: Contents, stamp: Stamp, fit: Fit, users: dict[str, UserMail]) -> bytes:
         """Publish a base with an empty delta, and return the name that later deltas refer to."""
         name = os.urandom(8)
-        self._write(BASE, name, counts, stamp, fit)
-        self._write(DELTA, name, Counts(), stamp, fit)
+        self._write(BASE, name, contents, stamp, fit, users)
+        self._write(DELTA, name, Contents(Counts(), Facts()), stamp, fit, users)
         return name
 
-    def write_delta(self, base_name: bytes, counts: Counts, stamp: Stamp, fit: Fit) -> None:
-        self._write(DELTA, base_name, counts, stamp, fit)
+    def write_delta(
+        self, base_name: bytes, contents: Contents, stamp: Stamp, fit: Fit, users: dict[str, UserMail]
+    ) -> None:
+        self._write(DELTA, base_name, contents, stamp, fit, users)
 
-    def _write(self, name: str, base_name: bytes, counts: Counts, stamp: Stamp, fit: Fit) -> None:
+    def _write(
+        self, name: str, base: bytes, contents: Contents, stamp: Stamp, fit: Fit, users: dict[str, UserMail]
+    ) -> None:
+        counts, facts = contents
         header = msgspec.msgpack.encode(
-            FileHeader(base_name, stamp, fit, counts.spam, counts.ham, counts.tokens, ESTIMATOR)
+            FileHeader(base, stamp, fit, counts.spam, counts.ham, counts.tokens, ESTIMATOR, len(facts), users)
         )
         padded = header.ljust(_slots_offset(len(header)) - PREAMBLE.size, b"\0")
         checksum = xxh3_64(padded, seed=len(header))
         checksum.update(counts.slots)
+        checksum.update(facts.data)
         with self._folder.replacing(name) as file:
             file.write(PREAMBLE.pack(MAGIC, checksum.intdigest(), len(header)) + padded)
             file.write(counts.slots)
+            file.write(facts.data)
 
 
 def _read(file: OpenFile) -> Layer | str:
@@ -202,10 +232,10 @@ def _read(file: OpenFile) -> Layer | str:
         return "is not a model of this release"
     if header.estimator != ESTIMATOR:
         return "was built with another estimator"
-    counts = Counts.over(
-        data[_slots_offset(length) :], spam=header.spam, ham=header.ham, tokens=header.tokens
-    )
-    return Layer(header, counts, file, mapping)
+    facts_offset = len(data) - header.facts * FACT_BYTES
+    slots = data[_slots_offset(length) : facts_offset]
+    counts = Counts.over(slots, spam=header.spam, ham=header.ham, tokens=header.tokens)
+    return Layer(header, counts, Facts(data[facts_offset:]), file, mapping)
 
 
 def _slots_offset(header_length: int) -> int:

@@ -20,6 +20,11 @@ def canonical_address(text: str) -> str:
     return address or NULL_SENDER
 
 
+def canonical_user(name: str) -> str:
+    """The one spelling of a login or a recipient, by which lessons and scoring know a user."""
+    return canonical_address(name) if "@" in name else name.strip().lower()
+
+
 def patterns_matching(address: str) -> list[str]:
     """Every pattern that covers a canonical address or pattern, the most specific first."""
     mailbox, at, domain = address.rpartition("@")

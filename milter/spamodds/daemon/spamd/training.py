@@ -8,7 +8,7 @@ from collections import deque
 from spamodds.daemon.log import log
 from spamodds.daemon.spamd.wire import ProtocolError, Request, SpamdConnection, success
 from spamodds.errors import AccessError, DataError
-from spamodds.filter.trainer import Trainer
+from spamodds.filter.trainer import UNKNOWN_REPORTER, Trainer
 from spamodds.label import Label
 from spamodds.ledger.records import Outcome
 from spamodds.mail import mime
@@ -17,7 +17,6 @@ from spamodds.printable import printable
 from spamodds.sources.item import gather
 
 MAX_REPORTER_CHARS = 320
-UNKNOWN_REPORTER = "unknown"
 
 
 def tell(client: SpamdConnection, request: Request, trainer: Trainer, refusal: str) -> None:
