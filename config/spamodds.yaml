@@ -31,10 +31,12 @@ policy:
   # Mail from these networks (a backup MX, fetchmail) is never refused, since they would bounce it
   # to a forged sender. For example:
   #relay_networks: [192.0.2.25]
-  # Accept mail that matches all of an entry's `network`, `sender` and `recipient`. Senders can be
-  # forged, so a sender without a network only prevents refusal. For example:
+  # Accept mail that matches all of an entry's `network`, `sender`, `recipient` and `from`. `from`
+  # is the From header, when DKIM or DMARC vouches for it. Envelope senders can be forged, so a
+  # sender without a network or `from` only prevents refusal. For example:
   #allow:
   #- {recipient: abuse@example.org}
+  #- {from: partner.example}
   #- {sender: example.net, network: 192.0.2.0/24}
   # Refuse mail that matches an entry, whatever its score. For example:
   #deny:

@@ -209,3 +209,37 @@ def test_allowed_mail_shows_no_score_for_sieve_to_act_on():
 def test_outgoing_mail_gets_no_header():
     outgoing = decide(9, submitted=True)
     assert verdict_headers(outgoing, "", []) == shadow_headers(outgoing, "", []) == []
+
+
+BY_AUTHOR = Policy(
+    read_settings(b"""
+thresholds: {reject: 8}
+policy:
+  allow:
+    - from: Partner.example
+    - from: jo@gmail.com
+    - {from: .shop.example, recipient: orders@example.test}
+  deny: [from: pest.example]
+""")
+)
+
+
+@pytest.mark.parametrize(
+    ("author", "recipient", "if_vouched", "otherwise"),
+    [
+        ("boss@partner.example", "user", "allow", "threshold"),
+        ("boss@partner.example.evil.test", "user", "threshold", "threshold"),
+        ("jo@gmail.com", "user", "allow", "threshold"),
+        ("stranger@gmail.com", "user", "threshold", "threshold"),
+        ("a@eu.shop.example", "orders", "allow", "threshold"),
+        ("a@eu.shop.example", "user", "threshold", "threshold"),
+        ("a@pest.example", "user", "deny", "deny"),
+        ("", "user", "threshold", "threshold"),
+    ],
+)
+def test_a_from_entry_allows_only_mail_that_is_vouched_for(author, recipient, if_vouched, otherwise):
+    envelope = Envelope("192.0.2.1", "boss@partner.example", [f"{recipient}@example.test"])
+    for is_vouched, rule in ((True, if_vouched), (False, otherwise)):
+        decision = BY_AUTHOR.decide(envelope, ScanResult(9.0, author=author, is_vouched=is_vouched))
+        assert (decision.rule, decision.action) == (rule, "accept" if rule == "allow" else "reject")
+        assert decision.entry.count("from:") == (rule != "threshold")

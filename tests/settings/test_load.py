@@ -97,7 +97,7 @@ def test_addresses_are_stored_in_one_spelling(read):
         ("thresholds:\n\ttag: 3", ":2: not valid YAML: YAML allows no tabs"),
         ("overrides:\n  @example.org: {}", "in quotes"),
         ("overrides:\n  *.example.org: {}", "in quotes"),
-        ("policy:\n  allow:\n    - {}", ":3: policy.allow: give a network, a sender or a recipient"),
+        ("policy:\n  allow:\n    - {}", ":3: policy.allow: give a network, a sender, a recipient or `from`"),
         (
             "policy:\n  allow: [a@example.org]",
             "write `network: VALUE` or `sender: VALUE` or `recipient: VALUE`",

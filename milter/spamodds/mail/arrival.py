@@ -2,9 +2,9 @@
 """What the receiving site itself knows about a message: the SMTP client, and its verifiers' results.
 
 A sender can write an Authentication-Results header under any name. OpenDKIM removes only some of those, and
-none while it is down or skips a client. OpenDMARC removes none. So a header counts only with proof that it was
-added here. It must bear the queue ID, which a sender learns only after sending the message, or stand above the
-mail server's own Received header. A milter is never shown that header, so only the first proof serves it.
+none while it is down or skips a client. OpenDMARC removes none. So a header counts only with proof that it
+was added here. It must bear the queue ID, which a sender learns only after sending the message, or stand
+above the mail server's own Received header. A milter is never shown that header, so it needs the queue ID.
 """
 
 from collections.abc import Iterator

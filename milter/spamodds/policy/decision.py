@@ -53,6 +53,9 @@ class ScanResult(Struct):
     log_odds: float | None = None
     gtube: bool = False
     failed: bool = False
+    # The From address, and whether DKIM or DMARC vouches for it.
+    author: str = ""
+    is_vouched: bool = False
 
     def reaches(self, score: float) -> bool:
         return self.gtube or (self.log_odds is not None and self.log_odds >= score)

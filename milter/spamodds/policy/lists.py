@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from ipaddress import IPv6Address, ip_address, ip_network
+from itertools import product
 
 from spamodds.settings.policy import Entry
 
@@ -31,16 +32,21 @@ class Networks:
 
 class Entries:
     def __init__(self, entries: Iterable[Entry]) -> None:
-        self._tree: dict[str, dict[str, dict[str, Entry]]] = {}
+        self._tree: dict[tuple[str, str], dict[str, dict[str, Entry]]] = {}
         for entry in entries:
-            self._tree.setdefault(entry.network, {}).setdefault(entry.sender, {})[entry.recipient] = entry
+            by_sender = self._tree.setdefault((entry.network, entry.author), {})
+            by_sender.setdefault(entry.sender, {})[entry.recipient] = entry
 
     def matching(
-        self, networks: Sequence[str], senders: Sequence[str], recipients: Sequence[str]
+        self,
+        networks: Sequence[str],
+        authors: Sequence[str],
+        senders: Sequence[str],
+        recipients: Sequence[str],
     ) -> Iterator[Entry]:
         """The entries met by mail that these networks and patterns cover."""
-        for network in (*networks, ""):
-            if by_sender := self._tree.get(network):
+        for origin in product((*networks, ""), (*authors, "")):
+            if by_sender := self._tree.get(origin):
                 for sender in (*senders, ""):
                     if by_recipient := by_sender.get(sender):
                         yield from (by_recipient[key] for key in (*recipients, "") if key in by_recipient)

@@ -72,11 +72,12 @@ class Policy:
         override = next((pattern for pattern in recipients if pattern in self._overrides), "")
         thresholds = self._overrides.get(override, self._thresholds)
         forgeable = ""
-        for entry in self._allow.matching(networks, senders, recipients):
-            if entry.network or not entry.sender:
+        authors = patterns_matching(scan.author) if scan.author else []
+        for entry in self._allow.matching(networks, authors if scan.is_vouched else [], senders, recipients):
+            if entry.network or entry.author or not entry.sender:
                 return Decision(Action.ACCEPT, Rule.ALLOW, thresholds, scan.log_odds, str(entry))
             forgeable = f"allow:{entry}"
-        if denied := next(self._deny.matching(networks, senders, recipients), None):
+        if denied := next(self._deny.matching(networks, authors, senders, recipients), None):
             decision = Decision(Action.REJECT, Rule.DENY, thresholds, scan.log_odds, str(denied))
         else:
             decision = self._by_content(scan, thresholds, override)

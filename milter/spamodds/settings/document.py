@@ -110,7 +110,9 @@ def read_section(node: Node, shape: Shape, key: str) -> Any:
             raise mistake(name_node, inner_key, "is given twice; merge the two")
         values[name] = read(value_node, fields[name], inner_key)
     try:
-        return shape.base(**values)
+        # A setting such as `from` cannot have its own name in Python.
+        attributes = {field.encode_name: field.name for field in msgspec.structs.fields(shape.base)}
+        return shape.base(**{attributes[name]: value for name, value in values.items()})
     except ValueError as error:
         raise (mistake(node, key, str(error)) if key else Mistake(None, str(error))) from None
 

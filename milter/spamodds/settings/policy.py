@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Annotated, Literal
 
-from msgspec import UNSET, Meta, UnsetType, structs
+from msgspec import UNSET, Meta, UnsetType, field, structs
 
 from spamodds.settings.addresses import Network, Pattern, patterns_matching
 from spamodds.settings.section import Section
@@ -57,13 +57,15 @@ class Entry(Section, frozen=True):
     network: Network = ""
     sender: Pattern = ""
     recipient: Pattern = ""
+    author: Pattern = field(default="", name="from")
 
     def __post_init__(self) -> None:
-        if not (self.network or self.sender or self.recipient):
-            raise ValueError("give a network, a sender or a recipient")
+        if not (self.network or self.sender or self.recipient or self.author):
+            raise ValueError("give a network, a sender, a recipient or `from`")
 
     def __str__(self) -> str:
-        return ",".join(f"{name}:{part}" for name, part in structs.asdict(self).items() if part)
+        parts = zip(self.__struct_encode_fields__, structs.astuple(self), strict=True)
+        return ",".join(f"{name}:{part}" for name, part in parts if part)
 
 
 class PolicySettings(Section, frozen=True):
@@ -88,10 +90,15 @@ class PolicySettings(Section, frozen=True):
     allow: Annotated[
         tuple[Entry, ...],
         Meta(
-            description="Accept mail that matches all of an entry's `network`, `sender` and `recipient`. "
-            "Senders can be forged, so a sender without a network only prevents refusal.",
+            description="Accept mail that matches all of an entry's `network`, `sender`, `recipient` and "
+            "`from`. `from` is the From header, when DKIM or DMARC vouches for it. Envelope senders can be "
+            "forged, so a sender without a network or `from` only prevents refusal.",
             examples=[
-                [{"recipient": "abuse@example.org"}, {"sender": "example.net", "network": "192.0.2.0/24"}]
+                [
+                    {"recipient": "abuse@example.org"},
+                    {"from": "partner.example"},
+                    {"sender": "example.net", "network": "192.0.2.0/24"},
+                ]
             ],
         ),
     ] = ()

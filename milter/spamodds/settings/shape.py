@@ -46,7 +46,7 @@ class Shape(NamedTuple):
 
 @cache
 def fields_of(section: type[Section]) -> dict[str, Shape]:
-    return {field.name: shape_of(field.type) for field in structs.fields(section)}
+    return {field.encode_name: shape_of(field.type) for field in structs.fields(section)}
 
 
 def shape_of(annotation: Any) -> Shape:
