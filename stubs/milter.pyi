@@ -32,17 +32,18 @@ M_CONNECT: int
 M_ENVFROM: int
 M_EOM: int
 
-P_NOHELO: int
 P_NOUNKNOWN: int
 P_NR_BODY: int
 P_NR_CONN: int
 P_NR_EOH: int
 P_NR_HDR: int
+P_NR_HELO: int
 P_NR_MAIL: int
 P_NR_RCPT: int
 
 def register(name: str, *, negotiate: Callable[[Context, list[int]], int] | None = None) -> None: ...
 def set_connect_callback(callback: Callable[[Context, str, int, Any], int], /) -> object: ...
+def set_helo_callback(callback: Callable[[Context, str | None], int], /) -> object: ...
 def set_envfrom_callback(callback: Callable[[Context, bytes], int], /) -> object: ...
 def set_envrcpt_callback(callback: Callable[[Context, bytes], int], /) -> object: ...
 def set_header_callback(callback: Callable[[Context, str, bytes], int], /) -> object: ...

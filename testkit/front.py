@@ -32,20 +32,21 @@ class Front:
         self._held = self._inbox.add_folder(HELD)
 
     async def handle_DATA(self, _server: SMTP, session: Session, envelope: Envelope) -> str:
-        return await asyncio.to_thread(self._receive, session.peer, envelope)
+        return await asyncio.to_thread(self._receive, session.peer, session.host_name or "", envelope)
 
-    def _receive(self, peer: tuple[str, int], envelope: Envelope) -> str:
+    def _receive(self, peer: tuple[str, int], helo: str, envelope: Envelope) -> str:
         queue_id = os.urandom(5).hex().upper()
         message = envelope.original_content.replace(b"\r\n", b"\n")
         sender = envelope.mail_from.strip("<>")
         try:
-            with MilterClient(self._milter, peer) as client:
+            with MilterClient(self._milter, peer, name="unknown", helo=helo) as client:
                 outcome = client.deliver(message, sender, envelope.rcpt_tos, queue_id=queue_id)
         except OSError:
             return "451 4.7.1 The filter does not answer; try again later"
         if outcome.refusal:
             return outcome.refusal
-        trace = f"Received: from [{peer[0]}] by {NAME} with ESMTP id {queue_id};\n\t{formatdate()}\n"
+        origin = f"{re.sub(r'[^!-~]|[()]', '?', helo)} (unknown [{peer[0]}])"
+        trace = f"Received: from {origin}\n\tby {NAME} with ESMTP id {queue_id};\n\t{formatdate()}\n"
         folder = self._inbox if outcome.quarantine is None else self._held
         folder.add(trace.encode() + edited(message, outcome))
         return f"250 2.0.0 Queued as {queue_id}"

@@ -30,7 +30,7 @@ def test_the_sample_file_changes_nothing_as_it_is():
 def test_the_sample_file_is_valid_with_every_setting_uncommented():
     settings = read_settings(re.sub(r"(?m)^( *)#(?! \S)", r"\1", sample_file()).encode())
     assert settings.thresholds.reject == 6.9
-    assert len(settings.policy.allow) == len(settings.overrides) == 2
+    assert (len(settings.policy.allow), len(settings.overrides)) == (3, 2)
 
 
 def test_the_docs_name_only_settings_that_exist():

@@ -19,6 +19,7 @@ from spamodds.policy.decision import Action, ScanResult
 from spamodds.policy.headers import shadow_headers, verdict_headers
 from spamodds.policy.rules import Policy
 from spamodds.settings.schema import Settings
+from spamodds.tokens.author import author_of
 
 QUEUE_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 WARNING_SECONDS = 60
@@ -67,11 +68,13 @@ class Pipeline:
         try:
             if not self._policy.is_outgoing(envelope):
                 with self._taking_turn():
-                    message = transaction.read()
-                    mark, limits = stamp(message), message.limits
+                    message = transaction.read(queue_id, self.settings.tokens)
+                    mark, limits = stamp(message, via_spamd=transaction.via_spamd), message.limits
                     message_id = bare_message_id(message.header("message-id"))
                     score = self._scorer.score(message, envelope.recipients)
                 scan, limits, evidence = score.scan, score.limits, score.fields if score.trained else {}
+                author = author_of(message, self.settings.tokens)
+                scan.author, scan.is_vouched = author.address, author.is_vouched
         except Exception as error:
             scan.failed = True
             warn(f"{queue_id}: cannot score the message: {describe(error)}")

@@ -17,7 +17,7 @@ MAX_WORDS = 24
 def add_client(bag: Bag, client: SmtpClient) -> None:
     # The words that its Received header has in old mail, and that the milter is not shown.
     bag.words(RECEIVED, b"", b" ".join([client.helo, client.name, client.address]), MAX_WORDS)
-    for network in _networks(client.address):
+    for network in networks(client.address):
         bag.token(RECEIVED, b"client:" + network)
     domain = domain_of(client.name) if client.name else b"(none)"
     bag.token(RECEIVED, b"client-name:" + domain)
@@ -30,7 +30,7 @@ def add_client(bag: Bag, client: SmtpClient) -> None:
             bag.token(RECEIVED, b"helo:(another-domain)" if ord(".") in greeted else b"helo:(no-domain)")
 
 
-def _networks(address: bytes) -> list[bytes]:
+def networks(address: bytes) -> list[bytes]:
     """About one site, and about one provider."""
     if ord(":") in address:
         return [str(IPv6Network((address.decode(), bits), strict=False)).encode() for bits in (48, 32)]

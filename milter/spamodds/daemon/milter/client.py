@@ -73,6 +73,8 @@ class MilterClient:
         client: tuple[str, int] | None = ("192.0.2.7", 49152),
         *,
         service: str = "smtp",
+        name: str = "client.invalid",
+        helo: str = "client.invalid",
         timeout: float = 30.0,
     ) -> None:
         self.link = connect(address, timeout)
@@ -90,8 +92,8 @@ class MilterClient:
                     (b"6" if ":" in client[0] else b"4") + struct.pack("!H", client[1]) + strings(client[0])
                 )
             self._queue(b"D", b"C" + strings("{daemon_name}", service))
-            self._step(b"C", strings("client.invalid") + origin)
-            self._step(b"H", strings("client.invalid"))
+            self._step(b"C", strings(name) + origin)
+            self._step(b"H", strings(helo))
         except OSError:
             self.close()
             raise

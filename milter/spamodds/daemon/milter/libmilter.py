@@ -39,6 +39,7 @@ class Libmilter:
     def start(self, sessions: Sessions) -> threading.Thread:
         """Serve on a thread, which ends only if libmilter gives up."""
         milter.set_connect_callback(sessions.connect)
+        milter.set_helo_callback(sessions.hello)
         milter.set_envfrom_callback(sessions.mail)
         milter.set_envrcpt_callback(sessions.recipient)
         milter.set_header_callback(sessions.header)

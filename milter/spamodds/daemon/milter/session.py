@@ -13,15 +13,16 @@ from spamodds.daemon.milter.client import PROBE_SERVICE, STALLED_LOG_HEADER
 from spamodds.daemon.milter.reinjection import LOCAL, FirstPass, Reinjections, Route
 from spamodds.daemon.pipeline import Pipeline, PipelineResult
 from spamodds.daemon.transaction import Transaction
+from spamodds.mail.received import UNCONFIRMED, smtp_client
 from spamodds.policy.decision import Action, Envelope, Rule
 from spamodds.settings.addresses import canonical_address
 
 ACTIONS = milter.ADDHDRS | milter.CHGHDRS | milter.DELRCPT | milter.QUARANTINE | milter.SETSYMLIST
 # Only DATA and the end of a message are answered. Without the first, Postfix stalls on a delayed ACK.
 STEPS = (
-    milter.P_NOHELO
-    | milter.P_NOUNKNOWN
+    milter.P_NOUNKNOWN
     | milter.P_NR_CONN
+    | milter.P_NR_HELO
     | milter.P_NR_MAIL
     | milter.P_NR_RCPT
     | milter.P_NR_HDR
@@ -29,7 +30,7 @@ STEPS = (
     | milter.P_NR_BODY
 )
 MACROS = {
-    milter.M_CONNECT: "j {daemon_name} {daemon_port}",
+    milter.M_CONNECT: "j _ {daemon_name} {daemon_port}",
     milter.M_ENVFROM: "i {auth_type} {auth_authen}",
     milter.M_EOM: "i",
 }
@@ -64,6 +65,7 @@ class Session:
     # Until the mail server names an SMTP client, there is none who could be refused.
     local = True
     service = port = hostname = ""
+    client_name = helo = ""
 
     def __init__(self) -> None:
         self.transaction: MilterTransaction | None = None
@@ -73,6 +75,10 @@ class Session:
         route = Route(self.client, LOCAL if self.local else self.port, self.hostname, submitted)
         envelope = Envelope(self.client, sender, [], submitted, self.local, login=login)
         self.transaction = MilterTransaction(envelope, route)
+        if not self.local:
+            self.transaction.peer = smtp_client(
+                self.client.encode(), self.client_name.encode(), self.helo.encode()
+            )
         return self.transaction
 
 
@@ -111,16 +117,22 @@ class Sessions:
                 context.setsymlist(stage, names)
         return milter.CONTINUE
 
-    def connect(self, context: milter.Context, _name: str, family: int, address: Any) -> int:
+    def connect(self, context: milter.Context, name: str, family: int, address: Any) -> int:
         session = self._session(context)
         session.service = macro(context, "{daemon_name}")
         session.hostname, session.port = macro(context, "j"), macro(context, "{daemon_port}")
+        is_confirmed = UNCONFIRMED not in macro(context, "_").encode()
+        session.client_name, session.helo = name if is_confirmed else "", ""
         if family in (socket.AF_INET, socket.AF_INET6):
             session.client = address[0]
             # This is how Postfix presents the mail of non_smtpd_milters.
             session.local = address[1] == 0 and address[0] in LOOPBACK
         else:
             session.client, session.local = "", True
+        return NOREPLY
+
+    def hello(self, context: milter.Context, name: str | None) -> int:
+        self._session(context).helo = name or ""
         return NOREPLY
 
     def mail(self, context: milter.Context, sender: bytes, *_parameters: bytes) -> int:

@@ -14,6 +14,7 @@ class RawMessage:
 
     def __init__(self, chunks: Iterator[bytes], transaction: Transaction) -> None:
         self._transaction = transaction
+        transaction.via_spamd = True
         opening, chunks = peek(chunks)
         prefix = found[0] if (found := FILE_PREFIX.match(opening)) else b""
         # Exim and procmail put an mbox separator first, and it has to stay there.
