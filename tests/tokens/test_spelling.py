@@ -7,7 +7,7 @@ import unicodedata
 
 import pytest
 
-from testkit.tokens import multipart, part, tokens, words
+from testkit.tokens import html, multipart, part, tokens, words
 
 TEXT = "Günstige Uhren für alle"
 WORDS = ["günstige", "uhren", "für", "alle"]
@@ -132,10 +132,44 @@ def test_case_makes_no_difference_in_any_language(text, upper):
         ("сhеар рills", "look-alike-letter"),
         ("СНЕАP ΡΙLLS", "look-alike-letter"),
         ("chеap pіlls", "look-alike-letter"),
+        ("\u202esllip paehc\u202c", "reversed-text"),
+        ("\u202epaehc\npills", "reversed-text"),
+        ("ch\u202epae\u202c \u202es\u202dpill\u202c\u202c", "reversed-text"),
+        ("c h e a p   p i l l s", "spaced-letters"),
+        ("c h e a p\np i l l s", "spaced-letters"),
+        ("C.H.E.A.P p-i-l-l-s", "spaced-letters"),
+        ("cheap p_i_l_l_s", "spaced-letters"),
+        ("c\xa0h\xa0e\xa0a\xa0p\xa0 p\u2009i\u2009l\u2009l\u2009s", "spaced-letters"),
     ],
 )
 def test_a_disguise_changes_no_word_and_is_itself_a_token(text, disguise):
     assert tokens(part(text)) == tokens(part("cheap pills")) | {f"structure disguise:{disguise}"}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<bdo dir=rtl>sllip <b>paehc</b></bdo>",
+        "<p style='direction:rtl;unicode-bidi:bidi-override'>paehc</p>pills",
+        "<p>&#8238;paehc</p><p>pills",
+        "c h e a p &nbsp; p i l l s",
+        "<table><td>c<td>h<td>e<td>a<td>p<tr><td>p<td>i<td>l<td>l<td>s</table>",
+    ],
+)
+def test_html_that_turns_or_spaces_letters_gives_the_words(body):
+    assert words(html(body)) == ["cheap", "pills"]
+
+
+@pytest.mark.parametrize(
+    "text", ["Es ist für 5 Tage günstig", "Ваш счёт уже готов", "to be or not to be done"]
+)
+@pytest.mark.parametrize("shift", range(4))
+def test_spaced_letters_give_the_words_in_any_alphabet_and_position(text, shift):
+    assert words(part(" " * shift + " ".join(text))) == words(part(text))
+
+
+def test_a_reversed_subject_gives_its_words():
+    assert words("Subject: \u202esllip paehc\n\n".encode(), "subject") == ["cheap", "pills"]
 
 
 def test_latin_look_alikes_in_another_alphabet_make_no_difference():
@@ -143,7 +177,19 @@ def test_latin_look_alikes_in_another_alphabet_make_no_difference():
 
 
 @pytest.mark.parametrize(
-    "text", ["Ваш счёт от Example", "Καλημέρα κόσμε", "5 µm, 10 kΩ", "👩\u200d💻 🇩🇪 ok", "می\u200cخواهم"]
+    "text",
+    [
+        "Ваш счёт от Example",
+        "Καλημέρα κόσμε",
+        "5 µm, 10 kΩ",
+        "\u202eשלום עולם\u202c",
+        "am I a U.S.A. fan",
+        "1 2 3 4 5",
+        "- - - - -",
+        "a, b, c, d",
+        "👩\u200d💻 🇩🇪 ok",
+        "می\u200cخواهم",
+    ],
 )
 def test_honest_text_is_no_disguise(text):
     assert not words(part(text), "structure")

@@ -30,6 +30,12 @@ MAX_EXCERPTS = 4
 MAX_EXCERPT_LINKS = 8
 
 MAX_MARKUP = 40_000
+# Work on styles is counted in steps, each about the time that reading one byte takes.
+STYLE_STEPS_PER_TAG = 256
+# The passages of uncertain text that are kept apart, and the longest ones that are scored by themselves.
+MAX_PASSAGES = 200
+MAX_VIEWS = 6
+MAX_VIEW_BYTES = 8 * KIB
 MAX_SHOWN_BYTES = 256 * KIB
 MAX_WORDS = 16_000
 MAX_LINKS = 1000

@@ -9,7 +9,7 @@ class Link(msgspec.Struct):
 
 
 class Rendered(msgspec.Struct):
-    """All text is UTF-8, one item for each part."""
+    """All text is UTF-8, one item for each part or passage."""
 
     shown: list[bytes] = []
     hidden: list[bytes] = []
@@ -18,6 +18,8 @@ class Rendered(msgspec.Struct):
     # The alternatives that a mail client passes over.
     unchosen: list[bytes] = []
     links: list[Link] = []
+    uncertain_links: list[Link] = []
+    has_picture: bool = False
     tags: set[bytes] = set()
     # Whole other bodies: what some mail clients show instead, and what opening each attachment shows.
     # The message is also scored with each in place of its body, and the highest score counts.

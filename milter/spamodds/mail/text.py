@@ -6,30 +6,36 @@ import re
 from spamodds.mail.charsets import to_utf8
 from spamodds.mail.contents import with_line_feeds
 from spamodds.mail.headers import first
-from spamodds.mail.html import render
-from spamodds.mail.limits import MAX_MARKUP, MAX_SHOWN_BYTES
+from spamodds.mail.html.renderer import render
+from spamodds.mail.limits import MAX_MARKUP, MAX_SHOWN_BYTES, MAX_VIEW_BYTES, MAX_VIEWS
 from spamodds.mail.message import Message, Part
+from spamodds.mail.parts import SHOWN, UNCERTAIN, standings
 from spamodds.mail.rendered import Rendered
 from spamodds.mail.values import parameter
 
 META_CHARSET = re.compile(rb"<meta\s[^<>]{0,200}?charset\s*=\s*[\"']?([\w:.-]+)", re.I)
 HTML_OPENING = re.compile(rb"\s*+<(?:!doctype html|html|body|head|table|center|div|font|p)\b", re.I)
+MIN_VIEW_BYTES = 100
+MAX_VIEW_LINKS = 20
 
 
 def display(message: Message, markup: int = 0) -> Rendered:
     """`markup` is how much of the cap on tags is used up already."""
     rendered = Rendered(markup=markup)
-    parts = message.parts
-    passed_over = _passed_over(parts) if len(parts) > 1 else ()
-    for index, part in enumerate(parts):
-        if part.text and index not in passed_over:
+    others = []
+    for part, standing in zip(message.parts, standings(message.parts), strict=True):
+        if part.text and (standing == SHOWN or part.digest):
             _lay_out(part, rendered)
-    if passed_over:
-        blank = b"img" not in rendered.tags and not any(map(bytes.strip, rendered.shown))
-        spare = rendered if blank else Rendered(markup=rendered.markup)
-        for index in passed_over:
-            _lay_out(parts[index], spare)
-        rendered.unchosen = [] if blank else spare.shown
+        elif part.text:
+            others.append((part, standing))
+    is_blank = bool(others) and _is_blank(rendered)
+    for part, standing in others:
+        if is_blank and standing != UNCERTAIN:
+            _lay_out(part, rendered)
+        else:
+            _lay_out_aside(part, rendered, standing == UNCERTAIN)
+    if rendered.uncertain or rendered.hidden:
+        _add_views(rendered)
     if rendered.markup > MAX_MARKUP:
         rendered.limits.append("tags")
     if sum(map(len, rendered.shown)) > MAX_SHOWN_BYTES:
@@ -66,17 +72,38 @@ def _lay_out(part: Part, rendered: Rendered) -> None:
     rendered.shown.append(text)
 
 
-def _passed_over(parts: list[Part]) -> list[int]:
-    """The texts that stand beside an HTML alternative, which is the one that clients show."""
-    chosen: dict[int, int] = {}
-    for index, part in enumerate(parts):
-        if part.text and not part.digest and part.content_type == "text/html":
-            while (parent := parts[index].parent) >= 0:
-                if parts[parent].content_type == "multipart/alternative":
-                    chosen[parent] = index
-                index = parent
-    lost: set[int] = set()
-    for index, part in enumerate(parts):
-        if part.parent in lost or chosen.get(part.parent, index) != index:
-            lost.add(index)
-    return [index for index in sorted(lost) if parts[index].text and not parts[index].digest]
+def _is_blank(rendered: Rendered) -> bool:
+    if rendered.has_picture or rendered.links:
+        return False
+    return not any(map(bytes.strip, rendered.shown + rendered.uncertain + rendered.hidden))
+
+
+def _lay_out_aside(part: Part, rendered: Rendered, is_uncertain: bool) -> None:
+    aside = Rendered(markup=rendered.markup)
+    _lay_out(part, aside)
+    rendered.markup = aside.markup
+    if is_uncertain:
+        rendered.uncertain += aside.shown + aside.uncertain
+        rendered.uncertain_links += aside.links + aside.uncertain_links
+    else:
+        rendered.unchosen += aside.shown
+
+
+def _add_views(rendered: Rendered) -> None:
+    """Have the message scored again with each long uncertain passage as its body, and with all of them."""
+    shown_bytes = sum(map(len, rendered.shown))
+    # Each view is one more chance of a false positive, so a label or a button beside a long text gets none.
+    least = min(MIN_VIEW_BYTES, shown_bytes)
+    texts = sorted([text for text in rendered.uncertain if len(text) >= least], key=len, reverse=True)[
+        :MAX_VIEWS
+    ]
+    if len(rendered.uncertain) > 1 and 2 * sum(map(len, rendered.uncertain)) >= shown_bytes:
+        texts.append(b" ".join(rendered.uncertain))
+    if sum(map(len, rendered.hidden)) > shown_bytes + MIN_VIEW_BYTES:
+        # A client that removes style sheets or attributes shows it.
+        texts.append(b" ".join(rendered.hidden))
+    for text in texts:
+        links = (rendered.uncertain_links + rendered.links)[:MAX_VIEW_LINKS]
+        view = Rendered([_ends(text, MAX_VIEW_BYTES)], links=links, tags=rendered.tags)
+        view.has_picture = rendered.has_picture
+        rendered.views.append(view)

@@ -59,7 +59,7 @@ Word = cython.struct(start=cython.Py_ssize_t, end=cython.Py_ssize_t, state=cytho
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _next_word(text: bytes, state: cython.ulonglong, word: cython.pointer[Word]) -> cython.bint:  # type: ignore[name-defined]
+def _next_word(text: bytes, state: cython.ulonglong, word: cython.pointer[Word]) -> cython.bint:  # type: ignore[valid-type]
     """Move on to the next word and hash it, or say that there is none."""
     data, letters = cython.cast(cython.p_uchar, text), cython.cast(cython.p_uchar, LETTERS)
     at: cython.Py_ssize_t = word.end

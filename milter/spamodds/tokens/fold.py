@@ -3,6 +3,7 @@
 
 import cython
 
+from spamodds.tokens.disguises import with_letters_joined
 from spamodds.tokens.letters import fold_letters
 
 # Calls cost more than characters, so words beyond ASCII that stand this close are folded together.
@@ -17,6 +18,12 @@ FOLDED = cython.declare(
 def fold(text: bytes, disguises: set[str]) -> bytes:
     """UTF-8 in and out. Adds the name of each disguise that it removes."""
     return _fold_ascii(text if text.isascii() else _fold_beyond_ascii(text, disguises))
+
+
+def fold_prose(text: bytes, disguises: set[str]) -> bytes:
+    """As `fold`, but also joins spaced letters, which in an address or a header would be wrong."""
+    text = text if text.isascii() else _fold_beyond_ascii(text, disguises)
+    return _fold_ascii(with_letters_joined(text, disguises))
 
 
 @cython.cfunc

@@ -16,8 +16,9 @@ from spamodds.mail.text import display
 from spamodds.mail.values import header_text, mailbox
 from spamodds.settings.scoring import TokenSettings
 from spamodds.tokens.bag import Bag
+from spamodds.tokens.disguises import in_reading_order
 from spamodds.tokens.fingerprints import add_fingerprints
-from spamodds.tokens.fold import fold
+from spamodds.tokens.fold import fold_prose
 from spamodds.tokens.headers import add_headers
 from spamodds.tokens.links import Wrapped, add_links, destinations, wrapped_links
 from spamodds.tokens.prose import prose
@@ -111,6 +112,8 @@ class Tokenizer:
         links_end = bag.size()
         _add_unseen(bag, Field.HIDDEN, rendered.hidden)
         _add_unseen(bag, Field.ALTERNATIVE, rendered.uncertain + rendered.unchosen)
+        if links := rendered.uncertain_links:
+            add_links(bag, Field.ALTERNATIVE, links, wrapped_links(links), set())
         for document in rendered.attached:
             _add_unseen(bag, Field.ALTERNATIVE, document.shown)
             add_links(bag, Field.ALTERNATIVE, document.links, wrapped_links(document.links), set())
@@ -165,14 +168,19 @@ def _add_text(bag: Bag, subject: bytes, body: bytes) -> bool:
 
 def _texts(message: Message, rendered: Rendered) -> tuple[bytes, bytes]:
     """The subject and the body, folded."""
-    subject = fold(header_text(first(message.headers, "subject"))[:KIB], rendered.disguises)
+    subject = header_text(first(message.headers, "subject"))[:KIB]
+    subject = fold_prose(in_reading_order(subject, rendered.disguises), rendered.disguises)
     if verdict := VERDICT_IN_SUBJECT.match(subject):
         subject = subject[verdict.end() :]
-    return subject, fold(prose(b"\n".join(rendered.shown), rendered), rendered.disguises)
+    return subject, _folded(b"\n".join(rendered.shown), rendered)
+
+
+def _folded(text: bytes, rendered: Rendered) -> bytes:
+    return fold_prose(prose(in_reading_order(text, rendered.disguises), rendered), rendered.disguises)
 
 
 def _add_unseen(bag: Bag, field: Field, texts: list[bytes]) -> None:
-    if texts and (text := fold(prose(b" ".join(texts)[:MAX_UNSEEN_BYTES], Rendered()), set())):
+    if texts and (text := _folded(b" ".join(texts)[:MAX_UNSEEN_BYTES], Rendered())):
         bag.token(field, b"(any)")
         bag.words(field, b"", text, MAX_UNSEEN_WORDS)
 
@@ -181,7 +189,7 @@ def _add_layout(bag: Bag, message: Message, rendered: Rendered, text_bytes: int)
     for tag in sorted(rendered.tags):
         bag.token(Field.STRUCTURE, b"tag:" + tag)
     if text_bytes < FEW_WORDS_BYTES and (
-        b"img" in rendered.tags or any(part.content_type.startswith("image/") for part in message.parts)
+        rendered.has_picture or any(part.content_type.startswith("image/") for part in message.parts)
     ):
         bag.token(Field.STRUCTURE, b"image-only")
     if rendered.encoded:

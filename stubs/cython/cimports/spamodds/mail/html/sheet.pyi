@@ -1,0 +1,1 @@
+from spamodds.mail.html.sheet import StyleSheet as StyleSheet

@@ -1,0 +1,1 @@
+from spamodds.mail.html.visibility import Visibility as Visibility
