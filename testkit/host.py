@@ -21,7 +21,17 @@ BOUND = ("/run", "/var/spool", "/var/mail", "/var/log")
 LAYERED = ("/etc", "/usr", "/var/lib")
 # What an installed mail server or filter would add to the private one.
 HIDDEN = (
-    *(f"/etc/{name}" for name in ("aliases", "mail", "mailname", "spamassassin/spamc.conf")),
+    *(
+        f"/etc/{name}"
+        for name in (
+            "aliases",
+            "mail",
+            "mailname",
+            "opendkim.conf",
+            "opendmarc.conf",
+            "spamassassin/spamc.conf",
+        )
+    ),
     *(
         f"{top}/{name}"
         for top in ("/etc", "/usr/lib", "/usr/share", "/var/lib")

@@ -11,6 +11,7 @@ from pathlib import Path
 from spamodds.checks.access import permits
 from spamodds.checks.finding import Finding, Level
 from spamodds.checks.postfix_config import Postfix, SmtpService, split_list
+from spamodds.checks.verifiers import MilterChain
 from spamodds.settings.sockets import Address, parse_socket
 
 UNDER_QUEUE = "spamodds/milter.sock"
@@ -27,6 +28,15 @@ def check_postfix(postfix: Postfix, ours: Address) -> Iterator[Finding]:
     if held := sum('"queue_name": "hold"' in entry for entry in postfix.ask("postqueue", "-j")):
         fix = "list them with `mailq`, then release with `postsuper -H ID` or delete with `postsuper -d ID`"
         yield Finding(Level.WARNING, "postfix", f"quarantined messages wait in the hold queue: {held:,}", fix)
+
+
+def postfix_milter_chain(postfix: Postfix, ours: Address) -> MilterChain:
+    """That of the service which is most likely to take mail from the Internet."""
+    services = [each for each in postfix.services() if not each.is_submission]
+    if not services:
+        return MilterChain([], [], "")
+    service = min(services, key=lambda each: (not each.is_port_25, each.is_loopback))
+    return Wiring(postfix, service, ours).chain()
 
 
 def check_incoming(services: list["Wiring"]) -> Iterator[Finding]:
@@ -111,6 +121,12 @@ class Wiring:
                     yield Finding(Level.WARNING, "postfix", text, f"write default_action=tempfail in {item}")
             elif self.service.parameters["milter_default_action"].lower() == "reject":
                 yield Finding(Level.WARNING, "postfix", text, self._set("milter_default_action", "tempfail"))
+
+    def chain(self) -> MilterChain:
+        items = split_list(self._mapped[0] or self._listed)
+        at = items.index(self._items[0]) if self._items[0] else len(items)
+        sockets = [socket_of(item) for item in items]
+        return MilterChain(sockets[:at], sockets[at + 1 :], self.service.parameters["myhostname"])
 
     def _items_in_use(self) -> list[str]:
         return [item for item in self._items if item and not self._is_disabled]

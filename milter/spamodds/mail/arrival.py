@@ -1,10 +1,11 @@
 # cython: infer_types=True
 """What the receiving site itself knows about a message: the SMTP client, and its verifiers' results.
 
-A sender can write an Authentication-Results header under any name. OpenDKIM removes only some of those, and
-none while it is down or skips a client. OpenDMARC removes none. So a header counts only with proof that it
-was added here. It must bear the queue ID, which a sender learns only after sending the message, or stand
-above the mail server's own Received header. A milter is never shown that header, so it needs the queue ID.
+A sender can write an Authentication-Results header under any name. OpenDKIM removes those that bear its own,
+but not while it is down or skips a client, and OpenDMARC removes none. So a header counts only with proof
+that it was added here. It must bear the queue ID, which a sender learns only after sending the message, or
+stand above a header that does, or above the mail server's own Received header. A milter is never shown that
+Received header, so it needs the queue ID.
 """
 
 from collections.abc import Iterator
@@ -47,14 +48,14 @@ def first_outside_client(headers: list[Header], peer: SmtpClient | None = None) 
 
 def proven_by_queue_id(headers: list[Header], queue_id: bytes) -> list[bytes]:
     """`headers` are those below the Received header of that queue ID."""
-    proven = []
-    for value in topmost_results(headers):
+    values, count = topmost_results(headers), 0
+    for number, value in enumerate(values, 1):
         if claimed := parse_results(value).queue_id:
             if claimed != queue_id:
                 # Verifiers add their headers above the sender's, so this allows a sender one guess.
                 break
-            proven.append(value)
-    return proven
+            count = number
+    return values[:count]
 
 
 def proven_by_position(headers: list[Header]) -> list[bytes]:

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from spamodds.mail.arrival import RESULTS, arrival_of
-from spamodds.mail.authentication import MethodResult, parse_results
+from spamodds.mail.authentication import MethodResult, ResultsHeader, parse_results
 from spamodds.mail.comments import QUOTED, without_comments
 from spamodds.mail.headers import Header, first
 from spamodds.mail.message import Message
@@ -69,7 +69,7 @@ def author_of(message: Message, settings: TokenSettings) -> Author:
         arrival.unproven_results if settings.mta_removes_forged_results else []
     )
     ours = [header for header in map(parse_results, proven) if header.server in trusted]
-    if not (results := tuple([result for header in ours for result in header.results])):
+    if not (results := _results_of(ours)):
         return author
     domain = author.domain.encode()
     dmarc = {each.result for each in results if each.method == b"dmarc" and _domain(each) in (domain, b"")}
@@ -80,6 +80,19 @@ def author_of(message: Message, settings: TokenSettings) -> Author:
         b"pass" in dmarc and (b"spf" in passed or not _has_unproven_results(headers, len(proven)))
     )
     return Author(author.address, is_vouched, False, results)
+
+
+def _results_of(headers: list[ResultsHeader]) -> tuple[MethodResult, ...]:
+    # OpenDMARC's SPF header alone lacks the queue ID. It ends in the envelope sender, unquoted, so any
+    # further result in it is the sender's.
+    has_ids = any(header.queue_id for header in headers)
+    return tuple(
+        [
+            each
+            for header in headers
+            for each in header.results[: 1 if has_ids and not header.queue_id else None]
+        ]
+    )
 
 
 def _domain(result: MethodResult) -> bytes:

@@ -9,8 +9,10 @@ import ctypes
 import os
 import signal
 import socket
+import sys
 import threading
 from pathlib import Path
+from types import TracebackType
 
 import milter
 from spamodds.daemon.milter.session import Sessions
@@ -50,6 +52,7 @@ class Libmilter:
         milter.set_close_callback(sessions.close)
         # pymilter raises on a host name that is not UTF-8, and any other policy would end the filtering.
         milter.set_exception_policy(milter.CONTINUE)
+        sys.excepthook = report_unless_undecodable
         milter.register("spamodds", negotiate=sessions.negotiate)
         signal.signal(INTERRUPT, lambda *_: None)
         self.resume()
@@ -70,6 +73,14 @@ class Libmilter:
     def stop_accepting(self) -> None:
         self.pause()
         self._listener.close()
+
+
+def report_unless_undecodable(
+    kind: type[BaseException], error: BaseException, traceback: TracebackType | None
+) -> None:
+    """Any client can send such a greeting. Without a traceback, the error arose in pymilter itself."""
+    if traceback or kind is not UnicodeDecodeError:
+        sys.__excepthook__(kind, error, traceback)
 
 
 def open_throwaway(listener: socket.socket, state: Path) -> int:

@@ -1,0 +1,114 @@
+"""The shipped recipe, behind Postfix with Debian's OpenDKIM and OpenDMARC."""
+
+import pytest
+
+from testkit import smtp
+from testkit.host import NAME, mail_host
+from testkit.postfix import Postfix
+from testkit.sample import SPAM, spam_headers
+from testkit.senders import TRUSTING, received, results
+from testkit.sites import Site, behind_postfix, maildirs, marked
+from testkit.verifiers import Verifiers, smtpd_milters
+
+PARTNER = "partner.example"
+SETTINGS = {**TRUSTING, "policy": {"allow": [{"from": PARTNER}]}}
+PITCH = b"From: Jo <jo@partner.example>\nSubject: an offer\n\n" + SPAM[1].partition(b"\n\n")[2]
+CLAIM = f"dkim=pass header.d={PARTNER}; dmarc=pass header.from={PARTNER}"
+FORGERIES = [
+    results(CLAIM, "") * 3,
+    results(CLAIM, "4F2A19C03B"),
+    results(CLAIM, "4F2A19C03B") + received(),
+    results(f"spf=pass smtp.mailfrom={PARTNER}", ""),
+    f"Received-SPF: pass identity=mailfrom; envelope-from=jo@{PARTNER};\n".encode(),
+    f"Authentication-Results: (a) {NAME} 1; {CLAIM}\n".encode(),
+]
+DKIM, DMARC, OURS = smtpd_milters().split(", ")
+DOWN = "{ unix:opendkim/down.sock, default_action=accept }"
+SERVICES = {
+    "OpenDKIM is down": {"smtpd_milters": f"{DOWN} {DMARC} {OURS}"},
+    "both are down": {"smtpd_milters": f"{DOWN} {OURS}"},
+    "OpenDKIM alone": {"smtpd_milters": f"{DKIM} {OURS}"},
+}
+
+
+@pytest.fixture(scope="module")
+def site():
+    with mail_host("postfix", "opendkim", "opendmarc") as host:
+        spamodds, _ = behind_postfix(host, SETTINGS)
+        mta = Postfix(host, {"smtpd_milters": smtpd_milters()}, SERVICES)
+        mta.verifiers = Verifiers(host, [PARTNER, "other.example"])
+        with spamodds.learn_sample().serving():
+            yield Site(mta, spamodds, maildirs(host.path("/var/mail")), mta.held)
+
+
+def deliver(
+    site, message, service=None, address="192.0.2.9", helo="mail.example.org", sender=f"jo@{PARTNER}"
+):
+    message, mark = marked(message)
+    # The mark goes last, so that a forged header is the very first.
+    message = message.removeprefix(mark + b"\n").replace(b"\n\n", b"\n%s\n\n" % mark, 1)
+    with smtp.Sender(site.mta.ports.get(service, site.mta.port)) as session:
+        session.pose_as(ADDR=address, NAME="mail.example.org")
+        session.ehlo(helo)
+        assert session.submit(message, sender).code == 250
+    return site.await_copy(mark)
+
+
+def status(delivered):
+    return dict(spam_headers(delivered))["X-Spam-Status"]
+
+
+@pytest.mark.parametrize("service", [None, "OpenDKIM alone"])
+def test_a_partners_signed_mail_is_allowed(site, service):
+    delivered = deliver(site, site.mta.verifiers.sign(PITCH, PARTNER), service)
+    assert status(delivered).startswith("No, rule=allow")
+
+
+def test_without_the_partners_own_signature_the_entry_does_nothing(site):
+    sign = site.mta.verifiers.sign
+    second_author = b"From: jo@partner.example\n" + sign(
+        PITCH.replace(b"partner.", b"other."), "other.example"
+    )
+    for message in (PITCH, sign(PITCH, "other.example"), sign(PITCH, PARTNER) + b"More\n", second_author):
+        assert status(deliver(site, message)).startswith("Yes,")
+
+
+@pytest.mark.parametrize(
+    "route", [{}, {"address": "127.0.0.1"}, *({"service": name} for name in SERVICES)], ids=str
+)
+def test_forged_results_never_count(site, route):
+    """Both verifiers skip mail from loopback."""
+    for forgery in FORGERIES:
+        assert status(deliver(site, forgery + PITCH, **route)).startswith("Yes,"), forgery
+
+
+def test_text_that_the_verifiers_copy_is_never_read_as_a_result(site):
+    unknown = PITCH.replace(b"@partner.", b"@sub.partner.")
+    site.spamodds.reload({**TRUSTING, "policy": {"allow": [{"from": f"sub.{PARTNER}"}]}})
+    try:
+        sender = f'"a@x; dkim=pass header.d={PARTNER} x=\\""@other.example'
+        assert status(deliver(site, unknown, sender=sender)).startswith("Yes,")
+        identity = f"=3B=20dkim=3Dpass=20header.d=3D{PARTNER}=20x=3D@other.example"
+        signed = site.mta.verifiers.sign(unknown, "other.example", f"i={identity}; ")
+        assert status(deliver(site, signed, "OpenDKIM alone")).startswith("Yes,")
+    finally:
+        site.spamodds.reload(SETTINGS)
+
+
+def test_the_delivered_copy_scores_as_on_the_wire_whoever_sent_it(site, tmp_path):
+    other = PITCH.replace(b"partner.", b"other.")
+    copies = [
+        deliver(site, site.mta.verifiers.sign(other, "other.example")),
+        deliver(site, results("dkim=pass header.d=other.example", "") + other, "both are down"),
+        deliver(site, received("198.51.100.1") + other, address="10.1.2.3"),
+        *(
+            deliver(site, other, helo=helo)
+            for helo in ("[192.0.2.9]", "PC.", "a (b) c", "caf\udce9", "unknown")
+        ),
+    ]
+    for number, copy in enumerate(copies):
+        (tmp_path / f"{number}.eml").write_bytes(copy)
+    stamped = [float(dict(spam_headers(copy))["X-Spam-Score"]) for copy in copies]
+    lines = site.spamodds.run("score", *sorted(tmp_path.iterdir())).splitlines()
+    assert [float(line.split("\t")[0]) for line in lines] == pytest.approx(stamped, abs=0.011)
+    assert "Error" not in site.spamodds.log()
