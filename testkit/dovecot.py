@@ -23,10 +23,6 @@ passdb {{
   driver = static
   args = password={password}
 }}
-userdb {{
-  driver = static
-  args = uid=vmail gid=vmail home=/var/mail/%n
-}}
 """,
     "2.4": """dovecot_config_version = 2.4.0
 dovecot_storage_version = 2.4.0
@@ -37,14 +33,16 @@ mail_path = ~/Maildir
 passdb static {{
   password = {password}
 }}
-userdb static {{
-  fields {{
-    uid = vmail
-    gid = vmail
-    home = /var/mail/%{{user | username}}
-  }}
-}}
 """,
+}
+ANY_USER = {
+    "2.3": "userdb {\n driver = static\n args = uid=vmail gid=vmail home=/var/mail/%n\n}\n",
+    "2.4": "userdb static {\n fields {\n uid = vmail\n gid = vmail\n"
+    " home = /var/mail/%{user | username}\n }\n}\n",
+}
+LISTED_USERS = {
+    "2.3": "userdb {\n driver = passwd-file\n args = /etc/dovecot/users\n}\n",
+    "2.4": "userdb passwd-file {\n passwd_file_path = /etc/dovecot/users\n}\n",
 }
 SETTINGS = """
 protocols = imap lmtp
@@ -95,7 +93,7 @@ class Dovecot:
 
     password = PASSWORD
 
-    def __init__(self, host, settings=SPECIAL_USE):
+    def __init__(self, host, settings=SPECIAL_USE, userdb=ANY_USER):
         self.host = host
         self.port, self.tls_port, self.lmtp_port = free_port(), free_port(), free_port()
         # Self-signed, for localhost and 127.0.0.1.
@@ -111,7 +109,7 @@ class Dovecot:
         base = (BY_VERSION[version_on(host)] + SETTINGS).format(
             password=PASSWORD, port=self.port, tls_port=self.tls_port, lmtp_port=self.lmtp_port
         )
-        host.write("/etc/dovecot/dovecot.conf", base + settings)
+        host.write("/etc/dovecot/dovecot.conf", base + userdb[version_on(host)] + settings)
         host.spawn("dovecot", "-F", log="/var/log/dovecot.log")
         wait_for(lambda: listening(self.port), "Dovecot", log=self.log)
 

@@ -83,6 +83,16 @@ def test_the_units_are_clean_and_confined(staged, tmp_path):
     assert subprocess.run(command, capture_output=True).returncode == 0
 
 
+def test_the_nightly_sweep_is_installed_and_may_only_read(staged):
+    units = staged[0] / UNITS
+    assert "OnCalendar=" in (units / "spamodds-sweep.timer").read_text()
+    lines = (units / "spamodds-sweep.service").read_text().splitlines()
+    assert {"User=spamodds", "ProtectSystem=strict", "ProtectHome=read-only"} <= set(lines)
+    assert {line.partition("=")[2] for line in lines if "Capabilit" in line} == {"CAP_DAC_READ_SEARCH"}
+    command = ["systemd-analyze", "security", "--offline=true", "--threshold=25"]
+    assert subprocess.run([*command, units / "spamodds-sweep.service"], capture_output=True).returncode == 0
+
+
 def test_an_upgrade_keeps_the_settings_and_sendmail_gets_its_own_socket(staged, tmp_path):
     root = shutil.copytree(staged[0], tmp_path / "root", symlinks=True)
     (root / "etc/spamodds/spamodds.yaml").write_text("thresholds: {tag: 3}")

@@ -46,7 +46,8 @@ def check_model(status: Status) -> Iterator[Finding]:
     elif not status.trained:
         needed = status.min_messages_per_class
         text = f"untrained, so nothing is flagged: it has {learned}, and needs {needed} of each"
-        yield Finding(Level.WARNING, "model", text, "run `spamodds learn --spam PATH --ham PATH`")
+        fix = "run `spamodds learn --spam PATH --ham PATH`, or `spamodds sweep ROOT` on the mailboxes"
+        yield Finding(Level.WARNING, "model", text, fix)
     else:
         yield Finding(Level.OK, "model", f"trained on {learned}")
 
@@ -81,7 +82,7 @@ def check_last_learned(status: Status) -> Iterator[Finding]:
         return
     days = int((time.time() - status.last_learned) / DAY)
     if days >= STALE_DAYS:
-        fix = "check that users' reports arrive (`spamodds history`), or run `spamodds learn --mailbox`"
+        fix = "check that users' reports arrive (`spamodds history`), or run `spamodds sweep`"
         yield Finding(Level.WARNING, "learning", f"nothing has been learned for {days} days", fix)
     else:
         text = f"last learned {days} days ago" if days > 1 else "learned in the last two days"

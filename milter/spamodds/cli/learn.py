@@ -15,6 +15,7 @@ from spamodds.cli.main import fail
 from spamodds.cli.priority import yield_to_mail
 from spamodds.cli.wording import print_json, readiness
 from spamodds.errors import SpamoddsError
+from spamodds.filter.contradictions import Contradictions
 from spamodds.filter.learning import Result
 from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
@@ -89,6 +90,7 @@ class Run:
     def __init__(self, trainer: Trainer, *, as_json: bool, attached: bool) -> None:
         self._trainer, self._as_json, self._attached = trainer, as_json, attached
         self._learned_whole = 0
+        self._contradictions = Contradictions()
         self.totals, self.skipped = Totals(), inputs.Skipped()
         self._source_error: SpamoddsError | None = None
         self._bar: Any = None
@@ -107,8 +109,9 @@ class Run:
                 progress.settle(settled)
 
         finished = False
+        items = self._items(entries, progress.total if progress else None)
         try:
-            self._trainer.learn(self._items(entries, progress.total if progress else None), batch, committed)
+            self._trainer.learn(self._contradictions.watch(items, self._trainer.settings), batch, committed)
             finished = True
         finally:
             if self._bar is not None:
@@ -124,6 +127,13 @@ class Run:
             print(
                 f"spamodds: {self._learned_whole:,} of the spam had a message attached and were read whole. "
                 "If only the attached messages are spam, undo this batch and use --attached.",
+                file=sys.stderr,
+            )
+        for found in self._contradictions.found() if self.totals.batch else ():
+            print(
+                f"spamodds: warning: {found.contradicted:,} of {found.scored:,} messages checked were "
+                f"given as {found.label}, but look like {found.likely_label}. "
+                f"If --ham and --spam were swapped, run `spamodds undo {self.totals.batch}`.",
                 file=sys.stderr,
             )
         if self._as_json:

@@ -13,7 +13,7 @@ from typing import Any
 from spamodds.errors import NoInputError, UsageError
 from spamodds.label import Label
 from spamodds.printable import printable
-from spamodds.sources.account.maildir import Maildir
+from spamodds.sources.account.maildir import open_maildir
 from spamodds.sources.account.plan import FolderPlan, make_plan
 from spamodds.sources.account.roles import FolderRole
 from spamodds.sources.account.store import MailStore
@@ -88,7 +88,7 @@ def open_store(place: str, args: argparse.Namespace) -> AbstractContextManager[M
         address = ImapAddress.parse(place)
         secret = password(args.password_file, str(address))
         return closing(Imap(str(address), lambda: log_in(address, secret, args.ca_file)))
-    return nullcontext(Maildir(place))
+    return nullcontext(open_maildir(place))
 
 
 def password(file: Path | None, account: str) -> str:

@@ -98,5 +98,5 @@ def offer_files(parser: argparse.ArgumentParser, completer: object) -> None:
         if isinstance(action, argparse._SubParsersAction):
             for command in action.choices.values():
                 offer_files(command, completer)
-        elif action.type is Path or action.metavar in ("PATH", "FILE", "DIR"):
+        elif action.type is Path or action.metavar in ("PATH", "FILE", "DIR", "ROOT"):
             vars(action)["complete"] = completer

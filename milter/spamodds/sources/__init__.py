@@ -2,7 +2,8 @@
 
 `read` yields an Item for each message, and a Problem for whatever it skips; bad input never raises.
 `paths` opens a path and picks the reader by the first bytes (`kinds`), after `stream` has
-decompressed them. `account` reads a whole mailbox, and labels its mail by folder.
+decompressed them. `account` reads a whole mailbox, and labels its mail by folder. `server` finds
+all the mailboxes of a server.
 """
 
 from spamodds.sources.columns import TableOptions

@@ -22,7 +22,9 @@ SIGNATURES = {
     rb"\xd0\xcf\x11\xe0|!BDN": "an Outlook or Office file; export its mail as .eml or mbox",
 }
 # Mail that cannot be read in this form. Unlike a picture in a folder, skipping it loses something.
-DOVEADM = "export it with `doveadm fetch -u USER 'uid text' mailbox FOLDER`, or read it over IMAP"
+DOVEADM = (
+    "use `spamodds sweep --doveadm`, or export it with `doveadm fetch -u USER 'uid text' mailbox FOLDER`"
+)
 UNREADABLE_MAIL = {
     rb"Dovecot-LZ4": f"Dovecot's LZ4 format; {DOVEADM}",
     rb"CRYPTED\x03\x07": f"encrypted by Dovecot's mail_crypt; {DOVEADM}",

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 
@@ -42,8 +42,8 @@ def read(path: str, label: Label | None = None, table: TableOptions = ANY_TABLE)
     return read_path(path, ReadOptions(label, table))
 
 
-def read_maildir_file(path: str, label: Label | None = None) -> Entry:
-    return next(read_path(path, ReadOptions(label, in_maildir=True)))
+def read_maildir_file(path: str, label: Label | None, opener: Callable[[str], int]) -> Entry:
+    return next(read_path(path, ReadOptions(label, in_maildir=True), opener))
 
 
 def read_index(path: str, table: TableOptions = ANY_TABLE) -> Iterator[Entry]:
@@ -72,10 +72,10 @@ def plain_chunks(path: str) -> Iterator[bytes]:
         yield from decompressed(iter(partial(file.read, CHUNK_BYTES), b""))
 
 
-def read_path(path: str, options: ReadOptions) -> Iterator[Entry]:
+def read_path(path: str, options: ReadOptions, opener: Callable[[str], int] = descriptor) -> Iterator[Entry]:
     # Every message of a bulk run passes here, so the usual small file costs one open and no stat.
     try:
-        file = descriptor(path)
+        file = opener(path)
     except OSError as error:
         yield Problem.unreadable(path, error)
         return

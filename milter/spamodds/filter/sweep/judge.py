@@ -1,0 +1,78 @@
+"""Read the picked messages, and decide what each one teaches."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from spamodds.filter.learning import Prepared, claim_of
+from spamodds.filter.sweep.sample import Pick, Sample
+from spamodds.filter.sweep_rule import lesson_for
+from spamodds.label import Label
+from spamodds.model.estimator import Estimator
+from spamodds.policy.decision import Rule
+from spamodds.sources.account.roles import FolderRole
+from spamodds.sources.account.store import SEEN
+from spamodds.sources.attached import originals
+from spamodds.sources.item import Entry, Problem
+from spamodds.sources.server.mailbox import Mailbox
+from spamodds.tokens.tokenizer import Tokenizer
+
+MODEL_RULES = {f"rule={Rule.THRESHOLD}"}
+
+
+class Judged(NamedTuple):
+    log_odds: float | None
+    # None for a message that teaches nothing.
+    lesson: Prepared | None
+
+
+class Judge(NamedTuple):
+    mailboxes: Sequence[Mailbox]
+    samples: Sequence[Sample]
+    tokenizer: Tokenizer
+    estimator: Estimator
+
+    def judge_all(self, picks: list[Pick]) -> list[Judged | Problem]:
+        return [self._judge(pick, entry) for pick, entry in zip(picks, self._read(picks), strict=True)]
+
+    def _read(self, picks: list[Pick]) -> Iterator[Entry]:
+        for (number, folder, role), some in groupby(picks, lambda one: (one.mailbox, one.folder, one.role)):
+            assert role.label
+            for _, entry in self.mailboxes[number].store.read(
+                folder, [one.message for one in some], role.label
+            ):
+                yield originals(entry, attached=False)[0]
+
+    def _judge(self, pick: Pick, entry: Entry) -> Judged | Problem:
+        if isinstance(entry, Problem):
+            return entry
+        message, user = entry.message(), self.mailboxes[pick.mailbox].user
+        keys = self.tokenizer.keys(message)
+        log_odds = self.estimator.log_odds_for_learning(keys, [user])
+        # Where nothing files tagged mail into Junk, lying elsewhere does not mean that it was rescued.
+        tagged = was_tagged(message.own_verdict) if self.samples[pick.mailbox].has_junk else None
+        lesson = lesson_for(pick.role, pick.message.flags, tagged, log_odds)
+        if lesson is None:
+            return Judged(log_odds, None)
+        claim = claim_of(message, lesson.label, strength=lesson.strength, user=user, score=log_odds)
+        return Judged(log_odds, Prepared(entry.name, claim, keys) if claim else None)
+
+
+def was_tagged(verdict: str) -> bool | None:
+    """None unless the model decided on delivery, and not in shadow mode, which files nothing."""
+    words = verdict.split()
+    if MODEL_RULES.isdisjoint(words) or any(word.startswith("action=") for word in words):
+        return None
+    return words[0] == "Yes,"
+
+
+def needs_model(pick: Pick) -> bool:
+    """Whether an untrained model should leave the message for later. Read Junk may only be unwanted ham."""
+    if pick.role.label is Label.SPAM:
+        return SEEN in pick.message.flags
+    return lesson_for(pick.role, pick.message.flags, None, None) is None
+
+
+def reading_order(pick: Pick) -> tuple[int, bool, tuple[str, ...], float]:
+    """Folder by folder, newest first. Junk leads, because of a user's two copies, the first counts."""
+    return pick.mailbox, pick.role is not FolderRole.JUNK, pick.folder.path, -pick.message.arrived

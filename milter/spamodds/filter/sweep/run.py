@@ -1,0 +1,207 @@
+"""One sweep: find the mailboxes, plan, learn, and let go of what has expired."""
+
+import os
+import time
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+
+from msgspec import Struct, field
+
+from spamodds.clock import DAY
+from spamodds.errors import TemporaryError
+from spamodds.filter.contradictions import Contradictions
+from spamodds.filter.learning import Prepared, Result
+from spamodds.filter.sweep.judge import Judge, Judged, needs_model, reading_order
+from spamodds.filter.sweep.memory import SeenMailbox, load_memory, missing_mailboxes, save_memory
+from spamodds.filter.sweep.sample import Pick, Sample, Sampler, share_of, top_up
+from spamodds.filter.swept import expire_swept, swept_users
+from spamodds.filter.trainer import Trainer
+from spamodds.ledger.records import Batch
+from spamodds.parallel import BATCH_BYTES, map_batches, ordered_map
+from spamodds.printable import printable
+from spamodds.settings.addresses import patterns_matching
+from spamodds.settings.schema import Settings
+from spamodds.sources.item import Problem
+from spamodds.sources.server.mailbox import Mailbox, MailServer
+
+# Mail that was read and kept in these mailboxes is not ham.
+SPAM_COLLECTORS = {"abuse", "junk", "phishing", "quarantine", "spam", "spamtrap", "virus"}
+MAILBOXES_AT_ONCE = 8
+
+
+class SweepPlan(Struct):
+    mailboxes: list[Mailbox] = []
+    # One for each mailbox.
+    samples: list[Sample] = []
+    excluded: list[str] = []
+    # The users whose swept mail is to be erased, and those who may only be out of reach.
+    gone: list[str] = []
+    missing: list[str] = []
+    problems: list[Problem] = []
+
+
+class SweepTotals(Struct):
+    read: int = 0
+    # Read, but neither its user nor the model gave a clear sign.
+    undecided: int = 0
+    by_strength: Counter[str] = field(default_factory=Counter)
+    contradictions: Contradictions = field(default_factory=Contradictions)
+    expired: int = 0
+    problems: list[Problem] = []
+
+    def count(self, judged: Judged, pick: Pick, user: str) -> None:
+        assert pick.role.label
+        self.read += 1
+        self.contradictions.count(pick.role.label, judged.log_odds, user)
+        if judged.lesson and judged.lesson.claim:
+            self.by_strength[judged.lesson.claim.strength.name.lower()] += 1
+        else:
+            self.undecided += 1
+
+
+@contextmanager
+def only_sweep(trainer: Trainer, *, dry_run: bool) -> Iterator[None]:
+    """Two sweeps at once would overwrite each other's memory. A dry run creates not even the lock."""
+    with nullcontext(True) if dry_run else trainer.folder.locked("sweep", wait=False) as held:
+        if not held:
+            raise TemporaryError("another sweep is running; try again when it has finished")
+        yield
+
+
+class Sweep:
+    """Making one lists the mailboxes, and changes nothing. `learn` carries out its `plan`."""
+
+    def __init__(self, trainer: Trainer, settings: Settings, servers: Sequence[MailServer]) -> None:
+        self._trainer, self._settings, self._now = trainer, settings, time.time()
+        self._servers = {printable(server.name): server for server in servers}
+        self._memory = load_memory(trainer.folder)
+        self._server_of: dict[str, str] = {}
+        self._dropped: set[str] = set()
+        self._unread: defaultdict[int, list[tuple[Pick, Problem]]] = defaultdict(list)
+        self.plan, self.totals = SweepPlan(), SweepTotals()
+        self._find_mailboxes()
+        self._take_samples()
+        self._find_gone_users()
+
+    def _is_excluded(self, user: str) -> bool:
+        is_collector = user.partition("@")[0] in SPAM_COLLECTORS
+        patterns = patterns_matching(user) if "@" in user else [user]
+        return is_collector or any(pattern in self._settings.sweep.exclude for pattern in patterns)
+
+    def _find_mailboxes(self) -> None:
+        for name, server in self._servers.items():
+            for found in server.mailboxes():
+                if isinstance(found, Problem):
+                    self.plan.problems.append(found)
+                # Roots may overlap.
+                elif found.store.source not in self._server_of:
+                    self._server_of[found.store.source] = name
+                    if self._is_excluded(found.user):
+                        self.plan.excluded.append(found.user)
+                    else:
+                        self.plan.mailboxes.append(found)
+
+    def _basis(self) -> str:
+        """With another ledger or other limits, a sweep takes a fresh sample."""
+        limits = self._settings.sweep
+        ledger = self._trainer.ledger_id() if self._trainer.has_ledger() else None
+        return f"{ledger} {limits.max_messages} {limits.max_per_mailbox}"
+
+    def _take_samples(self) -> None:
+        def sample(number: int) -> Sample:
+            store = mailboxes[number].store
+            seen = self._memory.get(store.source)
+            skip_known = bool(seen and seen.basis == basis)
+            return sampler.sample(number, store, seen.marks if seen else b"", skip_known=skip_known)
+
+        mailboxes, basis, status = self.plan.mailboxes, self._basis(), self._trainer.status()
+        # Twice the least, since copies of one message count once.
+        wanted = 0 if status.trained else 2 * status.min_messages_per_class
+        sampler = Sampler(
+            self._settings.sweep, self._now, share_of(len(mailboxes), self._settings.sweep), wanted
+        )
+        self.plan.samples = [
+            *ordered_map(sample, range(len(mailboxes)), size=lambda _: BATCH_BYTES // MAILBOXES_AT_ONCE)
+        ]
+        top_up(self.plan.samples, wanted)
+        self.plan.problems += [problem for sample in self.plan.samples for problem in sample.problems]
+
+    def _find_gone_users(self) -> None:
+        plan = self.plan
+        intact = [
+            box.store.source for box, one in zip(plan.mailboxes, plan.samples, strict=True) if one.is_intact
+        ]
+        absent = dict(missing_mailboxes(self._memory, self._servers, self._server_of, intact))
+        removed = {source for source, is_certain in absent.items() if is_certain}
+        # A user may have moved, or have a second mailbox under a root that this run was not given.
+        present = {box.user for box in plan.mailboxes}
+        staying = present | {seen.user for source, seen in self._memory.items() if source not in removed}
+        excluded = set(filter(self._is_excluded, swept_users(self._trainer)))
+        plan.gone = sorted({self._memory[source].user for source in removed} - staying | excluded)
+        plan.missing = sorted({self._memory[source].user for source in absent} - present - {*plan.gone})
+        self._dropped = removed | {
+            source for source, seen in self._memory.items() if self._is_excluded(seen.user)
+        }
+
+    def learn(self, batch: Batch, committed: Callable[[list[Result]], object]) -> None:
+        """`committed` hears of each chunk once it is durable."""
+        picks = [pick for sample in self.plan.samples for pick in sample.picks]
+        judge = self._judge()
+        if not judge.estimator.trained:
+            self._learn(judge, [pick for pick in picks if not needs_model(pick)], batch, committed)
+            picks, judge = [*filter(needs_model, picks)], self._judge()
+        self._learn(judge, picks, batch, committed)
+        self.totals.problems = [self._summary(*pair) for pair in self._unread.items()]
+        self.totals.expired = expire_swept(self._trainer, gone_users=self.plan.gone)
+        self._remember(self._basis() if judge.estimator.trained else "")
+
+    def _judge(self) -> Judge:
+        estimator = self._trainer.scorer().estimator
+        return Judge(self.plan.mailboxes, self.plan.samples, self._trainer.tokenizer, estimator)
+
+    def _learn(
+        self, judge: Judge, picks: list[Pick], batch: Batch, committed: Callable[[list[Result]], object]
+    ) -> None:
+        def lessons() -> Iterator[Prepared]:
+            judged = map_batches(judge.judge_all, picks, size=lambda pick: pick.message.size)
+            for pick, result in zip(picks, judged, strict=True):
+                if isinstance(result, Problem):
+                    self._unread[pick.mailbox].append((pick, result))
+                    continue
+                self.totals.count(result, pick, self.plan.mailboxes[pick.mailbox].user)
+                if result.lesson:
+                    yield result.lesson
+
+        picks.sort(key=reading_order)
+        if picks:
+            self._trainer.learn_prepared(lessons(), batch, committed)
+
+    def _summary(self, number: int, unread: list[tuple[Pick, Problem]]) -> Problem:
+        """One line for a mailbox. A stray file that is not mail must not make every night's run fail."""
+        worst = max((problem for _, problem in unread), key=lambda problem: problem.status)
+        more = f" (and {len(unread) - 1:,} more in this mailbox)" if len(unread) > 1 else ""
+        is_stray = all(is_not_mail(problem) for _, problem in unread)
+        return Problem(worst.name, worst.reason + more, os.EX_OK if is_stray else worst.status)
+
+    def _remember(self, basis: str) -> None:
+        """Without a `basis`, as while the model is untrained, the next sweep looks at everything again."""
+        forget_before = self._now - self._settings.sweep.keep_days * DAY
+        memory = {
+            source: seen
+            for source, seen in self._memory.items()
+            if source not in self._dropped and seen.last_found > forget_before
+        }
+        for number, (box, sample) in enumerate(zip(self.plan.mailboxes, self.plan.samples, strict=True)):
+            marks, source = sample.marks, box.store.source
+            if again := {pick.mark for pick, problem in self._unread[number] if not is_not_mail(problem)}:
+                marks = array("Q", (mark for mark in array("Q", marks) if mark not in again)).tobytes()
+            since = self._memory[source].intact_since if sample.is_intact else self._now
+            server = self._server_of[source]
+            memory[source] = SeenMailbox(box.user, server, box.parent_id, basis, marks, self._now, since)
+        save_memory(self._trainer.folder, memory)
+
+
+def is_not_mail(problem: Problem) -> bool:
+    return problem.reason.startswith("not mail")

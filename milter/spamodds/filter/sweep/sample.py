@@ -1,0 +1,136 @@
+"""List one mailbox, and pick the messages to read."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from itertools import islice, zip_longest
+from typing import NamedTuple
+
+from msgspec import Struct, field
+from xxhash import xxh3_64_intdigest
+
+from spamodds.clock import DAY
+from spamodds.filter.sweep_rule import ANSWERED, SETTLING_DAYS
+from spamodds.label import Label
+from spamodds.settings.sweep import SweepSettings
+from spamodds.sources.account.plan import MARKED_JUNK, MARKED_NOT_JUNK, folder_roles
+from spamodds.sources.account.roles import FolderRole
+from spamodds.sources.account.store import DELETED, DRAFT, SEEN, Folder, ListedMessage, MailStore
+from spamodds.sources.item import Problem
+
+# The flags that can change what a message teaches.
+TELLING_FLAGS = {SEEN, ANSWERED, *MARKED_JUNK, *MARKED_NOT_JUNK}
+SEEN_BEFORE, TOO_RECENT, TOO_OLD = "seen before", "too recent", "too old"
+DISCARDED, BEYOND_SHARE = "deleted or drafts", "beyond the mailbox's share"
+
+
+class Pick(Struct, array_like=True, gc=False):
+    # The number of its mailbox in the sweep.
+    mailbox: int
+    folder: Folder
+    role: FolderRole
+    message: ListedMessage
+    mark: int
+
+
+class Sample(Struct):
+    """What a sweep means to do with one mailbox."""
+
+    picks: list[Pick] = []
+    # The newest of each label that did not fit into the share, for a model that has too few to start.
+    spare: list[Pick] = []
+    # Of all settled messages, the picked ones too.
+    marks: bytes = b""
+    # Whether it still holds a message that the last sweep saw.
+    is_intact: bool = False
+    has_junk: bool = False
+    roles: dict[Folder, FolderRole] = {}
+    left_out: Counter[str] = field(default_factory=Counter)
+    problems: list[Problem] = []
+
+
+class Sampler(NamedTuple):
+    settings: SweepSettings
+    now: float
+    share: int
+    spare: int
+
+    def sample(self, number: int, store: MailStore, known: bytes, *, skip_known: bool) -> Sample:
+        """The newest over all folders, which keeps the mailbox's own share of spam."""
+        sample, earlier = Sample(roles=self._roles(store)), set(array("Q", known))
+        marks, new = array("Q"), []
+        for folder, role in sample.roles.items():
+            messages = store.messages(folder) if role.label else []
+            if isinstance(messages, Problem):
+                sample.problems.append(messages)
+                continue
+            sample.has_junk |= role is FolderRole.JUNK and bool(messages)
+            for message, mark in self._settled(folder, messages, sample.left_out):
+                marks.append(mark)
+                if not (skip_known and mark in earlier):
+                    new.append(Pick(number, folder, role, message, mark))
+        sample.is_intact = not earlier.isdisjoint(marks)
+        # What an unreadable folder, or an empty mount point, hides will be back.
+        hidden = earlier.difference(marks) if skip_known and (sample.problems or not marks) else ()
+        sample.marks = (marks + array("Q", hidden)).tobytes()
+        # Equal times are ordered by the mark, so that no folder is favoured.
+        new.sort(key=lambda pick: (pick.message.arrived, pick.mark), reverse=True)
+        sample.picks, rest = new[: self.share], new[self.share :]
+        for label in Label if self.spare else ():
+            sample.spare += [pick for pick in rest if pick.role.label is label][: self.spare]
+        sample.left_out += {SEEN_BEFORE: len(marks) - len(new), BEYOND_SHARE: len(rest)}
+        return sample
+
+    def _roles(self, store: MailStore) -> dict[Folder, FolderRole]:
+        return {
+            folder: FolderRole.SKIPPED if is_excluded(folder, self.settings.exclude_folders) else role
+            for folder, role in folder_roles(store, {}).items()
+        }
+
+    def _settled(
+        self, folder: Folder, messages: list[ListedMessage], left_out: Counter[str]
+    ) -> Iterator[tuple[ListedMessage, int]]:
+        @cache
+        def seed(flags: frozenset[str]) -> int:
+            return xxh3_64_intdigest(ascii((folder.path, sorted(flags & TELLING_FLAGS))).encode())
+
+        oldest, newest = self.now - self.settings.max_age_days * DAY, self.now - SETTLING_DAYS * DAY
+        for message in messages:
+            if not oldest <= message.arrived <= newest:
+                left_out[TOO_OLD if message.arrived < oldest else TOO_RECENT] += 1
+            elif DELETED in message.flags or DRAFT in message.flags:
+                left_out[DISCARDED] += 1
+            else:
+                key = message.key.encode(errors="surrogatepass")
+                yield message, xxh3_64_intdigest(key, seed(message.flags))
+
+
+def share_of(mailboxes: int, settings: SweepSettings) -> int:
+    return max(1, min(settings.max_per_mailbox, settings.max_messages // max(1, mailboxes)))
+
+
+def is_excluded(folder: Folder, patterns: Sequence[str]) -> bool:
+    """A folder is named as a mail client shows it, with dots or slashes, with or without INBOX in front."""
+
+    def spelled(name: str) -> str:
+        return name.casefold().replace(".", "/").strip("/").removeprefix("inbox/")
+
+    names = [spelled("/".join(folder.path[:end])) for end in range(1, len(folder.path) + 1)]
+    # On some servers every folder is below INBOX.
+    names = names[1:] if len(names) > 1 and names[0] == "inbox" else names
+    return any(fnmatchcase(name, spelled(text).replace("[", "[[]")) for name in names for text in patterns)
+
+
+def top_up(samples: Sequence[Sample], wanted: int) -> None:
+    """Add older mail of a label of which the samples have fewer than `wanted`, from the mailboxes in turn."""
+    for label in Label:
+        lacking = wanted - sum(pick.role.label is label for sample in samples for pick in sample.picks)
+        spare = [[pick for pick in sample.spare if pick.role.label is label] for sample in samples]
+        in_turn = (pick for row in zip_longest(*spare) for pick in row if pick)
+        for pick in islice(in_turn, max(0, lacking)):
+            samples[pick.mailbox].picks.append(pick)
+            samples[pick.mailbox].left_out -= {BEYOND_SHARE: 1}
+    for sample in samples:
+        sample.spare = []
