@@ -9,7 +9,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import PurePath
+from pathlib import Path
 
 MAX_LINKS = 40
 NO_FOLLOW = os.O_NOFOLLOW | os.O_CLOEXEC
@@ -81,7 +81,7 @@ def open_file(name: str, folder: int, owner: int) -> int:
 
 def resolve_trusted(path: str) -> str:
     """Like `os.path.realpath`, but it follows only the links that root or the caller made."""
-    resolved, steps, links = "/", list(PurePath(os.getcwd(), path).parts[:0:-1]), 0
+    resolved, steps, links = "/", list(Path(path).absolute().parts[:0:-1]), 0
     while steps:
         name = steps.pop()
         with (
@@ -96,6 +96,6 @@ def resolve_trusted(path: str) -> str:
                 raise UnsafeFileError(f"{place} is another user's link; give the path that it leads to")
             if (links := links + 1) > MAX_LINKS:
                 raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
-            steps += PurePath(resolved, os.readlink("", dir_fd=step)).parts[:0:-1]
+            steps += Path(resolved, os.readlink("", dir_fd=step)).parts[:0:-1]
             resolved = "/"
     return resolved
