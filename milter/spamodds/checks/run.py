@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from spamodds.checks import learning, sendmail
+from spamodds.checks.bursts import check_bursts
 from spamodds.checks.finding import Finding, Level
 from spamodds.checks.postfix import check_postfix
 from spamodds.checks.postfix_config import Postfix, find_tool
@@ -22,7 +23,12 @@ def check_all(settings: Settings, socket: str | None, postfix_config: Path | Non
     state = attempt("state", check_state(settings))
     is_trained = any(finding.topic == "model" and finding.level is Level.OK for finding in state)
     mail_server = attempt("mail server", check_mail_server(postfix_config, settings, address))
-    return [*check_milter(address, is_trained), *state, *mail_server]
+    return [
+        *check_milter(address, is_trained),
+        *state,
+        *attempt("outgoing", check_bursts(settings)),
+        *mail_server,
+    ]
 
 
 def attempt(topic: str, check: Iterator[Finding]) -> list[Finding]:

@@ -28,6 +28,7 @@ COMMANDS = {
     "serve": "run the milter",
     "status": "show what is learned and how the filter is doing",
     "check": "check the configuration and the running filter",
+    "bursts": "list the logins that sent a burst of spam, or clear one",
     "history": "list the batches of learning",
     "undo": "revert batches of learning",
     "forget": "erase messages from the ledger and the model",

@@ -1,4 +1,4 @@
-"""The verdict headers that a message arrives with: forged, or written by another filter."""
+"""Headers that a message arrives with and scoring ignores: verdicts, and traces of an earlier delivery."""
 
 from collections.abc import Iterator
 
@@ -18,9 +18,11 @@ SPAM_VERDICTS = {
     "x-bogosity": (b"spam", b"yes"),
     "x-crm114-status": (b"spam",),
 }
+DELIVERY_TRACES = {"delivered-to", "x-original-to", "x-sieve-redirected-from"}
 
 
 class IncomingHeaders:
+    was_delivered = False
     flagged = False
     overflowed = False
     _room = ROOM_BYTES
@@ -32,6 +34,7 @@ class IncomingHeaders:
         name = name.lower()
         if name in SPAM_VERDICTS and value.lstrip().lower().startswith(SPAM_VERDICTS[name]):
             self.flagged = True
+        self.was_delivered |= name in DELIVERY_TRACES
         if name in self._counts:
             self._counts[name] += 1
         elif name.startswith(REMOVED):

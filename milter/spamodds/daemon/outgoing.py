@@ -1,8 +1,17 @@
-"""What the daemon notes about outgoing mail."""
+"""What the daemon notes about outgoing mail: the spam of each login, and to whom users write."""
+
+import time
 
 from spamodds.daemon import counters
 from spamodds.daemon.log import warn
+from spamodds.daemon.transaction import Transaction
 from spamodds.decisions.bursts import Bursts
+from spamodds.filter.correspondents.links import Link, burst_link, links_of_sent
+from spamodds.filter.correspondents.pending import SentNote
+from spamodds.filter.correspondents.relations import links_of_list_mail
+from spamodds.filter.scorer import Scorer
+from spamodds.mail.conversation import list_address
+from spamodds.mail.message import Message
 from spamodds.policy.decision import Envelope, ScanResult
 from spamodds.settings.addresses import NULL_SENDER
 from spamodds.settings.schema import Settings
@@ -10,19 +19,42 @@ from spamodds.state import StateFolder
 
 
 class OutgoingMail:
-    def __init__(self, settings: Settings, shared: counters.CounterRow) -> None:
+    def __init__(self, settings: Settings, scorer: Scorer, shared: counters.CounterRow) -> None:
         self._settings = settings
+        self._scorer = scorer
         self._counters = shared
         self._bursts = Bursts(StateFolder(settings.state))
+        # For each login in a burst, the last hour that this worker has marked.
+        self._marked: dict[str, Link] = {}
 
     def is_in_burst(self, envelope: Envelope) -> bool:
         return self._bursts.has(login_of(envelope))
 
-    def note(self, envelope: Envelope, scan: ScanResult, queue_id: str) -> None:
-        if (login := login_of(envelope)) and scan.reaches(self._settings.outgoing.spam_score):
-            self._count_spam(login, queue_id)
+    def note(self, transaction: Transaction, message: Message, scan: ScanResult, queue_id: str) -> None:
+        envelope = transaction.envelope
+        if not (login := login_of(envelope)):
+            return
+        if is_spam := scan.reaches(self._settings.outgoing.spam_score):
+            self._count_spam(envelope, queue_id)
+        if envelope.in_burst:
+            if self._marked.get(login) != (hour := burst_link(login, time.time())):
+                self._marked[login] = hour
+                self._mark_burst(envelope)
+        elif not is_spam and is_senders_own(transaction, scan.author):
+            links = links_of_sent(message, [envelope.sender, login], envelope.recipients)
+            if links:
+                self._scorer.pending.add(SentNote(login, time.time(), links, self._bursts.has_spam(login)))
 
-    def _count_spam(self, login: str, queue_id: str) -> None:
+    def note_list_mail(self, envelope: Envelope, message: Message) -> None:
+        """Incoming mail may show that what a user sent has been published."""
+        if list_address(message):
+            known = self._scorer.known_links()
+            for recipient in envelope.recipients:
+                if links := links_of_list_mail(recipient, message, known):
+                    self._scorer.pending.add(SentNote(links[0].user, time.time(), links))
+
+    def _count_spam(self, envelope: Envelope, queue_id: str) -> None:
+        login = login_of(envelope)
         self._counters.add(counters.OUTGOING_SPAM)
         if burst := self._bursts.count_spam(login, queue_id, self._settings.outgoing.burst_messages):
             self._counters.add(counters.BURSTS)
@@ -31,6 +63,23 @@ class OutgoingMail:
                 f"{queue_id}: the login {login} may be stolen: it sent a burst of {burst.messages} spam "
                 f"within an hour. Its mail {fate}; see `spamodds bursts`"
             )
+            self._mark_burst(envelope, burst.started)
+
+    def _mark_burst(self, envelope: Envelope, started: float | None = None) -> None:
+        """Tell the sweep of any host to pass over what lies in Sent from this time."""
+        login, now = login_of(envelope), time.time()
+        links = {
+            burst_link(user, moment) for user in (login, envelope.sender) for moment in (started or now, now)
+        }
+        self._scorer.pending.add(SentNote(login, now, sorted(links), burst_from=started))
+
+
+def is_senders_own(transaction: Transaction, author: str) -> bool:
+    """A bounce has no sender. Redirected mail has been delivered before, or keeps a stranger's From."""
+    envelope = transaction.envelope
+    if "@" not in envelope.sender or transaction.incoming_headers.was_delivered:
+        return False
+    return author in ("", envelope.login) or author.rpartition("@")[2] == envelope.sender.rpartition("@")[2]
 
 
 def login_of(envelope: Envelope) -> str:

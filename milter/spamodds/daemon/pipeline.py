@@ -6,11 +6,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from urllib.parse import quote
 
 from msgspec import Struct
 
 from spamodds.daemon import counters
 from spamodds.daemon.log import describe, log, warn
+from spamodds.daemon.outgoing import OutgoingMail
 from spamodds.daemon.transaction import Transaction
 from spamodds.decisions.records import MAX_RECIPIENTS, Record, Recorder, bare_message_id
 from spamodds.filter.scorer import Scorer
@@ -45,7 +47,8 @@ class Pipeline:
         self._policy = Policy(settings)
         self._counters = shared
         self._recorder = Recorder(settings) if settings.decisions.enabled else None
-        self._warned = -float("inf")
+        self._outgoing = OutgoingMail(settings, self._scorer, shared)
+        self._warned_at: dict[str, float] = {}
         # Threads cannot score in parallel. Taking turns keeps the wait for others out of a message's time.
         self._turn = threading.Lock()
         self._busy_since: float | None = None
@@ -63,21 +66,29 @@ class Pipeline:
         if not QUEUE_ID.fullmatch(queue_id):
             queue_id = os.urandom(6).hex().upper()
         scan, mark, message_id = ScanResult(), "", ""
+        message, is_outgoing = None, self._policy.is_outgoing(envelope)
         evidence: dict[str, float] = {}
         limits: list[str] = []
         try:
-            if not self._policy.is_outgoing(envelope):
-                with self._taking_turn():
-                    message = transaction.read(queue_id, self.settings.tokens)
-                    mark, limits = stamp(message, via_spamd=transaction.via_spamd), message.limits
-                    message_id = bare_message_id(message.header("message-id"))
-                    score = self._scorer.score(message, envelope.recipients)
-                scan, limits, evidence = score.scan, score.limits, score.fields if score.trained else {}
-                author = author_of(message, self.settings.tokens)
-                scan.author, scan.is_vouched = author.address, author.is_vouched
+            with self._taking_turn():
+                message = transaction.read(queue_id, self.settings.tokens)
+                mark, limits = stamp(message, via_spamd=transaction.via_spamd), message.limits
+                message_id = bare_message_id(message.header("message-id"))
+                score = self._scorer.score(message, () if is_outgoing else envelope.recipients)
+            scan, limits, evidence = score.scan, score.limits, score.fields if score.trained else {}
+            author = author_of(message, self.settings.tokens)
+            scan.author, scan.is_vouched = author.address, author.is_vouched
         except Exception as error:
             scan.failed = True
             warn(f"{queue_id}: cannot score the message: {describe(error)}")
+        envelope.in_burst = is_outgoing and self._outgoing.is_in_burst(envelope)
+        try:
+            if message and is_outgoing:
+                self._outgoing.note(transaction, message, scan, queue_id)
+            elif message:
+                self._outgoing.note_list_mail(envelope, message)
+        except Exception as error:
+            self._warn_rarely("cannot keep track of outgoing mail", error)
         decision = self._policy.decide(envelope, scan)
         removed = set() if shadow else set(decision.removed_recipients)
         del decision.removed_recipients[MAX_RECIPIENTS:]
@@ -93,6 +104,7 @@ class Pipeline:
             limits,
             shadow,
             shadow and transaction.incoming_headers.flagged,
+            login=envelope.login,
         )
         if not is_probe:
             self._report(record, time.monotonic() - start)
@@ -119,9 +131,12 @@ class Pipeline:
                 self._recorder.write(record)
             except Exception as error:
                 self._counters.add(counters.UNRECORDED)
-                if time.monotonic() - self._warned > WARNING_SECONDS:
-                    self._warned = time.monotonic()
-                    warn(f"cannot record decisions, but mail is not affected: {describe(error)}")
+                self._warn_rarely("cannot record decisions", error)
+
+    def _warn_rarely(self, problem: str, error: Exception) -> None:
+        if time.monotonic() - self._warned_at.get(problem, -float("inf")) > WARNING_SECONDS:
+            self._warned_at[problem] = time.monotonic()
+            warn(f"{problem}, but mail is not affected: {describe(error)}")
 
 
 def log_line(record: Record, seconds: float) -> str:
@@ -137,4 +152,6 @@ def log_line(record: Record, seconds: float) -> str:
         line += f" removed_recipients={len(decision.removed_recipients)}"
     if record.limits:
         line += f" limits={','.join(record.limits)}"
+    if record.login:
+        line += f" login={quote(record.login, safe='@+')}"
     return f"{line} time={seconds * 1000:.2f}ms"

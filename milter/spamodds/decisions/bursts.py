@@ -41,6 +41,10 @@ class Bursts:
     def has(self, login: str) -> bool:
         return os.access(self._state.path / (stem_of(login) + BURST), os.F_OK)
 
+    def has_spam(self, login: str) -> bool:
+        """Whether the login has sent any lately."""
+        return os.access(self._state.path / (stem_of(login) + TIMES), os.F_OK)
+
     def count_spam(self, login: str, queue_id: str, needed: int) -> Burst | None:
         """Returns a burst only to the one caller whose message began it."""
         stem, now = stem_of(login), time.time()

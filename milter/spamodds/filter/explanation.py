@@ -5,6 +5,7 @@ import msgspec
 from spamodds.field import Field
 from spamodds.filter.scorer import Scorer
 from spamodds.label import Verdict
+from spamodds.policy.decision import Relation
 from spamodds.printable import printable
 from spamodds.sources import Item
 
@@ -44,6 +45,10 @@ def explain(scorer: Scorer, item: Item, top: int) -> Explanation:
     notes = [f"It exceeds the limit on {name}, so only a part was scored." for name in score.limits]
     if score.scan.gtube:
         notes.append("It contains the GTUBE test string, so it is spam whatever the score.")
+    if score.scan.relation is Relation.ANSWER:
+        notes.append("It answers a message that the recipient sent to this address, so it is accepted.")
+    elif score.scan.relation:
+        notes.append("The recipient has written to this address, so it is never refused.")
     if not score.trained:
         notes.append("Too little mail has been learned for the score to be used.")
     return Explanation(

@@ -6,6 +6,7 @@ from spamodds.chunks import chunked
 from spamodds.decisions.bursts import Bursts
 from spamodds.decisions.records import erase_records
 from spamodds.errors import TemporaryError
+from spamodds.filter.correspondents.recording import note_forgotten
 from spamodds.filter.trainer import Trainer
 from spamodds.ledger import training, vacuum
 from spamodds.ledger.erasure import Person, damaged_files, erase_from_copies
@@ -55,6 +56,7 @@ def forget_person(
     count = forget(trainer, identities, batch, dry_run=dry_run)
     if not dry_run:
         with ledger.writing() as writer:
+            note_forgotten(writer, batch, person.remove_contacts(writer))
             person.remove_from_history(writer)
         erase_from_copies(trainer.folder, ledger, batch, person)
         # The model's base still has the hashes of forgotten tokens, and the ledger's pages may have scraps.

@@ -7,10 +7,13 @@ from spamodds.errors import DataError
 from spamodds.filter.trainer import Trainer
 from spamodds.ledger import undo as undoing
 from spamodds.ledger.read_transaction import ReadTransaction
-from spamodds.ledger.records import Batch
+from spamodds.ledger.records import Batch, Kind
 from spamodds.ledger.undo import Undone
 
 __all__ = ["BatchChoice", "Undone", "list_batches", "undo"]
+
+# Each login that sends mail makes batches all day, which would crowd out the rest.
+SENT_BATCHES_LISTED = 5
 
 
 class BatchChoice(NamedTuple):
@@ -32,13 +35,17 @@ class BatchChoice(NamedTuple):
 def list_batches(
     trainer: Trainer, reporter: str | None = None, since: float = 0, limit: int | None = None
 ) -> list[Batch]:
-    """Newest first."""
+    """Newest first. With a limit and no reporter, only the latest few batches of sent mail are among them."""
     if not trainer.has_ledger():
         return []
     with trainer.ledger.reading() as reader:
         if reporter:
             return reader.batches("ended >= ? AND reporter = ?", since, reporter, limit=limit)
-        return reader.batches("ended >= ?", since, limit=limit)
+        if limit is None:
+            return reader.batches("ended >= ?", since)
+        sent = reader.batches("ended >= ? AND kind = ?", since, Kind.SENT, limit=SENT_BATCHES_LISTED)
+        others = reader.batches("ended >= ? AND kind <> ?", since, Kind.SENT, limit=limit)
+    return sorted(sent + others, key=lambda batch: -batch.id)[:limit]
 
 
 def undo(

@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from spamodds.filter.correspondents.pending import PendingLinks
+from spamodds.filter.correspondents.relations import VOUCHED_CORRESPONDENT, KnownLinks, relation_to
 from spamodds.filter.model_cache import ModelCache
 from spamodds.filter.views import weigh_with_views
 from spamodds.label import Verdict
@@ -10,10 +14,11 @@ from spamodds.mail.gtube import is_gtube, without_gtube
 from spamodds.mail.message import Message
 from spamodds.model.estimator import Estimator
 from spamodds.model.files import ModelFiles
-from spamodds.policy.decision import ScanResult
+from spamodds.policy.decision import Relation, ScanResult
 from spamodds.policy.rules import Policy
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
+from spamodds.tokens.author import author_of
 from spamodds.tokens.tokenizer import Tokenized, Tokenizer
 
 
@@ -36,10 +41,17 @@ class Scorer:
         self.tokenizer = Tokenizer(settings.tokens)
         files = files or ModelFiles(StateFolder(settings.state), self.tokenizer.version)
         self.cache = ModelCache(files, settings.model)
+        self.pending = PendingLinks(StateFolder(settings.state), self.cache.look_again)
+        self._token_settings = settings.tokens
 
     @property
     def estimator(self) -> Estimator:
         return self.cache.estimator()
+
+    def known_links(self) -> KnownLinks:
+        # In this order, since a link leaves the pending files after it has reached the model.
+        pending = self.pending.current()
+        return KnownLinks(self.cache.current()[0], pending)
 
     def score(self, message: Message, recipients: Sequence[str] = ()) -> Score:
         """`recipients` are in `canonical_user` form."""
@@ -66,4 +78,26 @@ class Scorer:
             if without[0] > log_odds:
                 log_odds, fields = without
         scan = ScanResult(log_odds if estimator.trained else None, gtube)
+        if recipients and (known := self.known_links()):
+            author = author_of(message, self._token_settings)
+            relations = {each: relation_to(each, message, author, known) for each in recipients}
+            if any(relations.values()):
+                # A correspondent's own account may be stolen, and then one report has to protect everyone.
+                is_evidence = author.is_vouched and not estimator.is_copy_of_spam(tokenized.keys)
+                weight = VOUCHED_CORRESPONDENT * (is_evidence and estimator.trained)
+                scan = _with_relations(scan, relations, weight)
+                if weight and scan.relation:
+                    log_odds, fields = log_odds + weight, fields | {"correspondent": weight}
         return Score(log_odds, self._policy.verdict(scan), estimator.trained, fields, tokenized.limits, scan)
+
+
+def _with_relations(scan: ScanResult, relations: dict[str, Relation], weight: float) -> ScanResult:
+    """The result for the recipient who knows the sender least, and in it those for the others."""
+
+    def result(relation: Relation) -> ScanResult:
+        log_odds = scan.log_odds if scan.log_odds is None or not relation else scan.log_odds + weight
+        return replace(scan, log_odds=log_odds, relation=relation)
+
+    least = min(relations.values())
+    others = {recipient: result(relation) for recipient, relation in relations.items() if relation > least}
+    return replace(result(least), by_recipient=others)

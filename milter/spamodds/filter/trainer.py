@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from time import monotonic
 from typing import Self
@@ -10,6 +11,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from spamodds.errors import SpamoddsError, UnavailableError
+from spamodds.filter.correspondents.recording import SentMailRecorder
 from spamodds.filter.learning import LearningRun, Prepared, Result, claim_of
 from spamodds.filter.model_builder import calibration_sample
 from spamodds.filter.model_cache import ModelCache
@@ -23,6 +25,7 @@ from spamodds.ledger.ledger import Ledger, open_ledger
 from spamodds.ledger.records import Batch, Outcome
 from spamodds.ledger.retention import Limits
 from spamodds.ledger.spool import Spool, SpooledReport
+from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.mail.message import Message
 from spamodds.mail.mime import parse
 from spamodds.model.files import ModelFiles
@@ -49,6 +52,7 @@ class Trainer:
         self._files = ModelFiles(self.folder, self.tokenizer.version)
         self._cache = ModelCache(self._files, settings.model)
         self._spool = Spool(self.folder)
+        self._sent_mail = SentMailRecorder(self.folder, self._writing, self.limits)
         self._reporting = threading.Lock()
         self._failure: tuple[float, Exception] | None = None
 
@@ -119,9 +123,14 @@ class Trainer:
             self._spool.add(report, limit)
             return Outcome.SPOOLED
 
-    def _apply(self, report: SpooledReport, daily_limit: int | None = None) -> Outcome:
+    @contextmanager
+    def _writing(self) -> Iterator[WriteTransaction]:
         with self.ledger.writing() as writer:
             require_ledger(self.ledger, writer.head, self._files)
+            yield writer
+
+    def _apply(self, report: SpooledReport, daily_limit: int | None = None) -> Outcome:
+        with self._writing() as writer:
             return training.report(
                 writer,
                 replace(report.claim, user=_user_of(report.reporter)),
@@ -131,11 +140,14 @@ class Trainer:
             )
 
     def apply_spool(self) -> None:
+        """Give the ledger the reports and the sent mail that wait for it."""
         self._spool.drain(self._apply)
+        self._sent_mail.record()
 
     def update_model(self, *, afresh: bool = False) -> None:
         """Publish a model with all that the ledger holds, `afresh` without using the present one."""
         self._updater.update(Occasion(Caller.REBUILD if afresh else Caller.COMMAND))
+        self._sent_mail.release(self._files)
 
     def catch_up(self) -> str | None:
         """One round of following the ledger. Returns news for the log, if there is any.
@@ -146,8 +158,10 @@ class Trainer:
         if self._failure and started < self._failure[0]:
             raise self._failure[1].with_traceback(None)
         try:
-            self.apply_spool()
+            self._spool.drain(self._apply)
+            self._sent_mail.record_gathered()
             rebuilt = self.has_ledger() and self._updater.poll()
+            self._sent_mail.release(self._files)
         except (SpamoddsError, OSError) as error:
             # An outage costs only the wait for an answer, so the ledger is asked again soon.
             effort = 0 if isinstance(error, UnavailableError) else monotonic() - started

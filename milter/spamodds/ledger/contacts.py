@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from spamodds.clock import DAY, HOUR, Clock
 from spamodds.ledger.read_transaction import ReadTransaction
-from spamodds.ledger.records import Batch
+from spamodds.ledger.records import Batch, Kind
 from spamodds.ledger.write_transaction import WriteTransaction
 
 # Scoring ignores an expired contact, so there is no hurry to delete it after a jump of the clock.
@@ -27,7 +27,7 @@ class Contact(NamedTuple):
 def remember(writer: WriteTransaction, batch: Batch, contacts: Iterable[Contact]) -> None:
     """Record the contacts that would make a fact last longer."""
     latest = {contact.key: contact for contact in sorted(contacts, key=lambda contact: contact.expires)}
-    known = _expiries(writer, [*latest])
+    known = expiries(writer, [*latest])
     new = [contact for contact in latest.values() if contact.expires > known.get(contact.key, writer.now)]
     if not new:
         return
@@ -43,19 +43,19 @@ def remember(writer: WriteTransaction, batch: Batch, contacts: Iterable[Contact]
     writer.save()
 
 
-def _expiries(reader: ReadTransaction, keys: Sequence[int]) -> dict[int, float]:
-    query = """
+def expiries(reader: ReadTransaction, keys: Sequence[int], *, with_undone: bool = False) -> dict[int, float]:
+    query = f"""
         SELECT fact, MAX(expires) FROM contacts JOIN batches ON batches.id = batch
-        WHERE fact IN ({}) AND undone_by IS NULL GROUP BY fact
+        WHERE fact IN ({{}}) {"" if with_undone else "AND undone_by IS NULL"} GROUP BY fact
     """
     return {row[0]: row[1] for row in reader.database.among(query, keys)}
 
 
 def _refresh(writer: WriteTransaction, keys: Iterable[int]) -> None:
     unique = [*{*keys}]
-    expiries = _expiries(writer, unique)
+    latest = expiries(writer, unique)
     for key in unique:
-        writer.set_fact(key, ceil(expiries.get(key, 0) / HOUR))
+        writer.set_fact(key, ceil(latest.get(key, 0) / HOUR))
 
 
 def refresh_batches(writer: WriteTransaction, batches: Sequence[int]) -> None:
@@ -64,12 +64,13 @@ def refresh_batches(writer: WriteTransaction, batches: Sequence[int]) -> None:
     _refresh(writer, [row[0] for row in rows])
 
 
-def remove(writer: WriteTransaction, users: Sequence[str], addresses: Sequence[str] = ()) -> None:
-    """Delete these users' contacts, and everyone's contacts with these addresses."""
+def remove(writer: WriteTransaction, users: Sequence[str], addresses: Sequence[str] = ()) -> bool:
+    """Delete these users' contacts, and everyone's contacts with these addresses. True if there were any."""
     among, query = writer.database.among, "DELETE FROM contacts WHERE {} IN ({{}}) RETURNING fact"
     hashes = [*map(writer.site_key.address, addresses)]
     rows = [*among(query.format("username"), users), *among(query.format("address"), hashes)]
     _refresh(writer, [row[0] for row in rows])
+    return bool(rows)
 
 
 def any_expired(reader: ReadTransaction, clock: Clock) -> bool:
@@ -84,3 +85,9 @@ def expire(writer: WriteTransaction, clock: Clock) -> None:
     if any_expired(writer, clock):
         rows = writer.database.run("DELETE FROM contacts WHERE expires < ? RETURNING fact", clock.now)
         _refresh(writer, [row[0] for row in rows])
+        # A busy site makes thousands of these batches a day.
+        query = """
+            DELETE FROM batches WHERE kind = ?
+            AND NOT EXISTS (SELECT 1 FROM contacts WHERE batch = batches.id)
+        """
+        writer.database.run(query, Kind.SENT)

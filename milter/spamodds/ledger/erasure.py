@@ -12,7 +12,7 @@ from spamodds.ledger import contacts, training
 from spamodds.ledger.database import DamagedLedgerError
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.read_transaction import ReadTransaction
-from spamodds.ledger.records import Batch, StoredMessage
+from spamodds.ledger.records import Batch, Kind, StoredMessage
 from spamodds.ledger.sqlite import LEDGER_NAME, Sqlite
 from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.mail.charsets import to_utf8
@@ -21,7 +21,7 @@ from spamodds.mail.message import Message
 from spamodds.mail.text import body_text
 from spamodds.mail.values import header_text, parameter
 from spamodds.parallel import ordered_map
-from spamodds.settings.addresses import canonical_user
+from spamodds.settings.addresses import canonical_user, without_tag
 from spamodds.state import StateFolder
 
 ERASED = "(erased)"
@@ -44,7 +44,7 @@ class Person:
         self._pattern = re.compile("|".join(map(_in_text, mentions))) if mentions else None
         self._in_file_name = re.compile("|".join(map(_in_file_name, mentions)))
         self._reporter = reporter
-        self._addresses = [canonical_user(text) for text in mentions if ADDRESS.fullmatch(text)]
+        self._addresses = [without_tag(canonical_user(text)) for text in mentions if ADDRESS.fullmatch(text)]
 
     def identities(self, reader: ReadTransaction) -> list[bytes]:
         """The stored messages that mention the person, or that the person or their mailbox taught."""
@@ -62,12 +62,19 @@ class Person:
     def remove_from_history(self, writer: WriteTransaction) -> None:
         users = self._users(writer)
         writer.database.run_many("UPDATE lessons SET username = '' WHERE username = ?", [*zip(users)])
-        contacts.remove(writer, users, self._addresses)
+        self.remove_contacts(writer)
         for batch in writer.batches():
             named = batch.reporter == self._reporter or self.is_in(batch.reporter)
             if named or self.is_in(batch.source):
                 query = "UPDATE batches SET reporter = ?, source = ? WHERE id = ?"
                 writer.database.run(query, ERASED if named else batch.reporter, ERASED, batch.id)
+
+    def remove_contacts(self, writer: WriteTransaction) -> list[str]:
+        """Returns the names under which the person had any. A login takes the addresses that it sent as."""
+        sent = [batch.id for batch in self._batches(writer) if batch.kind is Kind.SENT]
+        rows = writer.database.among("SELECT DISTINCT username FROM contacts WHERE batch IN ({})", sent)
+        users = sorted({*self._users(writer), *(row[0] for row in rows)})
+        return users + self._addresses if contacts.remove(writer, users, self._addresses) else []
 
     def _users(self, reader: ReadTransaction) -> list[str]:
         known = reader.database.run("SELECT username FROM lessons UNION SELECT username FROM contacts")

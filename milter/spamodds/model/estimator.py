@@ -8,6 +8,7 @@ from spamodds.field import FIELD_MASK, FINGERPRINT_SHIFT, Field, Fingerprint
 from spamodds.label import Label
 from spamodds.model.calibrated import Calibrated
 from spamodds.model.calibration import MIN_SAMPLE, SAMPLE_PER_CLASS, Calibration, calibrate
+from spamodds.model.copies import Copies
 from spamodds.model.counts import Counts
 from spamodds.model.learned import Learned
 from spamodds.model.priors import Priors, Shift, UserMail
@@ -75,6 +76,9 @@ class Estimator:
             return None
         log_odds, fields = self.weigh(keys, recipients)
         return log_odds - fields["copy"]
+
+    def is_copy_of_spam(self, keys: bytes) -> bool:
+        return Copies(keys, self._learned.totals(keys)).lean > 0
 
     def token(self, key: int) -> TokenCounts:
         spam, ham = self._learned.get(key)

@@ -1,6 +1,6 @@
 """The policy's input and output."""
 
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 
 from msgspec import Struct
 
@@ -23,8 +23,19 @@ class Rule(StrEnum):
     DENY = "deny"
     GTUBE = "gtube"
     ERROR = "error"
+    ANSWER = "answer"
     UNTRAINED = "untrained"
     THRESHOLD = "threshold"
+
+
+class Relation(IntEnum):
+    """What a message is to its recipient."""
+
+    STRANGER = 0
+    # The recipient has written to its From address.
+    CORRESPONDENT = 1
+    # It also quotes the Message-ID of such a message.
+    ANSWER = 2
 
 
 class Envelope(Struct):
@@ -56,6 +67,9 @@ class ScanResult(Struct):
     # The From address, and whether DKIM or DMARC vouches for it.
     author: str = ""
     is_vouched: bool = False
+    relation: Relation = Relation.STRANGER
+    # The recipients for whom the result is another, as a whole. Only the From address is not repeated there.
+    by_recipient: "dict[str, ScanResult]" = {}
 
     def reaches(self, score: float) -> bool:
         return self.gtube or (self.log_odds is not None and self.log_odds >= score)
@@ -68,7 +82,8 @@ class Decision(Struct, omit_defaults=True):
     log_odds: float | None = None
     # The list entry or the override that applied.
     entry: str = ""
-    # Why the action was downgraded: "local", "reinjected", "relay", "recipients" or an allow entry.
+    # Why the action was downgraded: "local", "reinjected", "relay", "recipients", "correspondent",
+    # or an allow entry.
     spared_by: str = ""
     # Recipients that get no copy because of a deny entry, while the others do.
     removed_recipients: list[str] = []

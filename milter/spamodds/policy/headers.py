@@ -29,7 +29,7 @@ def shadow_headers(decision: Decision, stamp: str, limits: Sequence[str]) -> lis
 
 def shown_score(decision: Decision) -> float | None:
     # Sieve's spamtest goes by the score alone, and would file allowed mail as junk.
-    return None if decision.rule is Rule.ALLOW else decision.log_odds
+    return None if decision.rule in (Rule.ALLOW, Rule.ANSWER) else decision.log_odds
 
 
 def status(decision: Decision, stamp: str, limits: Sequence[str]) -> str:

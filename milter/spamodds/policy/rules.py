@@ -1,9 +1,9 @@
-"""Decide on a message: outgoing, allow, deny, GTUBE, untrained, thresholds, in that order."""
+"""Decide on a message: outgoing, allow, deny, GTUBE, answer, untrained, thresholds, in that order."""
 
 from msgspec.structs import replace
 
 from spamodds.label import Verdict
-from spamodds.policy.decision import Action, Decision, Envelope, Rule, ScanResult
+from spamodds.policy.decision import Action, Decision, Envelope, Relation, Rule, ScanResult
 from spamodds.policy.lists import Entries, Networks
 from spamodds.settings.addresses import patterns_matching
 from spamodds.settings.policy import Thresholds, overridden
@@ -36,13 +36,11 @@ class Policy:
             action = Action.TEMPFAIL if envelope.in_burst and self._defers_bursts else Action.ACCEPT
             return Decision(action, Rule.OUTGOING, self._thresholds, scan.log_odds)
         no_refusal = self._why_not_refused(envelope)
-        if self._same_for_all:
+        if self._same_for_all and not scan.by_recipient:
             return downgrade(self._by_content(scan, self._thresholds, ""), no_refusal)
         networks, senders = self._listed.containing(envelope.client), patterns_matching(envelope.sender)
         decisions = {
-            address: downgrade(
-                self._for_recipient(networks, senders, patterns_matching(address), scan), no_refusal
-            )
+            address: downgrade(self._for_recipient(networks, senders, address, scan), no_refusal)
             for address in sorted(envelope.recipients) or [""]
         }
         if envelope.incomplete:
@@ -67,8 +65,9 @@ class Policy:
         return "relay" if self._relays.containing(envelope.client) else ""
 
     def _for_recipient(
-        self, networks: list[str], senders: list[str], recipients: list[str], scan: ScanResult
+        self, networks: list[str], senders: list[str], address: str, scan: ScanResult
     ) -> Decision:
+        recipients = patterns_matching(address)
         override = next((pattern for pattern in recipients if pattern in self._overrides), "")
         thresholds = self._overrides.get(override, self._thresholds)
         forgeable = ""
@@ -80,7 +79,7 @@ class Policy:
         if denied := next(self._deny.matching(networks, authors, senders, recipients), None):
             decision = Decision(Action.REJECT, Rule.DENY, thresholds, scan.log_odds, str(denied))
         else:
-            decision = self._by_content(scan, thresholds, override)
+            decision = self._by_content(scan.by_recipient.get(address, scan), thresholds, override)
         return downgrade(decision, forgeable)
 
     def verdict(self, scan: ScanResult) -> Verdict:
@@ -91,7 +90,9 @@ class Policy:
         return Verdict.SPAM if decision.is_spam else Verdict.HAM
 
     def _by_content(self, scan: ScanResult, thresholds: Thresholds, override: str) -> Decision:
-        decision = self._by_score(scan, thresholds, override)
+        decision = downgrade(
+            self._by_score(scan, thresholds, override), "correspondent" * bool(scan.relation)
+        )
         if scan.gtube:
             # Anyone can add the string to a message, so it may only make the action harsher.
             action = Action.REJECT if self._settings.reject_gtube else Action.TAG
@@ -102,6 +103,8 @@ class Policy:
     def _by_score(self, scan: ScanResult, thresholds: Thresholds, override: str) -> Decision:
         if scan.failed:
             return Decision(Action(self._settings.on_error), Rule.ERROR, thresholds)
+        if scan.relation is Relation.ANSWER:
+            return Decision(Action.ACCEPT, Rule.ANSWER, thresholds, scan.log_odds)
         if (score := scan.log_odds) is None:
             return Decision(Action.ACCEPT, Rule.UNTRAINED, thresholds)
         refused = thresholds.reject is not None and score >= thresholds.reject

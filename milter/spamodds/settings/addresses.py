@@ -25,6 +25,14 @@ def canonical_user(name: str) -> str:
     return canonical_address(name) if "@" in name else name.strip().lower()
 
 
+def without_tag(address: str) -> str:
+    """jo@example.org for jo+shop@example.org."""
+    if "+" not in address:
+        return address
+    mailbox, at, domain = address.rpartition("@")
+    return f"{mailbox.partition('+')[0] or mailbox}{at}{domain}"
+
+
 def patterns_matching(address: str) -> list[str]:
     """Every pattern that covers a canonical address or pattern, the most specific first."""
     mailbox, at, domain = address.rpartition("@")

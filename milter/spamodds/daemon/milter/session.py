@@ -156,7 +156,7 @@ class Sessions:
         # Most callbacks are this one, so it avoids further calls.
         session: Session | None = context.getpriv()
         transaction = (session and session.transaction) or self._transaction(context)
-        if name.startswith(("X-", "x-")):
+        if name.startswith(("X-", "x-", "Delivered-To")):
             transaction.incoming_headers.note(name, value)
         elif transaction.route.hops_to_read and name == "Received":
             transaction.route.note_received(value)
