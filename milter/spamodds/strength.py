@@ -5,7 +5,10 @@ from enum import IntEnum
 from spamodds.label import Label
 
 # Beyond these scores a user's move is more often a slip, or Junk used as a delete key, than a correction.
-CLEAR_HAM, CLEAR_SPAM = -4.0, 6.9
+CLEAR_HAM, CLEAR_SPAM = -3.0, 6.9
+# A spam report on mail under this score is doubted. One ham learned as spam does much more harm than one
+# spam left unlearned.
+DOUBTED_UNDER = -2.0
 # A reporter is unreliable if, in this many days, at least this many of their moves with one label
 # contradict the model, and those are at least this share of them.
 RECORD_DAYS, UNRELIABLE_MOVES, UNRELIABLE_SHARE = 30, 30, 0.5
@@ -50,4 +53,5 @@ def trust_in_move(label: Label, log_odds: float | None, *, unreliable: bool) -> 
     """A rescued message counts in full whatever its score, because losing good mail is the worse fault."""
     if unreliable:
         return Trust.NONE
-    return Trust.COPIES if label == Label.SPAM and contradicts(label, log_odds) else Trust.FULL
+    doubted = label == Label.SPAM and log_odds is not None and log_odds < DOUBTED_UNDER
+    return Trust.COPIES if doubted else Trust.FULL

@@ -18,8 +18,9 @@ ANSWERED = "\\answered"
 SETTLING_DAYS = 3
 
 # Junk that we tagged is learned from this score on, and Junk that something else put there from the second.
-OWN_JUNK_FROM, OTHER_JUNK_FROM = 3.0, -1.0
+OWN_JUNK_FROM, OTHER_JUNK_FROM = 2.2, -1.0
 # Mail outside Junk is learned under these scores. Some spam is opened and left in the inbox.
+# Without the unread mail, a site whose users do nothing would learn only spam, and tag more and more ham.
 UNREAD_UNDER, READ_UNDER, FILED_UNDER = -3.0, 0.0, 2.2
 
 

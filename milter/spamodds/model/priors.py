@@ -1,4 +1,8 @@
-"""What is expected of a message before it is read: the share of spam, and caution for a new recipient."""
+"""What is expected of a message before it is read, from what is learned of its recipient's mail.
+
+Three terms shift its log-odds: the share of spam, caution for a new recipient, and the balance of the
+mistakes that the recipient has corrected. bench/twin.py compares other constants than these.
+"""
 
 from collections.abc import Iterable, Mapping
 from math import log
@@ -8,10 +12,17 @@ from typing import NamedTuple
 SITE_WEIGHT = 20
 # A recipient's share starts at the site's, with the weight of this many messages.
 RECIPIENT_WEIGHT = 50
+# Spam that was missed and not reported is never learned, so the log-odds of spam are this much higher.
+UNLEARNED_SPAM = 0.3
 # Mailboxes show the traffic only roughly, as users delete mail and refused spam never arrives.
-LOWEST_PRIOR, HIGHEST_PRIOR = -1.5, 1.5
+LOWEST_PRIOR, HIGHEST_PRIOR = -1.2, 1.8
 # This comes off the score for a recipient with no learned ham, and half of it at HAM_TO_HALVE messages.
-CAUTION, HAM_TO_HALVE = 2.0, 100
+CAUTION, HAM_TO_HALVE = 2.5, 80
+# Where the threshold suits a user, they report about this many missed spam for each ham that they rescue.
+REPORTS_PER_RESCUE = 25
+LOWEST_BALANCE, HIGHEST_BALANCE = -1.5, 0.5
+# The terms reach their full size once the site has learned this much ham from its users' folders.
+ENOUGH_HAM = 100
 
 
 class UserMail(NamedTuple):
@@ -24,7 +35,7 @@ class UserMail(NamedTuple):
 
 
 class Shift(NamedTuple):
-    """Two terms that are added to the log-odds."""
+    """What is added to the log-odds for the site, and what more for the recipient."""
 
     prior: float = 0.0
     recipient: float = 0.0
@@ -36,26 +47,37 @@ class Priors:
     def __init__(self, users: Mapping[str, UserMail], *, estimate_share: bool = True) -> None:
         self._users, self._estimate_share = users, estimate_share
         site = UserMail(*map(sum, zip(*users.values(), strict=True)))
-        spam, ham = site.spam + site.moved_spam, site.ham + site.moved_ham
-        self._site_share = (spam + SITE_WEIGHT) / (spam + ham + 2 * SITE_WEIGHT)
+        self._site_share = _share_of_spam(site, 0.5, 2 * SITE_WEIGHT)
         # Moves alone are no sample, and where no mailbox is swept every recipient would look new.
-        self._confidence = min(1, site.ham / HAM_TO_HALVE)
-        self._site = Shift(self._prior(self._site_share))
+        self._size = min(1, site.ham / ENOUGH_HAM)
+        self._site = Shift(self._size * self._prior(self._site_share))
 
     def shift(self, recipients: Iterable[str] = ()) -> Shift:
         """For several recipients, the shift that is safest for good mail. For none, the site's."""
-        if not self._confidence:
+        if not self._size:
             return self._site
         return min(map(self._shift, recipients), key=sum, default=self._site)
 
     def _shift(self, recipient: str) -> Shift:
-        mail = self._users.get(recipient) or UserMail()
-        spam, ham = mail.spam + mail.moved_spam, mail.ham + mail.moved_ham
-        share = (spam + RECIPIENT_WEIGHT * self._site_share) / (spam + ham + RECIPIENT_WEIGHT)
-        caution = self._confidence * CAUTION / (1 + ham / HAM_TO_HALVE)
-        return Shift(self._site.prior, self._prior(share) - self._site.prior - caution)
+        mail = self._mail_of(recipient)
+        prior = self._prior(_share_of_spam(mail, self._site_share, RECIPIENT_WEIGHT))
+        caution = CAUTION / (1 + (mail.ham + mail.moved_ham) / HAM_TO_HALVE)
+        balance = log((1 + mail.moved_spam / REPORTS_PER_RESCUE) / (1 + mail.moved_ham))
+        total = self._size * (prior - caution + min(HIGHEST_BALANCE, max(LOWEST_BALANCE, balance)))
+        return Shift(self._site.prior, total - self._site.prior)
+
+    def _mail_of(self, recipient: str) -> UserMail:
+        """A mailbox may be known by an address, by that without its +tag, or by a login."""
+        mailbox, at, domain = recipient.partition("@")
+        login = mailbox.partition("+")[0]
+        users = self._users
+        return users.get(recipient) or users.get(login + at + domain) or users.get(login) or UserMail()
 
     def _prior(self, share: float) -> float:
         if not self._estimate_share:
             return 0.0
-        return self._confidence * min(HIGHEST_PRIOR, max(LOWEST_PRIOR, log(share / (1 - share))))
+        return min(HIGHEST_PRIOR, max(LOWEST_PRIOR, log(share / (1 - share)) + UNLEARNED_SPAM))
+
+
+def _share_of_spam(mail: UserMail, start: float, weight: float) -> float:
+    return (mail.spam + mail.moved_spam + weight * start) / (sum(mail) + weight)
