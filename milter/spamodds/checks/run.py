@@ -10,6 +10,7 @@ from spamodds.checks.finding import Finding, Level
 from spamodds.checks.postfix import check_postfix
 from spamodds.checks.postfix_config import Postfix, find_tool
 from spamodds.checks.probe import RUN_AS_OWNER, check_milter
+from spamodds.checks.sweep import check_sweep
 from spamodds.daemon.process.follower import ledger_problem
 from spamodds.daemon.process.listeners import expected_address
 from spamodds.errors import SpamoddsError
@@ -53,6 +54,9 @@ def check_state(settings: Settings) -> Iterator[Finding]:
     else:
         yield from learning.check_local_ledger(status)
     yield from learning.check_decisions(settings)
+    if not status.ledger_problem:
+        with Trainer(settings) as trainer:
+            yield from check_sweep(trainer, settings.sweep)
 
 
 def check_mail_server(postfix_config: Path | None, settings: Settings, address: Address) -> Iterator[Finding]:

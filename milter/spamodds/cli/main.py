@@ -20,6 +20,7 @@ from spamodds.printable import printable
 
 COMMANDS = {
     "learn": "learn messages as spam or ham",
+    "sweep": "learn from every mailbox of a server",
     "score": "print each message's log-odds and verdict",
     "explain": "show why a message got its score",
     "tokens": "list a message's tokens",
