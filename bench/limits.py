@@ -1,26 +1,47 @@
-"""What hostile mail costs: python -m bench.limits
+"""What hostile mail costs: python -m bench.limits [WORD]
 
 Each kind is built at 10 MB and at ten times that, and scored as the milter would, in a process of its own
 that is killed past 1 GB or 30 seconds. Memory is what the reader and the tokenizer allocate at their peak.
+Time includes the converter's children, but not its start. WORD chooses the kinds with it in their names.
 """
 
 import multiprocessing
 import resource
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 
-from spamodds.mail.mime import Reader
+from spamodds.filter.views import weigh_with_views
+from spamodds.mail.documents.converter import CONVERTER
+from spamodds.mail.mime import Reader, parse
+from testkit.documents import CARRIERS, attached, deflated, pdf, signed, winmail
 from testkit.model import sample_estimator
 from testkit.tokens import TOKENIZER, html, part
 
 CHUNK_BYTES = 65_535
+LONG_PATH = "%25é" * 60
 MULTIPART = part("--b\n", "multipart/mixed; boundary=b")
 BASE64, QUOTED = (f"Content-Transfer-Encoding: {name}" for name in ("base64", "quoted-printable"))
 
 
 def numbered(line: Callable[[int], str], count: int = 300_000) -> Callable[[], bytes]:
     return lambda: "".join(map(line, range(count))).encode()
+
+
+def files(name: str, make: Callable[[], bytes]) -> tuple[bytes, Callable[[], bytes]]:
+    return MULTIPART, lambda: attached(make(), name=name) + b"--b\n"
+
+
+def bomb(unit: bytes, megabytes: int) -> Callable[[], bytes]:
+    return lambda: pdf("a", "b", deflated(unit, megabytes))
+
+
+def nested_files(levels: int = 6) -> bytes:
+    inner = MULTIPART + part("a\n--b\n", "text/plain; name=a" + "; a=b" * 800) * 100
+    for _ in range(levels):
+        inner = attached(inner, name="a.eml")
+    return inner
 
 
 # An opening, and what repeats after it.
@@ -58,6 +79,32 @@ KINDS: dict[str, tuple[bytes, bytes | Callable[[], bytes]]] = {
         html(""),
         numbered(lambda n: f"<a href='http://{'a.' * 100}{n}.com/é'>{'b.' * 90}{n}.org</a>", 9000),
     ),
+    "wrapped links": (
+        html(""),
+        numbered(
+            lambda n: f"<a href='http://{n}.com/?{f'u=http%253a//é{n}.org/{LONG_PATH}&' * 5}'>b.org</a>", 900
+        ),
+    ),
+    "attached PDFs, inflating": files("a.pdf", bomb(b" ", 1000)),
+    "attached PDFs, endless text": files("a.pdf", bomb(b"BT /F 9 Tf (a) Tj ET ", 50)),
+    "attached PDFs, no index": files("a.pdf", lambda: b"%PDF-1.4\n" + b"1 0 obj <<" * 290_000),
+    "attached pages, styles": files(
+        "a.htm", numbered(lambda n: f"<p style='color:rgb({n},1,2)'>{n}", 40_000)
+    ),
+    "attached pages, brackets": files("a.htm", lambda: b"<" * 1_900_000),
+    "attached SVG": files("a.svg", lambda: b"<text><tspan " * 8000),
+    "attached invitations": files(
+        "a.ics", lambda: b"BEGIN:VCALENDAR\n" + b"URL;a" * 9000 + b"\nURL:a" * 9000
+    ),
+    "attached texts": files("a.txt", lambda: "aб a://\u0301".encode() * 9000),
+    "attached RTF": files("a.rtf", lambda: b"{\\rtf1" + b"{\\field{\\*\\fldinst{HYPERLINK " * 9000),
+    "attached winmail.dat": files("a.dat", lambda: winmail() + winmail(text="a")[6:] * 50_000),
+    "attached S/MIME": files("a.p7m", lambda: signed(html("<b>a" * 500_000))),
+    "attached message files": files("a.eml", nested_files),
+    "attached messages": (
+        MULTIPART,
+        part(html("<i alt='&a;'>a" * 9000), "message/rfc822; name=a") + b"\n--b\n",
+    ),
     "addresses in text": (part(""), b"a://"),
     "comments": (html("<!--"), b"->"),
     "combining marks": (part("a"), "\u0301\u0323".encode()),
@@ -77,6 +124,10 @@ def chunks(opening: bytes, unit: bytes, size: int) -> Iterator[bytes]:
         size -= len(block)
 
 
+def cpu_seconds() -> float:
+    return time.process_time() + CONVERTER.cpu_seconds
+
+
 def measure(kind: str, size: int) -> tuple[float, float, float, list[str]]:
     resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
     resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
@@ -91,12 +142,15 @@ def measure(kind: str, size: int) -> tuple[float, float, float, list[str]]:
         held = tracemalloc.get_traced_memory()[1]
         message = reader.finish()
         tokenized = TOKENIZER.read(message)
-        estimator.weigh(tokenized.keys)
+        # A low score has every view weighed.
+        weigh_with_views(lambda keys: estimator.weigh(keys)._replace(log_odds=0), tokenized)
         return held, tokenized.limits
 
-    started = time.process_time()
+    for carrier in CARRIERS.values():
+        parse(carrier("a", "b"))
+    started = cpu_seconds()
     score()
-    spent = time.process_time() - started
+    spent = cpu_seconds() - started
     tracemalloc.start()
     held, limits = score()
     return spent * 1e3, held / 1e6, tracemalloc.get_traced_memory()[1] / 1e6, limits
@@ -110,7 +164,7 @@ if __name__ == "__main__":
         + "|"
     )
     with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
-        for name in KINDS:
+        for name in (kind for kind in KINDS if "".join(sys.argv[1:]) in kind):
             small, large = (pool.apply_async(measure, (name, size)).get(60) for size in (10**7, 10**8))
             cells = [
                 name,

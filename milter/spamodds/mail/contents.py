@@ -60,6 +60,10 @@ class Text:
             spare = 3 * self._tail_size
             self._tail = (self._tail + data[max(start, end - spare) : end])[-spare:]
 
+    def size(self) -> int:
+        """Of the start."""
+        return sum(map(len, self._head))
+
     def finish(self) -> tuple[bytes, bytes]:
         """The start and, after a gap, the end; the second is empty if the first is everything."""
         head = b"".join(self._head)
@@ -74,15 +78,17 @@ class Text:
 
 
 class Digest:
-    """A fingerprint of an attachment."""
+    """A fingerprint of an attachment. The contents also go to `copy`."""
 
-    def __init__(self, room: int) -> None:
-        self.room = room
+    def __init__(self, room: int, copy: Text | None) -> None:
+        self.room, self.copy = room, copy
         self._hash = xxhash.xxh3_128()
         # Blank lines use up no room, so they need a bound of their own.
         self._unread = 3 * room
 
     def write(self, data: bytes, start: int, end: int) -> None:
+        if self.copy:
+            self.copy.write(data, start, end)
         while start < end and self.room > 0 and self._unread > 0:
             stop = min(end, start + MIB)
             piece = data[start:stop].translate(None, UNSTABLE)[: self.room]

@@ -23,7 +23,8 @@ PHONE_NUMBER = r"\d(?:[ ().-]{0,2}\d){6}"
 
 def is_gtube(message: Message) -> bool:
     # One byte is far quicker to search for, and most texts lack this one.
-    return any(ord("*") in part.text and part.text.find(GTUBE) >= 0 for part in message.parts)
+    # An attached manual may well quote the string.
+    return any(ord("*") in part.text and not part.digest and GTUBE in part.text for part in message.parts)
 
 
 def is_test_message(message: Message) -> bool:

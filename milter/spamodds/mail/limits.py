@@ -24,9 +24,8 @@ MIN_TEXT_BYTES = 2 * KIB
 TAIL_BYTES = 32 * KIB
 MAX_DIGESTED_BYTES = 8 * MIB
 
-# What is read and stored of a message's attachments, all together.
+# What is scored and stored of a message's attachments. `documents.limits` has how much of them is read.
 MAX_EXCERPT_BYTES = 4 * KIB
-MAX_EXCERPTS = 4
 MAX_EXCERPT_LINKS = 8
 
 MAX_MARKUP = 40_000

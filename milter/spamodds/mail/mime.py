@@ -3,13 +3,17 @@
 
 import codecs
 import re
+from functools import partial
 from typing import Any
 
 import cython
 
 from spamodds.mail import limits
+from spamodds.mail.attachments import with_excerpts
 from spamodds.mail.contents import Digest, Text
 from spamodds.mail.delivery import as_received
+from spamodds.mail.documents.held import Held
+from spamodds.mail.documents.opener import Opener
 from spamodds.mail.headers import Header, HeaderSplitter, first
 from spamodds.mail.message import Message, Part
 from spamodds.mail.transfer import decode_transfer
@@ -61,6 +65,8 @@ class Reader:
     _depth: cython.Py_ssize_t
     _in_head: cython.bint
     _contents: Any
+    # Made for the first attachment.
+    _held: Held | None
 
     def __init__(self, in_transit: bool = False) -> None:
         self._in_transit, self._may_reparse = in_transit, True
@@ -83,6 +89,16 @@ class Reader:
                 self._drain(False)
 
     def finish(self) -> Message:
+        self._read_rest()
+        if held := self._held:
+            opener = Opener(partial(_parse_document, held), limits.MAX_ALL_TEXT_BYTES - self._text_room)
+            held.open(opener)
+            if held.overflowed or opener.overflowed:
+                self._message.note_limit("attachments")
+        return self._message
+
+    @cython.cfunc
+    def _read_rest(self) -> Message:
         self._drain(True)
         self._close_part()
         if self._splitter.overflowed:
@@ -197,7 +213,8 @@ class Reader:
                 self._parent, self._depth, self._in_head = len(parts) - 1, self._depth + 1, True
                 return
         elif not kind.startswith(SHOWN) or (len(parts) > 1 and is_marked_attached(headers)):
-            self._contents = Digest(self._digest_room)
+            self._held = self._held or Held()
+            self._contents = Digest(self._digest_room, self._held.hold(parts[-1]))
             return
         most = limits.MAX_HTML_BYTES if kind == "text/html" else limits.MAX_PLAIN_BYTES
         self._contents = Text(max(min(most, self._text_room), limits.MIN_TEXT_BYTES))
@@ -210,6 +227,8 @@ class Reader:
         part = self._parts[-1]
         if isinstance(contents, Digest):
             part.digest, self._digest_room = contents.finish(), contents.room
+            if self._held and contents.copy:
+                self._held.charge(contents.copy)
         elif contents:
             head, tail = contents.finish()
             self._text_room -= len(head) + len(tail)
@@ -231,9 +250,10 @@ class Reader:
         else:
             return
         reader: Reader = Reader(in_transit=True)
-        reader._may_reparse = False
+        reader._may_reparse, reader._held = False, self._held
         reader.feed(head + part.text)
-        inner, parts = reader.finish(), self._parts
+        inner, parts = reader._read_rest(), self._parts
+        self._held = reader._held
         offset = len(parts)
         parts += inner.parts
         for child in inner.parts:
@@ -241,6 +261,16 @@ class Reader:
         part.text = b""
         for name in inner.limits:
             self._message.note_limit(name)
+
+
+def _parse_document(held: Held, raw: bytes, opener: Opener) -> Message:
+    """A message that came as a file, read under the budgets of the one that carries it."""
+    reader: Reader = Reader()
+    reader._held = held
+    reader.feed(raw)
+    message = reader._read_rest()
+    held.open(opener)
+    return with_excerpts(message, opener)
 
 
 def _headers_resume(data: bytes, start: int, stop: int) -> bool:

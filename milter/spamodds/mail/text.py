@@ -5,6 +5,7 @@ import re
 
 from spamodds.mail.charsets import to_utf8
 from spamodds.mail.contents import with_line_feeds
+from spamodds.mail.excerpts import add_excerpt
 from spamodds.mail.headers import first
 from spamodds.mail.html.renderer import render
 from spamodds.mail.limits import MAX_MARKUP, MAX_SHOWN_BYTES, MAX_VIEW_BYTES, MAX_VIEWS
@@ -40,7 +41,7 @@ def display(message: Message, markup: int = 0) -> Rendered:
         rendered.limits.append("tags")
     if sum(map(len, rendered.shown)) > MAX_SHOWN_BYTES:
         rendered.limits.append("text")
-        rendered.shown = [_ends(text, MAX_SHOWN_BYTES // len(rendered.shown)) for text in rendered.shown]
+        rendered.shown = [ends(text, MAX_SHOWN_BYTES // len(rendered.shown)) for text in rendered.shown]
     return rendered
 
 
@@ -48,15 +49,14 @@ def body_text(message: Message) -> str:
     return b"\n".join(display(message).shown).decode(errors="replace")
 
 
-def _ends(text: bytes, most: int) -> bytes:
+def ends(text: bytes, most: int) -> bytes:
     """The start and the end, since padding in front is the usual way to hide text."""
     return text if len(text) <= most else text[: most * 7 // 8] + b" " + text[-most // 8 :]
 
 
 def _lay_out(part: Part, rendered: Rendered) -> None:
     if part.digest:
-        # A message that is nothing but an attachment has no other body.
-        (rendered.uncertain if part.parent >= 0 else rendered.shown).append(part.text)
+        add_excerpt(part, rendered)
         return
     declared = first(part.headers, "content-type")
     charset = parameter(declared, b"charset")
@@ -104,6 +104,6 @@ def _add_views(rendered: Rendered) -> None:
         texts.append(b" ".join(rendered.hidden))
     for text in texts:
         links = (rendered.uncertain_links + rendered.links)[:MAX_VIEW_LINKS]
-        view = Rendered([_ends(text, MAX_VIEW_BYTES)], links=links, tags=rendered.tags)
+        view = Rendered([ends(text, MAX_VIEW_BYTES)], links=links, tags=rendered.tags)
         view.has_picture = rendered.has_picture
         rendered.views.append(view)

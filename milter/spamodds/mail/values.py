@@ -70,6 +70,11 @@ def is_marked_attached(headers: list[Header]) -> bool:
     return first(headers, "content-disposition")[:10].lower() == b"attachment"
 
 
+def file_name(headers: list[Header]) -> bytes:
+    name = parameter(first(headers, "content-disposition"), b"filename")
+    return header_text(name or parameter(first(headers, "content-type"), b"name"))
+
+
 def _joined(sections: list[tuple[bytes, bytes]]) -> bytes:
     label = b""
     star, text = sections[0]

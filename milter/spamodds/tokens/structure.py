@@ -4,9 +4,8 @@
 import re
 
 from spamodds.field import Field
-from spamodds.mail.headers import first
 from spamodds.mail.message import Part
-from spamodds.mail.values import header_text, mailbox, parameter
+from spamodds.mail.values import file_name, mailbox
 from spamodds.tokens.bag import Bag
 from spamodds.tokens.domains import domain_of, names_another_domain
 from spamodds.tokens.fold import fold
@@ -32,8 +31,7 @@ def add_sender(bag: Bag, name: bytes, address: bytes, reply_to: bytes, disguises
 def add_attachments(bag: Bag, parts: list[Part], disguises: set[str]) -> None:
     for part in [part for part in parts if part.digest][:MAX_ATTACHMENTS_READ]:
         bag.token(Field.STRUCTURE, b"attachment:" + part.content_type.encode())
-        name = parameter(first(part.headers, "content-disposition"), b"filename")
-        name = header_text(name or parameter(first(part.headers, "content-type"), b"name"))
+        name = file_name(part.headers)
         if "\u202e".encode() in name:
             disguises.add("reversed-name")
         name = fold(name[-256:], disguises)
