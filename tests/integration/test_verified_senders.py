@@ -10,8 +10,8 @@ from testkit.senders import TRUSTING, received, results
 from testkit.sites import Site, behind_postfix, maildirs, marked
 from testkit.verifiers import Verifiers, smtpd_milters
 
-PARTNER = "partner.example"
-SETTINGS = {**TRUSTING, "policy": {"allow": [{"from": PARTNER}]}}
+PARTNER, WITHOUT_DMARC = "partner.example", "small.example"
+SETTINGS = {**TRUSTING, "policy": {"allow": [{"from": PARTNER}, {"from": WITHOUT_DMARC}]}}
 PITCH = b"From: Jo <jo@partner.example>\nSubject: an offer\n\n" + SPAM[1].partition(b"\n\n")[2]
 CLAIM = f"dkim=pass header.d={PARTNER}; dmarc=pass header.from={PARTNER}"
 FORGERIES = [
@@ -83,16 +83,13 @@ def test_forged_results_never_count(site, route):
 
 
 def test_text_that_the_verifiers_copy_is_never_read_as_a_result(site):
-    unknown = PITCH.replace(b"@partner.", b"@sub.partner.")
-    site.spamodds.reload({**TRUSTING, "policy": {"allow": [{"from": f"sub.{PARTNER}"}]}})
-    try:
-        sender = f'"a@x; dkim=pass header.d={PARTNER} x=\\""@other.example'
-        assert status(deliver(site, unknown, sender=sender)).startswith("Yes,")
-        identity = f"=3B=20dkim=3Dpass=20header.d=3D{PARTNER}=20x=3D@other.example"
-        signed = site.mta.verifiers.sign(unknown, "other.example", f"i={identity}; ")
-        assert status(deliver(site, signed, "OpenDKIM alone")).startswith("Yes,")
-    finally:
-        site.spamodds.reload(SETTINGS)
+    message = PITCH.replace(PARTNER.encode(), WITHOUT_DMARC.encode())
+    sender = f'"a@x; dkim=pass header.d={WITHOUT_DMARC} x=\\""@other.example'
+    identity = f"=3B=20dkim=3Dpass=20header.d=3D{WITHOUT_DMARC}=20x=3D@other.example"
+    signed = site.mta.verifiers.sign(message, "other.example", f"i={identity}; ")
+    for delivered in (deliver(site, message, sender=sender), deliver(site, signed)):
+        print(delivered.decode()[:1100])
+        assert status(delivered).startswith("Yes,")
 
 
 def test_the_delivered_copy_scores_as_on_the_wire_whoever_sent_it(site, tmp_path):
@@ -112,3 +109,12 @@ def test_the_delivered_copy_scores_as_on_the_wire_whoever_sent_it(site, tmp_path
     lines = site.spamodds.run("score", *sorted(tmp_path.iterdir())).splitlines()
     assert [float(line.split("\t")[0]) for line in lines] == pytest.approx(stamped, abs=0.011)
     assert "Error" not in site.spamodds.log()
+
+
+def test_check_finds_the_verifiers_and_prints_the_setting(site):
+    usual = site.spamodds.settings
+    assert "senders: verified by OpenDKIM and OpenDMARC" in site.spamodds.run("check", check=False)
+    site.spamodds.configure({"milter": usual["milter"]})
+    report = site.spamodds.run("check", check=False)
+    site.spamodds.configure(usual)
+    assert f"`tokens: {{trusted_authserv_ids: [{NAME}]}}`" in report

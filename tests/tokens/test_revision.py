@@ -20,7 +20,7 @@ RARE = [
 # Add a line for a new revision. Never change the line of a released one.
 DIGESTS = {
     3: "9f0399f527da8bdc",
-    4: "2c1e2274a7ee9317",
+    4: "907226ba48391ea8",
 }
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from spamodds.checks import learning, sendmail
 from spamodds.checks.bursts import check_bursts
 from spamodds.checks.finding import Finding, Level
-from spamodds.checks.postfix import check_postfix
+from spamodds.checks.postfix import check_postfix, postfix_milter_chain
 from spamodds.checks.postfix_config import Postfix, find_tool
 from spamodds.checks.probe import RUN_AS_OWNER, check_milter
 from spamodds.checks.sweep import check_sweep
+from spamodds.checks.verifiers import check_verifiers
 from spamodds.daemon.process.follower import ledger_problem
 from spamodds.daemon.process.listeners import expected_address
 from spamodds.errors import SpamoddsError
@@ -72,5 +73,7 @@ def check_mail_server(postfix_config: Path | None, settings: Settings, address: 
             return
         if is_required or os.path.lexists(postfix.queue / "pid/master.pid"):
             yield from check_postfix(postfix, address)
+            yield from check_verifiers(postfix_milter_chain(postfix, address), settings)
     elif is_required and sendmail.CONFIG.exists():
         yield from sendmail.check_sendmail(sendmail.CONFIG, address)
+        yield from check_verifiers(sendmail.sendmail_milter_chain(sendmail.CONFIG, address), settings)

@@ -34,7 +34,10 @@ MIN_STRICT_WORDS = cython.declare(cython.int, 4)
 
 
 def add_fingerprints(bag: Bag, sender: bytes, details: list[bytes]) -> None:
-    """Call this last. A strict copy has the same `details`, such as the hosts of its links."""
+    """Call this last. A strict copy has the same `details`, such as the hosts of its links.
+
+    What follows the @ in `sender` must agree even for a loose copy.
+    """
     held: bytes = bag.keys()
     keys = cython.cast(cython.p_ulonglong, cython.cast(cython.p_char, held))
     winners = cython.declare("unsigned long long[36]", [0] * 36)

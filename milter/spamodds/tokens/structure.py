@@ -14,11 +14,13 @@ EXTENSIONS = re.compile(rb"(?:\.([a-z][a-z0-9]{1,3}) ?)?\.([a-z0-9]{1,8})[ .]*$"
 MAX_ATTACHMENTS_READ = 50
 
 
-def add_sender(bag: Bag, name: bytes, address: bytes, reply_to: bytes, disguises: set[str]) -> None:
+def add_sender(
+    bag: Bag, name: bytes, address: bytes, standing: bytes, reply_to: bytes, disguises: set[str]
+) -> None:
     host = address.partition(b"@")[2][-253:]
     if not host:
         return
-    bag.token(Field.HEADER, b"from:" + address)
+    bag.token(Field.HEADER, standing + b"from:" + address)
     if (ord(".") in name or not name.isascii()) and names_another_domain(
         fold(name, disguises).replace(b"@", b" "), host
     ):

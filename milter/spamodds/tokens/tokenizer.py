@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from spamodds.field import FIELD_MASK, FIELD_NAMES, Field
+from spamodds.mail.arrival import arrival_of
 from spamodds.mail.attachments import with_excerpts
 from spamodds.mail.headers import first
 from spamodds.mail.limits import KIB, MAX_WORDS
@@ -15,7 +16,9 @@ from spamodds.mail.rendered import Rendered
 from spamodds.mail.text import display
 from spamodds.mail.values import header_text, mailbox
 from spamodds.settings.scoring import TokenSettings
+from spamodds.tokens.author import Author, author_of, verification_version
 from spamodds.tokens.bag import Bag
+from spamodds.tokens.client import add_client
 from spamodds.tokens.disguises import in_reading_order
 from spamodds.tokens.fingerprints import add_fingerprints
 from spamodds.tokens.fold import fold_prose
@@ -35,6 +38,7 @@ MAX_SHAPES = 100
 MAX_UNSEEN_WORDS = 400
 MAX_UNSEEN_BYTES = 4 * KIB
 FEW_WORDS_BYTES = 64
+UNVERIFIED = Author()
 
 # What other filters write into the subject.
 VERDICT_IN_SUBJECT = re.compile(
@@ -69,9 +73,8 @@ class Tokenizer:
     """Never changes a message, and may be shared by threads."""
 
     def __init__(self, settings: TokenSettings) -> None:
-        hosts = sorted({host.lower() for host in settings.trusted_authserv_ids})
-        self._trusted = frozenset(host.encode() for host in hosts)
-        self.version = " ".join([str(REVISION), *table_versions(), *hosts])
+        self._settings = settings
+        self.version = " ".join([str(REVISION), *table_versions(), *verification_version(settings)])
 
     def read(self, message: Message) -> Tokenized:
         return self._fill(Bag(), message)
@@ -104,9 +107,13 @@ class Tokenizer:
         if len(message.parts) > 1 or message.parts[0].digest:
             add_attachments(bag, message.parts, disguises)
         name, address = mailbox(first(headers, "from"))
-        add_headers(bag, headers, self._trusted, disguises)
+        author = author_of(message, self._settings) if self._settings.trusted_authserv_ids else UNVERIFIED
+        if client := arrival_of(message).client:
+            add_client(bag, client)
+        add_headers(bag, headers, author, disguises)
         reply_to = first(headers, "reply-to")
-        add_sender(bag, name, address, reply_to, disguises)
+        standing = author.standing
+        add_sender(bag, name, address, standing, reply_to, disguises)
         links_start, wrapped = bag.size(), wrapped_links(rendered.links)
         hosts = add_links(bag, Field.LINK, rendered.links, wrapped, disguises)
         links_end = bag.size()
@@ -122,7 +129,7 @@ class Tokenizer:
         for limit in limits:
             bag.token(Field.STRUCTURE, b"limit:" + limit.encode())
         attached, copy_start = [part.digest for part in message.parts if part.digest], bag.size()
-        add_fingerprints(bag, address, [reply_to, *sorted(hosts), *attached])
+        add_fingerprints(bag, address + standing, [reply_to, *sorted(hosts), *attached])
         keys = bag.keys()
         tokenized = Tokenized(keys, [*limits, "tokens"] if bag.is_full() else limits, [], [])
         if wrapped:
