@@ -197,6 +197,7 @@ SHOWING = [
     "<style>p{display:block}</style><p hidden>pitch",
     "<style>p{display:none}</style><p style=display:block>pitch",
     "<!-- <style>p{display:none}</style> --><p>pitch",
+    "<style media=print>p{display:none}</style><p>pitch",
     "<noframes><style></noframes><p>pitch",
     "<title><!--</title>pitch",
     "<script></scripts><!--</script>pitch",

@@ -67,6 +67,28 @@ def test_a_preheader_and_a_button_for_outlook_cost_a_newsletter_nothing():
     assert words(html(extras + FILLER)) == words(html(FILLER))
 
 
+def two_layouts(desktop, phone, hides_desktop="(max-width:600px)"):
+    return html(
+        f"<style>@media (max-width:600px){{.phone{{display:block!important;max-height:none!important}}}}"
+        f"@media {hides_desktop}{{.desktop{{display:none}}}}</style><div class=desktop>{desktop}</div>"
+        "<!--[if !mso]><!--><div class=phone style='display:none;max-height:0;overflow:hidden;mso-hide:all'>"
+        f"{phone}</div><!--<![endif]-->"
+    )
+
+
+def test_a_newsletter_with_a_layout_for_phones_scores_as_without_it():
+    text = f"{FILLER} <a href=https://example.org/>more</a>"
+    assert words(two_layouts(text, text)) == words(html(text))
+    assert score(sample_estimator(), two_layouts(text, text)) == pytest.approx(
+        score(sample_estimator(), html(f"<div>{text}</div>")), abs=0.3
+    )
+
+
+def test_only_the_words_that_every_layout_shows_count_as_shown():
+    assert words(two_layouts("both both filler " * 20, "both both other " * 20)) == ["both"]
+    assert not words(two_layouts(FILLER, FILLER, hides_desktop="(min-width:1px)"))
+
+
 def test_salt_that_a_class_hides_does_not_break_words():
     salted = "<style>.z{display:none}</style>ch<i class=z>qz</i>eap<i class=z> </i>er pills"
     assert words(html(salted)) == ["cheaper", "pills"]

@@ -2,7 +2,8 @@
 
 `tree` parses a document into an array of nodes. `sheet` finds the style rules that match an element, and
 `declarations` reduces CSS to the few facts that decide whether text can be seen. `visibility` runs the
-cascade, and `renderer` sorts each piece of text into shown, uncertain or hidden.
+cascade, and `sorter` sorts each piece of text into shown, uncertain or hidden.
+`renderer.render` is the interface, and reconciles a desktop layout with one for phones.
 
 There is no layout, and no one client is imitated. Each fact is tracked twice: whether it *may* hold in some
 client, and whether it *must* hold in all. A *conditional* declaration, such as one under `@media`, can add to

@@ -9,6 +9,7 @@ from spamodds.mail.html.tree cimport Tree
 cdef class StyleSheet:
     cdef Block matches[128]
     cdef list generated
+    cdef list switches
 
     cdef int add(self, Py_ssize_t at, Py_ssize_t end, int when) except -1
     cdef int condition(self, Py_ssize_t start, Py_ssize_t end) except -1
@@ -27,6 +28,9 @@ cdef class StyleSheet:
     cdef unsigned long long _in_document[256]
     cdef long long _ranks[128]
     cdef int _match_count
+    cdef unsigned long long _assumed
+    cdef bint _holds
+    cdef unsigned long long _query
     cdef int _when
     cdef int _specificity
     cdef bint _is_invalid
@@ -40,5 +44,6 @@ cdef class StyleSheet:
     cdef Py_ssize_t _read_pseudo(self, Py_ssize_t at, Py_ssize_t end) except -1
     cdef Test *_add_test(self, int kind) noexcept
     cdef int _try_bucket(self, int bucket, int node) except -1
+    cdef int _read_block(self, Rule *rule) except -1
     cdef int _matches(self, int first, int at, int node) except -1
     cdef int _passes(self, Test *test, int node) except -1

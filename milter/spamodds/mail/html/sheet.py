@@ -102,10 +102,16 @@ class StyleSheet:
         _specificity: int
         _is_invalid: bool
 
-    def __init__(self, tree: Tree, declarations: Declarations) -> None:
+    def __init__(
+        self, tree: Tree, declarations: Declarations, query: cython.ulonglong, holds: cython.bint
+    ) -> None:
+        """The media query with this hash is assumed to hold, or not to."""
+        self._assumed, self._holds, self._query = query, holds, 0
         self._tree, self._source, self._declarations = tree, tree.source, declarations
         # The text that rules put on the page.
         self.generated: list[bytes] = []
+        # The hashes of the media queries under which a matching rule hides an element.
+        self.switches: list[int] = []
 
     def __dealloc__(self) -> None:
         free(self._rules)
@@ -118,7 +124,7 @@ class StyleSheet:
         source = self._source
         if _contains(source, start, end, b"not") or find(source, ord(","), start, end) < end:
             return c.SOMETIMES
-        if _contains(source, start, end, b" print"):
+        if _contains(source, start, end, b"print"):
             return c.SOMETIMES if _contains(source, start, end, b"/*") else c.NEVER
         return c.IN_DARK_MODE if _contains(source, start, end, b"dark") else c.SOMETIMES
 
@@ -129,7 +135,7 @@ class StyleSheet:
         depth: cython.int = 0
         while (at := _after_space(source, at, end)) < end and self._declarations.steps >= 0:
             if source[at] == ord("}") and depth:
-                depth -= 1
+                depth, self._query = depth - 1, 0
                 at, when = at + 1, outer[min(depth, MAX_NESTING - 1)]
                 continue
             is_at_rule: cython.bint = source[at] == ord("@")
@@ -147,7 +153,12 @@ class StyleSheet:
             ):
                 outer[min(depth, MAX_NESTING - 1)] = when
                 depth += 1
-                at, when = brace + 1, max(when, self.condition(name_end, brace))
+                self._query = name_hash(source, at, brace) if when == c.ALWAYS else 0
+                if self._query and self._query == self._assumed:
+                    when = c.ALWAYS if self._holds else c.NEVER
+                else:
+                    when = max(when, self.condition(name_end, brace))
+                at = brace + 1
                 continue
             close = _block_end(source, brace + 1, end)
             if not is_at_rule and when != c.NEVER:
@@ -244,7 +255,7 @@ class StyleSheet:
                     brace + 1,
                     close,
                 )
-                rule.block.start, rule.tried = -1, -1
+                rule.block.start, rule.tried, rule.query = -1, -1, self._query
                 rule.next, self._buckets[bucket] = self._buckets[bucket], self._rule_count
             at = comma + 1
         for number in range(first + 1, self._rule_count + 1 if self._is_invalid else 0):
@@ -363,7 +374,7 @@ class StyleSheet:
             self._declarations.steps -= STEPS_PER_TEST
             rule.tried = node
             if when != c.NEVER and rule.block.start < 0:
-                rule.block = self._declarations.read(self._source, rule.start, rule.end, False)
+                self._read_block(rule)
             if when != c.NEVER and rule.block.start < rule.block.end:
                 if self._match_count == MAX_MATCHES:
                     self._declarations.steps = -1
@@ -380,6 +391,13 @@ class StyleSheet:
                 self._match_count += 1
                 self._declarations.steps -= self._match_count - at + 4 * (rule.block.end - rule.block.start)
             number = rule.next
+        return 0
+
+    def _read_block(self, rule: cython.pointer[Rule]) -> cython.int:
+        rule.block = self._declarations.read(self._source, rule.start, rule.end, False)
+        for at in range(rule.block.start, rule.block.end):
+            if rule.query and self._declarations.items[at].may & c.NO_DISPLAY:
+                self.switches.append(rule.query)
         return 0
 
     def _matches(self, first: cython.int, at: cython.int, node: cython.int) -> cython.int:

@@ -61,15 +61,16 @@ cdef enum:
     DOUBTFUL = 1 << 13
     ANIMATED = 1 << 14
     HAS_PICTURE = 1 << 15
+    NOT_IN_OUTLOOK = 1 << 16
     # Children inherit these.
-    INVISIBLE = 1 << 16
-    RIGHT_TO_LEFT = 1 << 17
-    OVERRIDES_DIRECTION = 1 << 18
+    INVISIBLE = 1 << 17
+    RIGHT_TO_LEFT = 1 << 18
+    OVERRIDES_DIRECTION = 1 << 19
     # A picture or a shadow is behind the text.
-    BACKDROP = 1 << 19
+    BACKDROP = 1 << 20
     # No child can undo the first. A positioned child can undo the second.
-    REMOVED = 1 << 20
-    DISPLACED = 1 << 21
+    REMOVED = 1 << 21
+    DISPLACED = 1 << 22
 
 # A colour is 0xAARRGGBB, or one of these.
 cdef enum:
@@ -150,6 +151,8 @@ cdef struct Rule:
     int last_test
     int specificity
     int when
+    # A hash of its media query, if that is its only condition.
+    unsigned long long query
     # The text of its declarations, and where they are once they have been read.
     int start
     int end

@@ -15,6 +15,7 @@ cdef class Tree:
     cdef int capacity
     cdef int attribute_count
     cdef Py_ssize_t room
+    cdef bint may_be_outlook
     cdef bint has_unread_styles
 
     cdef Attribute *attribute(self, int node, int which) noexcept

@@ -82,8 +82,8 @@ class Tree:
         attribute_count: int
         has_unread_styles: bool
 
-    def __init__(self, source: bytes, room: cython.Py_ssize_t) -> None:
-        self.source, self.room = source, room
+    def __init__(self, source: bytes, room: cython.Py_ssize_t, may_be_outlook: cython.bint) -> None:
+        self.source, self.room, self.may_be_outlook = source, room, may_be_outlook
         self.capacity = min(len(source), 3 * max(0, room)) + 4 * NODES_PER_TAG
         self.nodes = cython.cast(cython.pointer[Node], malloc(self.capacity * cython.sizeof(Node)))
         # Each takes at least three bytes of the source.
@@ -189,7 +189,7 @@ class _Parser:
             return self._open(at, end)
         if self._stands_at(start, end, b"<!--"):
             return self._comment(start, end)
-        if not self.in_comment and self._stands_at(start, end, b"<!["):
+        if self.tree.may_be_outlook and not self.in_comment and self._stands_at(start, end, b"<!["):
             self.in_condition = self._stands_at(start, end, b"<![if")
             self.conditions += 1
         return self._after(ord(">"), start, end)
@@ -217,7 +217,7 @@ class _Parser:
             dash: cython.Py_ssize_t = at - 2 - (source[at - 2] == ord("!"))
             if source[dash] == ord("-") and source[dash - 1] == ord("-"):
                 break
-        if self.in_comment:
+        if self.in_comment or not self.tree.may_be_outlook:
             return at
         self.conditions += 1
         ends_condition = at - start >= 16 and self._stands_at(at - 12, at, b"<![endif]-->")

@@ -58,10 +58,12 @@ class Visibility:
         styles: cython.pointer[Style]
         _page: Style
 
-    def __init__(self, tree: Tree, steps: cython.Py_ssize_t) -> None:
+    def __init__(
+        self, tree: Tree, steps: cython.Py_ssize_t, query: cython.ulonglong, holds: cython.bint
+    ) -> None:
         self._tree = tree
         self.declarations = Declarations(tree.source, steps)
-        self.sheet = StyleSheet(tree, self.declarations)
+        self.sheet = StyleSheet(tree, self.declarations, query, holds)
         self.styles = cython.cast(cython.pointer[Style], malloc(tree.count * cython.sizeof(Style)))
         if not self.styles:
             raise MemoryError
@@ -97,6 +99,8 @@ class Visibility:
             self._apply(inline, important == 1, style, parent)
         # The rules' declarations are kept, and the element's own are dropped.
         declarations.count = attributes.start
+        if style.may & c.NOT_IN_OUTLOOK and tree.may_be_outlook:
+            style.may |= c.DOUBTFUL
         if declarations.steps < 0 or tree.has_unread_styles:
             style.may |= c.DOUBTFUL | c.ANIMATED
 
