@@ -144,7 +144,7 @@ def test_a_dead_or_frozen_worker_is_replaced_and_new_mail_waits_for_it(folder, s
 def test_a_worker_that_is_stuck_on_one_message_is_replaced(folder, state):
     command = patched(
         "import time\nfrom spamodds.filter.scorer import Scorer\nscore = Scorer.score\n"
-        "Scorer.score = lambda self, mail: time.sleep(99) if mail.header('x-hang') else score(self, mail)"
+        "Scorer.score = lambda me, mail, _: time.sleep(99) if mail.header('x-hang') else score(me, mail)"
     )
     with Daemon(folder, state, "milter: {hung_seconds: 1}", command=command) as daemon:
         with pytest.raises(ConnectionError):
@@ -156,7 +156,7 @@ def test_a_worker_is_not_killed_for_the_time_that_messages_wait_for_each_other(f
     command = patched(
         "import threading, time\nfrom spamodds.filter.scorer import Scorer\n"
         "score, cpu = Scorer.score, threading.Lock()\n"
-        "def slow(self, mail):\n    with cpu:\n        time.sleep(0.04)\n    return score(self, mail)\n"
+        "def slow(self, mail, _):\n    with cpu:\n        time.sleep(0.04)\n    return score(self, mail)\n"
         "Scorer.score = slow"
     )
     with (

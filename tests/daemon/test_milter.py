@@ -21,7 +21,7 @@ REMOVED = [
 ]
 BROKEN_SCORING = patched(
     "from spamodds.filter.scorer import Scorer\n"
-    "Scorer.score = lambda self, message: {}[message.header('subject')]"
+    "Scorer.score = lambda self, message, _: {}[message.header('subject')]"
 )
 
 

@@ -59,7 +59,9 @@ def test_a_dry_run_shows_the_plan_and_creates_nothing(server):
     server.put(ANN, "mine", "Sent")
     said = server.run("sweep", server.root, "--dry-run").out
     assert said.startswith("1 mailbox: 2 to read in Junk and 2 elsewhere (left out: 1 too recent)")
-    assert all(words in said for words in (ANN, "Junk folders: Junk", "not read: Sent", "180 days"))
+    assert all(
+        words in said for words in (ANN, "Junk folders: Junk", "1 in Sent for correspondents", "180 days")
+    )
     assert not server.state.exists()
 
 

@@ -87,7 +87,9 @@ def plan_lines(plan: SweepPlan, settings: Settings, dry_run: bool) -> Iterator[s
             junk = folders_of(sample, FolderRole.JUNK)
             yield f"  {box.user:{width}}  {box.store.source}: {to_read([sample])}"
             yield f"  {'':{width}}  Junk folders: {some(junk) or 'none'}"
-            if others := [folder.name for folder, role in sample.roles.items() if not role.label]:
+            if others := [
+                f.name for f, role in sample.roles.items() if not role.label and role is not FolderRole.SENT
+            ]:
                 yield f"  {'':{width}}  not read: {some(others)}"
     if plan.excluded:
         yield f"Left out: {some(plan.excluded)}"
@@ -108,13 +110,18 @@ def to_read(samples: list[Sample]) -> str:
     left_out = sum((sample.left_out for sample in samples), Counter[str]())
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
     text = f"{labels[Label.SPAM]:,} to read in Junk and {labels[Label.HAM]:,} elsewhere"
-    return f"{text} (left out: {reasons})" if reasons else text
+    text += f" (left out: {reasons})" if reasons else ""
+    if sent := sum(len(sample.sent) for sample in samples):
+        text += f"; {sent:,} in Sent for correspondents"
+    return text
 
 
 def result_lines(swept: SweepTotals, totals: Totals) -> Iterator[str]:
     if swept.read:
         evidence = [f"{count:,} {strength}" for strength, count in swept.by_strength.most_common()]
         yield f"{counted(swept.read)} read: {', '.join([*evidence, f'{swept.undecided:,} undecided'])}"
+    if swept.sent:
+        yield f"Correspondents noted from {counted(swept.sent)} in Sent"
     if swept.expired:
         yield f"{counted(swept.expired)} from earlier sweeps expired or erased"
     yield from totals.lines()
@@ -138,7 +145,7 @@ def as_json(sweep: Sweep, totals: Totals, dry_run: bool) -> dict[str, Any]:
         "dry_run": dry_run,
         "mailboxes": [*map(mailbox_json, plan.mailboxes, plan.samples)],
         **{name: getattr(plan, name) for name in ("excluded", "gone", "missing")},
-        **{name: getattr(swept, name) for name in ("read", "undecided", "by_strength", "expired")},
+        **{name: getattr(swept, name) for name in ("read", "undecided", "by_strength", "sent", "expired")},
         **{name: value for name, value in asdict(totals).items() if name not in ("mailbox", "unchanged")},
         "contradictions": [one._asdict() for one in swept.contradictions.found()],
         "problems": [

@@ -1,13 +1,16 @@
 """Read the picked messages, and decide what each one teaches."""
 
+import time
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from spamodds.filter.learning import Prepared, claim_of
 from spamodds.filter.sweep.sample import Pick, Sample
+from spamodds.filter.sweep.sent import SentCopy, read_sent
 from spamodds.filter.sweep_rule import lesson_for
 from spamodds.label import Label
+from spamodds.mail.message import Message
 from spamodds.model.estimator import Estimator
 from spamodds.policy.decision import Rule
 from spamodds.sources.account.roles import FolderRole
@@ -17,7 +20,7 @@ from spamodds.sources.item import Entry, Problem
 from spamodds.sources.server.mailbox import Mailbox
 from spamodds.tokens.tokenizer import Tokenizer
 
-MODEL_RULES = {f"rule={Rule.THRESHOLD}"}
+MODEL_RULES = {f"rule={Rule.THRESHOLD}", f"rule={Rule.ANSWER}"}
 
 
 class Judged(NamedTuple):
@@ -35,9 +38,23 @@ class Judge(NamedTuple):
     def judge_all(self, picks: list[Pick]) -> list[Judged | Problem]:
         return [self._judge(pick, entry) for pick, entry in zip(picks, self._read(picks), strict=True)]
 
+    def read_all_sent(self, spam_score: float, picks: list[Pick]) -> list[SentCopy | Problem]:
+        def read(pick: Pick, message: Message) -> SentCopy:
+            copy = read_sent(
+                message, self.mailboxes[pick.mailbox].user, min(pick.message.arrived, time.time())
+            )
+            is_spam = (
+                self.estimator.trained and self.estimator.log_odds(self.tokenizer.keys(message)) >= spam_score
+            )
+            return copy._replace(links=[]) if is_spam else copy
+
+        entries = zip(picks, self._read(picks), strict=True)
+        return [
+            entry if isinstance(entry, Problem) else read(pick, entry.message()) for pick, entry in entries
+        ]
+
     def _read(self, picks: list[Pick]) -> Iterator[Entry]:
         for (number, folder, role), some in groupby(picks, lambda one: (one.mailbox, one.folder, one.role)):
-            assert role.label
             for _, entry in self.mailboxes[number].store.read(
                 folder, [one.message for one in some], role.label
             ):

@@ -6,6 +6,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 
 from msgspec import Struct, field
 
@@ -16,6 +17,7 @@ from spamodds.filter.learning import Prepared, Result
 from spamodds.filter.sweep.judge import Judge, Judged, needs_model, reading_order
 from spamodds.filter.sweep.memory import SeenMailbox, load_memory, missing_mailboxes, save_memory
 from spamodds.filter.sweep.sample import Pick, Sample, Sampler, share_of, top_up
+from spamodds.filter.sweep.sent import SentCopy, remember_sent
 from spamodds.filter.swept import expire_swept, swept_users
 from spamodds.filter.trainer import Trainer
 from spamodds.ledger.records import Batch
@@ -48,6 +50,8 @@ class SweepTotals(Struct):
     undecided: int = 0
     by_strength: Counter[str] = field(default_factory=Counter)
     contradictions: Contradictions = field(default_factory=Contradictions)
+    # Messages in Sent that told to whom their user writes.
+    sent: int = 0
     expired: int = 0
     problems: list[Problem] = []
 
@@ -153,6 +157,7 @@ class Sweep:
             self._learn(judge, [pick for pick in picks if not needs_model(pick)], batch, committed)
             picks, judge = [*filter(needs_model, picks)], self._judge()
         self._learn(judge, picks, batch, committed)
+        self._learn_correspondents(judge, batch)
         self.totals.problems = [self._summary(*pair) for pair in self._unread.items()]
         self.totals.expired = expire_swept(self._trainer, gone_users=self.plan.gone)
         self._remember(self._basis() if judge.estimator.trained else "")
@@ -177,6 +182,20 @@ class Sweep:
         picks.sort(key=reading_order)
         if picks:
             self._trainer.learn_prepared(lessons(), batch, committed)
+
+    def _learn_correspondents(self, judge: Judge, batch: Batch) -> None:
+        def copies() -> Iterator[SentCopy]:
+            read = partial(judge.read_all_sent, self._settings.outgoing.spam_score)
+            for pick, copy in zip(
+                picks, map_batches(read, picks, size=lambda one: one.message.size), strict=True
+            ):
+                if isinstance(copy, Problem):
+                    self._unread[pick.mailbox].append((pick, copy))
+                else:
+                    yield copy
+
+        if picks := sorted((pick for sample in self.plan.samples for pick in sample.sent), key=reading_order):
+            self.totals.sent = remember_sent(self._trainer, batch, copies())
 
     def _summary(self, number: int, unread: list[tuple[Pick, Problem]]) -> Problem:
         """One line for a mailbox. A stray file that is not mail must not make every night's run fail."""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
+from heapq import nlargest
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from msgspec import Struct, field
 from xxhash import xxh3_64_intdigest
 
 from spamodds.clock import DAY
+from spamodds.filter.correspondents.links import CORRESPONDENT_SECONDS
 from spamodds.filter.sweep_rule import ANSWERED, SETTLING_DAYS
 from spamodds.label import Label
 from spamodds.settings.sweep import SweepSettings
@@ -41,6 +43,8 @@ class Sample(Struct):
     picks: list[Pick] = []
     # The newest of each label that did not fit into the share, for a model that has too few to start.
     spare: list[Pick] = []
+    # From Sent, for the user's correspondents.
+    sent: list[Pick] = []
     # Of all settled messages, the picked ones too.
     marks: bytes = b""
     # Whether it still holds a message that the last sweep saw.
@@ -60,27 +64,34 @@ class Sampler(NamedTuple):
     def sample(self, number: int, store: MailStore, known: bytes, *, skip_known: bool) -> Sample:
         """The newest over all folders, which keeps the mailbox's own share of spam."""
         sample, earlier = Sample(roles=self._roles(store)), set(array("Q", known))
-        marks, new = array("Q"), []
+        marks, new, sent = array("Q"), [], []
         for folder, role in sample.roles.items():
-            messages = store.messages(folder) if role.label else []
+            messages = store.messages(folder) if role.label or role is FolderRole.SENT else []
             if isinstance(messages, Problem):
                 sample.problems.append(messages)
+                continue
+            if role is FolderRole.SENT:
+                sent += [Pick(number, folder, role, *pair) for pair in self._recent(folder, messages)]
                 continue
             sample.has_junk |= role is FolderRole.JUNK and bool(messages)
             for message, mark in self._settled(folder, messages, sample.left_out):
                 marks.append(mark)
                 if not (skip_known and mark in earlier):
                     new.append(Pick(number, folder, role, message, mark))
+        seen_before = len(marks) - len(new)
+        # Sent mail that does not fit is left without a mark, for the next sweep.
+        done = earlier if skip_known else set()
+        sample.sent = nlargest(self.share, (one for one in sent if one.mark not in done), key=recency)
+        marks.extend(pick.mark for pick in (*sample.sent, *(one for one in sent if one.mark in done)))
         sample.is_intact = not earlier.isdisjoint(marks)
         # What an unreadable folder, or an empty mount point, hides will be back.
         hidden = earlier.difference(marks) if skip_known and (sample.problems or not marks) else ()
         sample.marks = (marks + array("Q", hidden)).tobytes()
-        # Equal times are ordered by the mark, so that no folder is favoured.
-        new.sort(key=lambda pick: (pick.message.arrived, pick.mark), reverse=True)
+        new.sort(key=recency, reverse=True)
         sample.picks, rest = new[: self.share], new[self.share :]
         for label in Label if self.spare else ():
             sample.spare += [pick for pick in rest if pick.role.label is label][: self.spare]
-        sample.left_out += {SEEN_BEFORE: len(marks) - len(new), BEYOND_SHARE: len(rest)}
+        sample.left_out += {SEEN_BEFORE: seen_before, BEYOND_SHARE: len(rest)}
         return sample
 
     def _roles(self, store: MailStore) -> dict[Folder, FolderRole]:
@@ -88,6 +99,13 @@ class Sampler(NamedTuple):
             folder: FolderRole.SKIPPED if is_excluded(folder, self.settings.exclude_folders) else role
             for folder, role in folder_roles(store, {}).items()
         }
+
+    def _recent(self, folder: Folder, messages: list[ListedMessage]) -> Iterator[tuple[ListedMessage, int]]:
+        """Sent mail has nothing to wait for."""
+        oldest = self.now - min(CORRESPONDENT_SECONDS, self.settings.max_age_days * DAY)
+        for message in messages:
+            if message.arrived >= oldest and DRAFT not in message.flags:
+                yield message, xxh3_64_intdigest(ascii((folder.path, message.key)).encode())
 
     def _settled(
         self, folder: Folder, messages: list[ListedMessage], left_out: Counter[str]
@@ -105,6 +123,11 @@ class Sampler(NamedTuple):
             else:
                 key = message.key.encode(errors="surrogatepass")
                 yield message, xxh3_64_intdigest(key, seed(message.flags))
+
+
+def recency(pick: Pick) -> tuple[float, int]:
+    """Equal times are ordered by the mark, so that no folder is favoured."""
+    return pick.message.arrived, pick.mark
 
 
 def share_of(mailboxes: int, settings: SweepSettings) -> int:
