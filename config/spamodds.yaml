@@ -133,7 +133,7 @@ sweep:
   # Folders to leave out of every mailbox, with their subfolders. `*` matches any text. For example:
   #exclude_folders: [Private, Archive/20*]
   # The most messages that one sweep reads. Mailboxes get equal shares.
-  #max_messages: 50000
+  #max_messages: 30000
   # The most messages that one sweep reads from one mailbox.
   #max_per_mailbox: 1000
   # Older mail is not read.

@@ -43,6 +43,7 @@ def map_batches(
 
     # Whatever the first batch loads, the workers then share.
     yield from function(opening.pop(0))
+    _release_freed_memory()
     with ExitStack() as stack:
         # Each batch under way has a file in memory, which carries it for far less than the pool's pipes.
         trays = [_memory_file(stack) for _ in range(2 * cpus + 1)]
@@ -55,6 +56,15 @@ def map_batches(
                 yield from _take(under_way.popleft().result())
         while under_way:
             yield from _take(under_way.popleft().result())
+
+
+def _release_freed_memory() -> None:
+    """Otherwise the workers would keep a copy of each free page that the parent uses again."""
+    import ctypes
+
+    # Only glibc has it.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _memory_file(stack: ExitStack) -> int:

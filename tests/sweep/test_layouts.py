@@ -11,6 +11,7 @@ from spamodds.sources import Item
 from spamodds.sources.account.maildir import Maildir
 from spamodds.sources.server.layouts import MaildirTree
 from spamodds.sources.server.mailbox import Mailbox
+from testkit.basics import open_folder
 from testkit.spamodds import PROGRAM
 from tests.sources.support import MONTH_AGO, deliver, mail, write
 from tests.sweep.support import ANN, BOB, snapshot
@@ -162,7 +163,7 @@ def test_a_root_may_be_the_administrators_link_but_not_a_users(server, tmp_path)
 
 
 @as_root
-def test_an_unreadable_mailbox_is_named_and_the_units_capability_reads_it(server):
+def test_an_unreadable_mailbox_is_named_and_loses_nothing(server):
     def sweep(capabilities):
         command = ["setpriv", f"--bounding-set={capabilities}", *PROGRAM, "--state", server.state, "sweep"]
         return subprocess.run([*command, server.root], capture_output=True, text=True)
@@ -172,12 +173,26 @@ def test_an_unreadable_mailbox_is_named_and_the_units_capability_reads_it(server
     give_away(server.maildir(BOB))
     server.maildir(BOB).chmod(0o700)
     done = sweep("-all")
-    assert (done.returncode, "example.org/bob: Permission denied" in done.stderr) == (os.EX_NOPERM, True)
+    assert (done.returncode, "bob/Maildir: Permission denied" in done.stderr) == (os.EX_NOPERM, True)
     assert set(server.learned()) == {"ann's"}
     assert sweep("-all,+dac_read_search").returncode == 0
     assert set(server.learned()) == {"ann's", "bob's"}
     assert sweep("-all").returncode == os.EX_NOPERM
     assert set(server.learned()) == {"ann's", "bob's"}
+
+
+@as_root
+def test_the_services_user_reads_all_mail_with_its_one_capability(server):
+    server.put(ANN, "private").chmod(0o600)
+    give_away(server.root, 5000)
+    granted = [f"--{kind}=-all,+dac_read_search" for kind in ("inh-caps", "ambient-caps", "bounding-set")]
+    command = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "--no-new-privs"]
+    with open_folder() as server.state:
+        give_away(server.state)
+        subprocess.run(
+            [*command, *granted, *PROGRAM, "--state", server.state, "sweep", server.root], check=True
+        )
+        assert set(server.learned()) == {"private"}
 
 
 def test_a_stray_file_is_named_once_and_encrypted_mail_every_time(server):

@@ -45,7 +45,7 @@ class SweepSettings(Section, frozen=True):
     ] = ()
     max_messages: Annotated[
         int, Meta(ge=1, description="The most messages that one sweep reads. Mailboxes get equal shares.")
-    ] = 50_000
+    ] = 30_000
     max_per_mailbox: Annotated[
         int, Meta(ge=1, description="The most messages that one sweep reads from one mailbox.")
     ] = 1_000

@@ -72,9 +72,8 @@ def search(place: str, depth: int) -> Iterator[Mailbox | Problem]:
     try:
         names, links = subfolders(place)
         login = account_at(place)
-        if maildir := next((name for name in MAILDIR_NAMES if name in names), None):
-            inner = os.path.join(place, maildir)
-            if has_mail(inner, subfolders(inner)[0]):
+        for inner in (os.path.join(place, name) for name in MAILDIR_NAMES if name in names):
+            if may_have_mail(inner):
                 yield mailbox(inner)
                 return
         if has_mail(place, names):
@@ -86,7 +85,7 @@ def search(place: str, depth: int) -> Iterator[Mailbox | Problem]:
         # A user must not pass off folders in their home as other people's mailboxes.
         if login and (depth or names.intersection(UNCERTAIN_NAMES)):
             inside = [os.path.join(place, name) for name in UNCERTAIN_NAMES if name in names]
-            own = [mailbox(path) for path in inside if has_mail(path, subfolders(path)[0])][:1]
+            own = [mailbox(path) for path in inside if may_have_mail(path)][:1]
             if depth or own:
                 yield from own
                 links &= {*MAILDIR_NAMES}
@@ -95,7 +94,8 @@ def search(place: str, depth: int) -> Iterator[Mailbox | Problem]:
         yield Problem.unreadable(place, error)
         return
     for name in sorted(links):
-        yield Problem(os.path.join(place, name), "it is a link, which is not followed", os.EX_OK)
+        if name in MAILDIR_NAMES or not name.startswith("."):
+            yield Problem(os.path.join(place, name), "it is a link, which is not followed", os.EX_OK)
     for name in sorted(names - NOT_MAIL) if depth < MAX_DEPTH else ():
         # Hidden folders hold snapshots, which would bring back users who have gone.
         if not name.startswith("."):
@@ -107,6 +107,14 @@ def has_mail(place: str, names: set[str]) -> bool:
     if "cur" not in names and "INBOX" in names:
         names = subfolders(os.path.join(place, "INBOX"))[0]
     return "cur" in names or {"new", "tmp"} <= names
+
+
+def may_have_mail(place: str) -> bool:
+    """One that cannot be read is still its user's, who can then be left out, and does not count as gone."""
+    try:
+        return has_mail(place, subfolders(place)[0])
+    except OSError:
+        return True
 
 
 def is_dbox(place: str, names: set[str]) -> bool:
