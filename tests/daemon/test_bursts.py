@@ -12,7 +12,7 @@ from spamodds.decisions.bursts import Bursts
 from spamodds.state import StateFolder
 from testkit.basics import free_port
 from testkit.sample import HAM, SPAM
-from tests.daemon.harness import GTUBE_MAIL, Daemon
+from tests.daemon.harness import GTUBE_MAIL, Daemon, patched
 
 
 def test_by_default_a_burst_is_logged_counted_and_found_by_check_and_its_mail_passes(folder, state):
@@ -82,3 +82,14 @@ def test_a_burst_expires_after_a_quiet_week_unless_mail_is_deferred(tmp_path):
             os.utime(path, (time.time() - age,) * 2)
         bursts.expire(keep_bursts=keep_bursts)
         assert len(list(tmp_path.glob("login-*"))) == files
+
+
+def test_made_up_senders_do_not_fill_the_state_folder_or_hide_a_login(folder, state):
+    command = patched("from spamodds.daemon import outgoing\noutgoing.MAX_SENDERS_COUNTED = 3")
+    with Daemon(folder, state, "outgoing: {burst_messages: 2}", command=command) as daemon:
+        for number in range(10):
+            daemon.deliver(GTUBE_MAIL, f"{number}@example.test", service="ORIGINATING")
+        assert len(list(state.glob("login-*"))) == 3
+        for _ in range(2):
+            daemon.deliver(GTUBE_MAIL, login="jo")
+        assert "the login jo may be stolen" in daemon.log()

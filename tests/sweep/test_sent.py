@@ -73,3 +73,14 @@ def test_spam_and_the_mail_of_a_burst_make_no_correspondents(server):
     server.put(JO, question(2, "ann@partner.example"), "Sent", arrived=time.time() - 2 * DAY)
     assert server.sweep()["sent"] == 1
     assert relation(server, answer()) == relation(server, unasked("victim@partner.example")) == 0
+
+
+def test_odd_recipient_headers_stop_nothing_and_a_display_name_is_no_address(server):
+    for number, to in enumerate(["(" * 5000, "a:" * 5000, '"' + "\\" * 5001, "undisclosed-recipients:;"]):
+        server.put(JO, question(number + 2, to), "Sent")
+    server.put(JO, question(to=f'"eve@evil.example" (eve@evil.example)\n <{BOB.upper()}>'), "Sent")
+    assert server.sweep()["sent"] == 1
+    assert (relation(server, answer()), relation(server, answer(1, "eve@evil.example"))) == (
+        Relation.ANSWER,
+        0,
+    )

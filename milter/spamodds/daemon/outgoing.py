@@ -17,6 +17,9 @@ from spamodds.settings.addresses import NULL_SENDER
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
 
+# A sender can be made up for each message, and must not fill the state folder.
+MAX_SENDERS_COUNTED = 1000
+
 
 class OutgoingMail:
     def __init__(self, settings: Settings, scorer: Scorer, shared: counters.CounterRow) -> None:
@@ -56,6 +59,9 @@ class OutgoingMail:
     def _count_spam(self, envelope: Envelope, queue_id: str) -> None:
         login = login_of(envelope)
         self._counters.add(counters.OUTGOING_SPAM)
+        is_new_sender = not (envelope.login or self._bursts.has_spam(login))
+        if is_new_sender and self._bursts.logins_with_spam() >= MAX_SENDERS_COUNTED:
+            return
         if burst := self._bursts.count_spam(login, queue_id, self._settings.outgoing.burst_messages):
             self._counters.add(counters.BURSTS)
             fate = "is deferred from now on" if self._settings.defers_bursts else "still passes"

@@ -45,6 +45,9 @@ class Bursts:
         """Whether the login has sent any lately."""
         return os.access(self._state.path / (stem_of(login) + TIMES), os.F_OK)
 
+    def logins_with_spam(self) -> int:
+        return len(self._state.names(TIMES))
+
     def count_spam(self, login: str, queue_id: str, needed: int) -> Burst | None:
         """Returns a burst only to the one caller whose message began it."""
         stem, now = stem_of(login), time.time()

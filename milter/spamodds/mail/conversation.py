@@ -2,8 +2,10 @@
 
 import re
 
+from spamodds.mail.comments import QUOTED, without_comments
 from spamodds.mail.headers import first
 from spamodds.mail.message import Message
+from spamodds.mail.values import ADDRESS
 
 MESSAGE_ID = re.compile(rb"<([^\s<>]{1,300})>")
 MAX_QUOTED_IDS = 10
@@ -38,6 +40,13 @@ def quoted_ids(message: Message) -> list[str]:
 
 def _ids(value: bytes) -> list[str]:
     return [found.decode(errors="replace") for found in MESSAGE_ID.findall(value)]
+
+
+def named_recipients(message: Message) -> list[str]:
+    """The addresses in To and Cc, without any that only a display name or a comment holds."""
+    values = (without_comments(value) for name, value in message.headers if name in ("to", "cc"))
+    bare = b",".join(re.sub(QUOTED, b" ", value, flags=re.S) for value in values)
+    return [found.decode(errors="replace") for found in ADDRESS.findall(bare)]
 
 
 def list_address(message: Message) -> str:

@@ -1,7 +1,6 @@
 """Learn from Sent folders to whom users write."""
 
 from collections.abc import Iterable
-from email.utils import getaddresses
 from typing import NamedTuple
 
 from spamodds.chunks import chunked
@@ -12,6 +11,7 @@ from spamodds.filter.trainer import Trainer
 from spamodds.ledger import contacts
 from spamodds.ledger.records import Batch
 from spamodds.ledger.write_transaction import WriteTransaction
+from spamodds.mail.conversation import named_recipients
 from spamodds.mail.headers import first
 from spamodds.mail.message import Message
 from spamodds.mail.values import mailbox
@@ -31,8 +31,7 @@ def read_sent(message: Message, user: str, sent: float) -> SentCopy:
     author = canonical_address(mailbox(first(message.headers, "from"))[1].decode(errors="replace"))
     is_own = "@" in author and user.partition("@")[2] in ("", author.rpartition("@")[2])
     users = [user, author] if is_own else [user]
-    written = [value.decode(errors="replace") for name, value in message.headers if name in ("to", "cc")]
-    recipients = [canonical_address(address) for _, address in getaddresses(written)]
+    recipients = map(canonical_address, named_recipients(message))
     return SentCopy(users, sent, links_of_sent(message, users, recipients))
 
 
