@@ -7,7 +7,12 @@ import pytest
 
 from spamodds.cli import evaluate as evaluate_command
 from spamodds.field import Field
+from spamodds.mail.mime import parse
+from spamodds.mail.text import body_text
+from testkit.documents import attached
 from testkit.sample import FOLDER as SAMPLE
+from testkit.sample import HAM, SPAM
+from testkit.tokens import multipart, part
 from tests.sources.support import mail, write
 
 MAIL = ["--ham", SAMPLE / "ham", "--spam", SAMPLE / "spam"]
@@ -44,6 +49,18 @@ def test_scores_are_those_that_learning_the_same_mail_gives(command, evaluate, t
     command("learn", *MAIL)
     scores = {line.split("\t")[2]: float(line.split()[0]) for line in command("score", new).splitlines()}
     assert scores_of(report) == pytest.approx(scores, abs=0.01)
+
+
+def test_a_pitch_in_an_attachment_counts_as_it_does_in_scoring(command, evaluate, tmp_path):
+    good, pitch = (body_text(parse(raw)) for raw in (HAM[0], SPAM[0]))
+    write(tmp_path / "new" / "spam", multipart(part(good), attached(pitch, "text/plain")))
+    write(tmp_path / "new" / "ham", part(good))
+    index = write(tmp_path / "new" / "index", "spam spam\nham ham\n")
+    report = evaluate(*MAIL, "--test", index, "--list")
+    command("learn", *MAIL)
+    scores = sorted(float(line.split()[0]) for line in command("score", "--index", index).splitlines())
+    assert scores[1] > 2.2
+    assert sorted(scores_of(report).values()) == pytest.approx(scores, abs=0.01)
 
 
 def test_the_latest_mail_is_tested_whatever_date_it_claims(evaluate, tmp_path):

@@ -2,10 +2,12 @@
 
 import os
 import signal
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from spamodds.filter.views import log_odds_for_learning
 from spamodds.label import Label
 from spamodds.ledger.erasure import Person
 from spamodds.mail.documents import limits
@@ -92,6 +94,16 @@ def test_only_the_start_of_a_document_is_stored(kind):
     stored = unpack(pack(parse(carrying(long, long))))
     assert MAX_EXCERPT_BYTES / 2 < sum(len(each.text) for each in stored.parts[2:]) <= MAX_EXCERPT_BYTES
     assert b"secret" not in CODEC.decompress(pack(stored))
+
+
+@pytest.mark.parametrize("hide", [b"1 g", b"3 Tr", b"/F 0.5 Tf", b"900 0 Td"])
+def test_unseen_filler_in_a_pdf_does_not_crowd_out_its_text(hide):
+    filler = b"BT /F 5 Tf 5 TL 20 780 Td %s %s ET " % (hide, b"(%s)'" % (b"filler " * 20) * 100)
+    raw = carrying(
+        attached(pdf("", LINK, zlib.compress(filler + b"0 g BT 0 Tr /F 9 Tf 9 9 Td (winner) Tj ET")))
+    )
+    seen, unseen = parse(raw).parts[2].text.split(b"\n")
+    assert (seen.split()[0], unseen.split()[0]) == (b"winner", b"filler")
 
 
 def test_an_attached_key_is_not_stored():
@@ -188,6 +200,17 @@ def test_innocent_words_in_a_document_do_not_lower_the_score(kind):
     estimator, pitch = sample_estimator(), part(text_of(SPAM[0]))
     blank, innocent = (multipart(pitch, CARRIERS[kind](text, "")) for text in ("", text_of(HAM[0])))
     assert score(estimator, innocent) >= score(estimator, blank)
+
+
+def test_a_spam_in_an_attachment_is_not_clear_ham_to_the_learner():
+    raw = multipart(part(text_of(HAM[0])), CARRIERS["text"](" ".join(map(text_of, SPAM[:3])), LINK))
+    assert log_odds_for_learning(sample_estimator(), TOKENIZER.read(parse(raw)), []) > 2.2
+
+
+def test_a_few_attached_words_do_not_outweigh_the_body():
+    assert not TOKENIZER.read(
+        parse(multipart(part(text_of(HAM[0])), attached("Thanks", "text/plain")))
+    ).body_views
 
 
 def test_a_false_positive_on_an_attachment_stays_corrected():

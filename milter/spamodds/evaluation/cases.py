@@ -17,6 +17,7 @@ from spamodds.mail.text import body_text
 from spamodds.parallel import ordered_map
 from spamodds.printable import printable
 from spamodds.sources import Item
+from spamodds.tokens.tokenizer import Tokenized
 
 DATE_IN_NAME = re.compile(r"(?<!\d)(?:19|20)\d\d-\d\d-\d\d(?=[^/]*$)")
 MAX_SUBJECT_CHARACTERS = 100
@@ -32,6 +33,7 @@ class Case(msgspec.Struct, gc=False):
     time: float | None
     keys: bytes
     occurrences: bytes
+    with_views: Tokenized | None = None
 
 
 def load_cases(items: Iterable[Item], analyzer: Analyzer, vocabulary: set[str]) -> list[Case]:

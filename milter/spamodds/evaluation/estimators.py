@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamodds.evaluation.cases import Case
+from spamodds.filter.views import weigh_with_views
 from spamodds.label import Label
 from spamodds.model.counts import Counts
 from spamodds.model.estimator import Estimator, Example, TokenCounts, train
@@ -44,6 +45,12 @@ class Method(msgspec.Struct):
             return EstimatorClassifier(estimator, self.settings.prior_log_odds or 0.0)
         kind = Presence if self.estimator == "presence" else EstimatorClassifier
         return kind(estimator, estimator.weigh(b"").fields["prior"])
+
+    def score(self, model: Classifier, case: Case) -> float:
+        if case.with_views and self.estimator in ("calibrated", "bernoulli"):
+            assert isinstance(model, EstimatorClassifier)
+            return weigh_with_views(model.estimator.weigh, case.with_views).log_odds
+        return model.log_odds(self.evidence(case))
 
     def evidence(self, case: Case) -> bytes:
         return case.occurrences if self.repeats else case.keys

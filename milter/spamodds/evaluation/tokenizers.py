@@ -4,7 +4,7 @@ import re
 import string
 from array import array
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.resources import files
 from typing import Literal
 
@@ -20,7 +20,7 @@ from spamodds.mail.text import body_text
 from spamodds.settings.scoring import TokenSettings
 from spamodds.tokens.bag import Bag, key
 from spamodds.tokens.fold import fold
-from spamodds.tokens.tokenizer import Tokenizer
+from spamodds.tokens.tokenizer import Tokenized, Tokenizer, View
 
 NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 SPLITTERS: dict[str, Callable[[str], list[str]]] = {
@@ -71,14 +71,18 @@ class Analyzer:
             self.stem = snowballstemmer.stemmer("english").stemWord
         self.key_of = lru_cache(maxsize=1 << 18)(self._key_of)
 
-    def keys(self, message: Message, raw: bytes | None) -> tuple[bytes, bytes]:
-        """The distinct keys, and the keys once for each time that they occur."""
+    def keys(self, message: Message, raw: bytes | None) -> tuple[bytes, bytes, Tokenized | None]:
+        """The distinct keys, the keys once for each time that they occur, and the views if there are any."""
+        if self.product and self.options == Tokenizing(encoding=self.options.encoding):
+            read = self.product.read(message)
+            views = [View(view.name, partial(bytes, view.keys())) for view in read.body_views]
+            return read.keys, read.keys, read._replace(body_views=views) if views or read.link_views else None
         features = self.features(message)
         if self.product:
             keys = self.product_keys(self.product, message) + features
-            return keys, keys
+            return keys, keys, None
         each = self.word_keys(self.split(self.text(message, raw))) + features
-        return distinct(each), each
+        return distinct(each), each, None
 
     def words(self, text: str) -> list[str]:
         """The distinct words of a text, spelt as they are counted."""

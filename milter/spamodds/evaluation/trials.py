@@ -49,7 +49,7 @@ def run_rounds(rounds: Iterable[Round], method: Method) -> Trial:
             raise DataError(f"this split leaves no {' or '.join(sorted(missing))} to learn from")
         model = method.train(train)
         tested += test
-        scores += [model.log_odds(method.evidence(case)) for case in test]
+        scores += [method.score(model, case) for case in test]
     return Trial(tested, np.array(scores), model, train)
 
 
@@ -68,7 +68,8 @@ def replay(cases: list[Case], method: Method) -> Trial:
         sample = calibration_sample(examples(cases[:cut]))
         calibration = calibrate(Learned(counts), sample, method.settings.min_token_count)
         for case in cases[cut:end]:
-            scores.append(Estimator(Learned(counts), calibration, method.settings).log_odds(case.keys))
+            estimator = Estimator(Learned(counts), calibration, method.settings)
+            scores.append(method.score(method.model(estimator), case))
             counts.add(case.keys, case.label)
     model = method.model(Estimator(Learned(counts), calibration, method.settings))
     return Trial(cases[start:], np.array(scores), model, cases)

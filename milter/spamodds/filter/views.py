@@ -3,11 +3,14 @@
 The highest score counts. docs/model.md gives the reasons.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from spamodds.field import Field
 from spamodds.model.calibrated import WEAK_AT_MOST
-from spamodds.model.estimator import Evidence
-from spamodds.tokens.tokenizer import Tokenized
+from spamodds.model.estimator import Estimator, Evidence
+from spamodds.tokens.tokenizer import ATTACHMENT, Tokenized
+
+SENDER_SHARES = (str(Field.HEADER), str(Field.RECEIVED))
 
 
 def weigh_with_views(weigh: Callable[[bytes], Evidence], tokenized: Tokenized) -> Evidence:
@@ -17,9 +20,26 @@ def weigh_with_views(weigh: Callable[[bytes], Evidence], tokenized: Tokenized) -
         evidence = _raised(evidence, "redirect", weigh(keys).log_odds)
     if evidence.log_odds < WEAK_AT_MOST:
         for view in tokenized.body_views:
+            log_odds, fields = weigh(view.keys())
+            if view.name == ATTACHMENT:
+                # Invoices and contracts read like spam to a model that knows only bodies. So here what speaks
+                # for the sender counts twice.
+                log_odds += min(0.0, sum([fields.get(name, 0.0) for name in SENDER_SHARES]))
             # Good mail can carry a spam, as a complaint does. So this can get it tagged, but not refused.
-            evidence = _raised(evidence, view.name, min(WEAK_AT_MOST, weigh(view.keys()).log_odds))
+            evidence = _raised(evidence, view.name, min(WEAK_AT_MOST, log_odds))
     return evidence
+
+
+def log_odds_for_learning(
+    estimator: Estimator, tokenized: Tokenized, recipients: Sequence[str]
+) -> float | None:
+    """`Estimator.log_odds_for_learning` with the views, or spam in an attachment would pass for clear ham."""
+
+    def without_copy(keys: bytes) -> Evidence:
+        log_odds, fields = estimator.weigh(keys, recipients)
+        return Evidence(log_odds - fields.get("copy", 0.0), fields)
+
+    return weigh_with_views(without_copy, tokenized).log_odds if estimator.trained else None
 
 
 def _raised(evidence: Evidence, name: str, log_odds: float) -> Evidence:

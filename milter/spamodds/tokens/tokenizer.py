@@ -38,6 +38,9 @@ MAX_SHAPES = 100
 MAX_UNSEEN_WORDS = 400
 MAX_UNSEEN_BYTES = 4 * KIB
 FEW_WORDS_BYTES = 64
+
+# The names of views.
+ATTACHMENT, OTHER_VIEW = "attachment", "other-view"
 UNVERIFIED = Author()
 
 # What other filters write into the subject.
@@ -140,10 +143,16 @@ class Tokenizer:
         if rendered.views or rendered.attached:
             # With the fingerprints, so that a copy of a corrected false positive stays corrected.
             shared = keys[text_end:links_start] + keys[copy_start:]
-            for share, views in (("other-view", rendered.views), ("attachment", rendered.attached)):
+            documents = [each for each in rendered.attached if _says_enough(each, len(body))]
+            for share, views in ((OTHER_VIEW, rendered.views), (ATTACHMENT, documents)):
                 for view in views:
                     tokenized.body_views.append(View(share, partial(_view_keys, message, view, shared)))
         return tokenized
+
+
+def _says_enough(document: Rendered, body_bytes: int) -> bool:
+    """A few words without a link would leave the headers to be scored alone."""
+    return bool(document.links) or len(document.shown[0]) >= min(FEW_WORDS_BYTES, body_bytes)
 
 
 def _link_keys(rendered: Rendered, wrapped: Wrapped) -> bytes:

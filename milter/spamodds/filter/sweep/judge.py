@@ -9,6 +9,7 @@ from spamodds.filter.learning import Prepared, claim_of
 from spamodds.filter.sweep.sample import Pick, Sample
 from spamodds.filter.sweep.sent import SentCopy, read_sent
 from spamodds.filter.sweep_rule import lesson_for
+from spamodds.filter.views import log_odds_for_learning
 from spamodds.label import Label
 from spamodds.mail.message import Message
 from spamodds.model.estimator import Estimator
@@ -64,8 +65,8 @@ class Judge(NamedTuple):
         if isinstance(entry, Problem):
             return entry
         message, user = entry.message(), self.mailboxes[pick.mailbox].user
-        keys = self.tokenizer.keys(message)
-        log_odds = self.estimator.log_odds_for_learning(keys, [user])
+        tokenized = self.tokenizer.read(message)
+        keys, log_odds = tokenized.keys, log_odds_for_learning(self.estimator, tokenized, [user])
         # Where nothing files tagged mail into Junk, lying elsewhere does not mean that it was rescued.
         tagged = was_tagged(message.own_verdict) if self.samples[pick.mailbox].has_junk else None
         lesson = lesson_for(pick.role, pick.message.flags, tagged, log_odds)

@@ -13,9 +13,12 @@ from spamodds.mail.limits import KIB, MAX_EXCERPT_BYTES
 
 # What is found: a label and its bytes. The label is one of these, a `Kind`, or FILE and a file's name.
 Piece = tuple[str, bytes]
-WORDS, LINK, FILE = "words", "link", "file:"
+WORDS, FAINT_WORDS, LINK, FILE = "words", "faint words", "link", "file:"
 
 MAX_LINKS_A_PAGE = 50
+MIN_LETTER_POINTS = 3
+# Of 255, for each colour of white ink, and for the opacity of clear ink.
+NEARLY_WHITE, NEARLY_CLEAR = 240, 16
 MAX_LINK_BYTES = 2 * KIB
 MAX_RTF_BYTES = 256 * KIB
 
@@ -28,13 +31,52 @@ def read_pdf(data: bytes) -> Iterator[Piece]:
         with suppress(pypdfium2.PdfiumError):
             page = document[number]
             yield from _pdf_links(document, page)
-            # PDFium marks a hyphen at the end of a line with U+FFFE.
-            text = page.get_textpage().get_text_range().replace("\ufffe", "")
-            words = " ".join(text.split()).encode(errors="replace")[:room]
+            words, faint_words = _pdf_words(page, room)
             yield WORDS, words
+            yield FAINT_WORDS, faint_words
             room -= len(words)
         if room <= 0:
             break
+
+
+def _pdf_words(page: Any, room: int) -> tuple[bytes, bytes]:
+    """The lines that can be seen, and apart from them the rest: filler, or the text of a scanned picture."""
+    from pypdfium2 import raw
+
+    text, bounds = page.get_textpage(), page.get_bbox()
+    clear, faint = bytearray(), bytearray()
+    at = 0
+    for line in text.get_text_range().split("\n"):
+        # PDFium marks a hyphen at the end of a line with U+FFFE.
+        if words := line.replace("\ufffe", "").split():
+            letter = raw.FPDFText_GetCharIndexFromTextIndex(text, at + len(line) - len(line.lstrip()))
+            (faint if _is_faint(text, letter, bounds) else clear).extend(" ".join([*words, ""]).encode())
+        at += len(line.encode("utf-16-le")) // 2 + 1
+        if len(clear) >= room:
+            break
+    return bytes(clear[:room]), bytes(faint[:MAX_EXCERPT_BYTES])
+
+
+def _is_faint(text: Any, letter: int, bounds: tuple[float, ...]) -> bool:
+    """Whether the letter is tiny, off the page, white or not painted."""
+    import ctypes
+
+    from pypdfium2 import raw
+
+    box, ink = raw.FS_RECTF(), [ctypes.c_uint() for _ in "RGBA"]
+    if not raw.FPDFText_GetLooseCharBox(text, letter, box) or not raw.FPDFText_GetFillColor(
+        text, letter, *ink
+    ):
+        return False
+    left, bottom, right, top = bounds
+    mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(text, letter))
+    return bool(
+        max(box.top - box.bottom, box.right - box.left) < MIN_LETTER_POINTS
+        or not (box.right > left and box.left < right and box.top > bottom and box.bottom < top)
+        or min(colour.value for colour in ink[:3]) >= NEARLY_WHITE
+        or ink[3].value < NEARLY_CLEAR
+        or mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE
+    )
 
 
 def _pdf_links(document: Any, page: Any) -> Iterator[Piece]:

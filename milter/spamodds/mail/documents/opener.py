@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from spamodds.mail.charsets import to_utf8
 from spamodds.mail.documents import limits, pages
-from spamodds.mail.documents.formats import FILE, LINK, READERS, WORDS
+from spamodds.mail.documents.formats import FAINT_WORDS, FILE, LINK, READERS, WORDS
 from spamodds.mail.documents.kinds import Kind, declared_kind, real_kind
 from spamodds.mail.excerpts import passage, shortened
 from spamodds.mail.headers import first
@@ -103,8 +103,10 @@ class Opener:
         pieces, spent, finished = CONVERTER.convert(kind, data, self._seconds)
         self._seconds -= spent
         self.overflowed |= not finished
-        words = b" ".join(piece for label, piece in pieces if label == WORDS)
-        excerpts = [passage(words, [piece for label, piece in pieces if label == LINK])]
+        words, faint_words, links = (
+            [piece for label, piece in pieces if label == wanted] for wanted in (WORDS, FAINT_WORDS, LINK)
+        )
+        excerpts = [passage(b" ".join(words), links), passage(b" ".join(faint_words), [])]
         for label, piece in pieces:
             inner = (
                 declared_kind("application/octet-stream", label.encode()) if label.startswith(FILE) else None
