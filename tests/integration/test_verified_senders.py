@@ -48,8 +48,8 @@ def deliver(
     # The mark goes last, so that a forged header is the very first.
     message = message.removeprefix(mark + b"\n").replace(b"\n\n", b"\n%s\n\n" % mark, 1)
     with smtp.Sender(site.mta.ports.get(service, site.mta.port)) as session:
+        session.local_hostname = helo
         session.pose_as(ADDR=address, NAME="mail.example.org")
-        session.ehlo(helo)
         assert session.submit(message, sender).code == 250
     return site.await_copy(mark)
 
@@ -88,7 +88,7 @@ def test_text_that_the_verifiers_copy_is_never_read_as_a_result(site):
     identity = f"=3B=20dkim=3Dpass=20header.d=3D{WITHOUT_DMARC}=20x=3D@other.example"
     signed = site.mta.verifiers.sign(message, "other.example", f"i={identity}; ")
     for delivered in (deliver(site, message, sender=sender), deliver(site, signed)):
-        print(delivered.decode()[:1100])
+        assert f"; dkim=pass header.d={WITHOUT_DMARC}".encode() in delivered.partition(b"\nAuthentication")[2]
         assert status(delivered).startswith("Yes,")
 
 

@@ -94,6 +94,24 @@ def test_an_author_that_can_be_read_in_two_ways_is_not_vouched_for(author, expec
     assert is_vouched(in_transit(SIGNED + f"From: {author}\n\n".encode())) == expected
 
 
+@pytest.mark.parametrize(
+    ("tags", "expected"),
+    [
+        ("d=bank.example ; s=a; i=news=3Dshop.example@bank.example; b=ab=", True),
+        ("d=evil.example; i==3B=20dkim=3Dpass@evil.example", False),
+        ("d=bank.example .evil.example", False),
+        ("d=bank.example(.evil.example; s=a)", False),
+    ],
+)
+def test_a_signature_that_could_bend_the_verifiers_header_vouches_for_nothing(tags, expected):
+    assert is_vouched(in_transit(SIGNED + f"DKIM-Signature: {tags}\n".encode() + mail())) == expected
+
+
+def test_an_envelope_sender_that_opendmarc_copied_into_old_mail_is_no_result():
+    copied = results(f'spf=fail smtp.mailfrom=x; {GOOD} x=\\""@evil.example', "")
+    assert not is_vouched(parse(results("dmarc=none", "") + copied + received() + mail()))
+
+
 def test_an_international_domain_is_vouched_for_in_either_spelling():
     for signer in ("bücher.example", "xn--bcher-kva.example"):
         author = author_of(in_transit(vouched("From: Jo@Bücher.example\n\n".encode(), signer)), SETTINGS)

@@ -19,9 +19,12 @@ from spamodds.tokens.domains import domain_of
 
 QUOTED_STRING = re.compile(QUOTED, re.S)
 MAX_FROM_BYTES = 512
-# Verifiers copy these tags into their header unquoted, where such characters would start another result.
+# OpenDKIM copies these tags into its header, decoded and unquoted. Such characters, or a space in the domain,
+# would let the signer end a value early or add a result.
 UNSAFE_SIGNATURE = re.compile(
-    rb'(?:^|;)\s*+[adis]\s*+=[^;]*?(?:["(\\]|=\s*+(?:0|2\s*+[028]|3\s*+b|5\s*+c))', re.I
+    rb'(?:^|;)\s*+(?:[adis]\s*+=[^;]*?(?:["(\\\0]|=\s*+(?:0|2\s*+[028]|3\s*+b|5\s*+c))'
+    rb"|d\s*+=\s*+[^;\s]++\s++[^;])",
+    re.I,
 )
 # The library's list lacks these.
 MORE_FREEMAIL = ("mailbox.org", "tuta.com", "tuta.io", "tutanota.com", "tutanota.de")
@@ -99,16 +102,12 @@ def author_of(message: Message, settings: TokenSettings) -> Author:
 
 
 def _results_of(headers: list[ResultsHeader]) -> tuple[MethodResult, ...]:
-    # OpenDMARC's SPF header alone lacks the queue ID. It ends in the envelope sender, unquoted, so any
-    # further result in it is the sender's.
-    has_ids = any(header.queue_id for header in headers)
-    return tuple(
-        [
-            each
-            for header in headers
-            for each in header.results[: 1 if has_ids and not header.queue_id else None]
-        ]
-    )
+    # OpenDMARC writes one header for DMARC and one for SPF. That one ends in the envelope sender, unquoted,
+    # so any further result in it is the sender's.
+    lists = [header.results for header in headers if header.results]
+    if any(results[0].method == b"dmarc" for results in lists):
+        lists = [results[:1] if results[0].method == b"spf" else results for results in lists]
+    return tuple([each for results in lists for each in results])
 
 
 def _domain(result: MethodResult) -> bytes:
