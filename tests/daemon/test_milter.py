@@ -9,6 +9,7 @@ from spamodds.daemon.milter.client import connect
 from spamodds.state import StateFolder
 from testkit.basics import wait_for
 from testkit.sample import HAM, SPAM
+from testkit.senders import received
 from tests.daemon.harness import GTUBE_MAIL, Daemon, patched
 
 FORGED = b"X-Spam-Status: No\nx-spam-FLAG: NO\nX-SPAM-STATUS: No\nX-Spam-Report: ok\nX-Spamodds-Shadow: No\n"
@@ -36,9 +37,11 @@ def test_ham_is_accepted_and_spam_is_tagged(daemon):
 
 
 def test_a_message_scores_the_same_on_the_wire_as_in_a_file(daemon, tmp_path):
-    (tmp_path / "spam.eml").write_bytes(SPAM[1])
+    added = daemon.deliver(SPAM[1]).added
+    status = f"X-Spam-Status: {added['X-Spam-Status']}\n".encode()
+    (tmp_path / "spam.eml").write_bytes(received(name="client.invalid") + status + SPAM[1])
     in_file = float(daemon.run("score", tmp_path / "spam.eml").stdout.split()[0])
-    assert float(daemon.deliver(SPAM[1]).added["X-Spam-Score"]) == pytest.approx(in_file, abs=0.011)
+    assert float(added["X-Spam-Score"]) == pytest.approx(in_file, abs=0.011)
 
 
 def test_a_rejection_carries_its_reference(daemon):

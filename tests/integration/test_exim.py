@@ -8,6 +8,7 @@ import pytest
 from testkit.exim import Exim
 from testkit.host import mail_host
 from testkit.sample import GTUBE, HAM, SPAM, spam_headers
+from testkit.senders import greeted
 from testkit.sites import Site, maildirs, marked, spamd_door
 from testkit.spamodds import Spamodds
 
@@ -67,3 +68,9 @@ def test_mail_is_deferred_while_the_filter_is_down(site):
     site.spamodds.stop(signal.SIGKILL)
     assert site.send(HAM[1]).code == 451
     site.spamodds.start()
+
+
+def test_the_delivered_copy_names_the_client_that_was_scored(site):
+    on_the_wire, rescored, tokens = greeted(site, "PC.Office.example")
+    assert {"received helo:office.example", "received client:127.0.0.0/24"} <= tokens
+    assert rescored == pytest.approx(on_the_wire, abs=0.011)

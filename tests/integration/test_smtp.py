@@ -8,6 +8,7 @@ import pytest
 
 from testkit.basics import wait_for
 from testkit.sample import GTUBE, HAM, SPAM, numbered, spam_headers
+from testkit.senders import greeted
 from testkit.sites import front_site, marked, postfix_site, sendmail_site
 from testkit.smtp import Sender
 
@@ -180,3 +181,9 @@ def test_the_delivered_copy_has_the_score_and_identity_seen_on_the_wire(site, tm
     site.spamodds.run("learn", *scratch, "--ham", *sent)
     totals = json.loads(site.spamodds.run("learn", *scratch, "--json", "--ham", *delivered))
     assert (totals["learned"], totals["already_known"]) == (0, len(messages))
+
+
+def test_the_delivered_copy_names_the_client_that_was_scored(site):
+    on_the_wire, rescored, tokens = greeted(site, "PC.Office.example")
+    assert {"received helo:office.example", "received client:127.0.0.0/24"} <= tokens
+    assert rescored == pytest.approx(on_the_wire, abs=0.011)

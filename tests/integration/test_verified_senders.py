@@ -1,13 +1,16 @@
 """The shipped recipe, behind Postfix with Debian's OpenDKIM and OpenDMARC."""
 
+import re
+
 import pytest
 
 from testkit import smtp
+from testkit.basics import CHECKOUT
 from testkit.host import NAME, mail_host
 from testkit.postfix import Postfix
 from testkit.sample import SPAM, spam_headers
 from testkit.senders import TRUSTING, received, results
-from testkit.sites import Site, behind_postfix, maildirs, marked
+from testkit.sites import Site, behind_postfix, maildirs, marked, postfix_site
 from testkit.verifiers import Verifiers, smtpd_milters
 
 PARTNER, WITHOUT_DMARC = "partner.example", "small.example"
@@ -118,3 +121,11 @@ def test_check_finds_the_verifiers_and_prints_the_setting(site):
     report = site.spamodds.run("check", check=False)
     site.spamodds.configure(usual)
     assert f"`tokens: {{trusted_authserv_ids: [{NAME}]}}`" in report
+
+
+def test_the_manuals_rule_for_other_verifiers_removes_every_forgery():
+    [rule] = re.findall(r"header_checks = (.*)", (CHECKOUT / "docs/senders.md").read_text())
+    settings = {**SETTINGS, "tokens": {**TRUSTING["tokens"], "mta_removes_forged_results": True}}
+    with postfix_site(settings, main={"header_checks": rule}) as site:
+        for forgery in (*FORGERIES, f"authentication-results \t: {NAME}; {CLAIM}\n".encode()):
+            assert status(deliver(site, forgery + PITCH)).startswith("Yes,"), forgery
