@@ -59,10 +59,13 @@ class _Sandbox:
                 pieces.append((label.decode(errors="replace"), piece))
         finally:
             timer.cancel()
+            timer.join()
 
     def _kill(self) -> None:
-        with suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+        # Once it has been waited for, its number may be another's.
+        if self.process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
 
     def close(self) -> None:
         self.connection.close()
