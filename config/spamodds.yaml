@@ -104,6 +104,23 @@ decisions:
   # Above this size the oldest records are deleted. 1 MB holds about 1,400.
   #max_megabytes: 2000
 
+# Refused and quarantined mail, which is kept whole for `spamodds kept` and `spamodds review`.
+kept:
+  # Whether mail is kept. If not, quarantined mail goes to the mail server's hold queue.
+  #enabled: true
+  # A message is deleted after this long.
+  #keep_days: 14.0
+  # Above this size the oldest refused mail is deleted. Quarantined mail is never deleted to make
+  # room: what does not fit goes to the mail server's hold queue.
+  #max_megabytes: 1000
+  # Also keep this many delivered messages a day for `spamodds review`: those that scored nearest to
+  # the tag threshold. Administrators can then read them.
+  #borderline_per_day: 0
+  # The mail server that takes released mail. It must use this filter.
+  #smtp_host: 127.0.0.1
+  # That server's SMTP port.
+  #smtp_port: 25
+
 # Prometheus metrics over HTTP.
 metrics:
   # The port to serve /metrics on. If unset, metrics are off. For example:

@@ -1,7 +1,7 @@
 """The state folder: private files that belong to the folder's owner, whoever creates them.
 
-Root works here on behalf of the daemon's user, who can plant links in the folder. So the folder is flat,
-and a file is opened only if it is a plain one.
+Root works here on behalf of the daemon's user, who can plant links in the folder. So a file is opened
+only if it is a plain one, and a subfolder only through `subfolder`.
 """
 
 import errno
@@ -30,7 +30,32 @@ class StateFolder:
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
-    def names(self, suffix: str = "") -> list[str]:
+    def has(self, name: str) -> bool:
+        try:
+            (self.path / name).lstat()
+        except FileNotFoundError:
+            return False
+        return True
+
+    @contextmanager
+    def subfolder(self, name: str) -> Iterator["StateFolder"]:
+        """A folder inside this one, under the same rules. It is created if it is missing."""
+        if is_new := not self.has(name):
+            (self.path / name).mkdir(mode=0o700, exist_ok=True)
+            sync_folder(self.path)
+        try:
+            descriptor = os.open(self.path / name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        except NotADirectoryError:
+            raise AccessError(f"{self.path / name} is a link or a file; remove it") from None
+        try:
+            if (owner := self._other_owner()) and is_new:
+                os.fchown(descriptor, *owner)
+            # Root goes through the descriptor, since the owner could still swap the folder for a link.
+            yield StateFolder(f"/proc/self/fd/{descriptor}" if owner else self.path / name)
+        finally:
+            os.close(descriptor)
+
+    def names(self, suffix: str | tuple[str, ...] = "") -> list[str]:
         """The names of the files that end in `suffix`, in order."""
         try:
             return sorted(name for name in os.listdir(self.path) if name.endswith(suffix))  # noqa: PTH208

@@ -4,6 +4,7 @@ import os
 import pwd
 from contextlib import suppress
 
+from spamodds.cli.showing import table
 from spamodds.decisions.summary import local_time
 from spamodds.ledger.records import Batch, Kind
 from spamodds.printable import printable
@@ -32,5 +33,4 @@ def batch_table(batches: list[Batch]) -> str:
         undone = f" (undone by {batch.undone_by})" if batch.undone_by else ""
         when = local_time(batch.started)
         rows.append((str(batch.id), when, batch.kind, batch.reporter, effects(batch) + undone, batch.source))
-    widths = [min(48, max(map(len, column))) for column in zip(*rows, strict=True)]
-    return "\n".join(printable("  ".join(map(str.ljust, row, widths)).rstrip()) for row in rows)
+    return table(rows)

@@ -30,6 +30,8 @@ COMMANDS = {
     "status": "show what is learned and how the filter is doing",
     "check": "check the configuration and the running filter",
     "bursts": "list the logins that sent a burst of spam, or clear one",
+    "kept": "list, show, release or delete refused and quarantined mail",
+    "review": "label the few messages that would teach the most",
     "history": "list the batches of learning",
     "undo": "revert batches of learning",
     "forget": "erase messages from the ledger and the model",

@@ -17,6 +17,7 @@ SECONDS_BOUNDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.
 _columns = itertools.count()
 HEARTBEAT, REPLACED, LIMITED, UNRECORDED, SCORE_SUM, SECONDS_SUM = itertools.islice(_columns, 6)
 OUTGOING_SPAM, BURSTS = itertools.islice(_columns, 2)
+NOT_KEPT = next(_columns)
 # For a worker that accepts connections, one more than it has open. Otherwise 0.
 LOAD = next(_columns)
 DECIDED = {(action, rule): next(_columns) for action in Action for rule in Rule}

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+from spamodds.decisions.kept import tickets
+
+TICKET = tickets.HEADER.lower()
 OURS = "x-spamodds-"
 REMOVED = ("x-spam-", OURS)
 # These are removed even after a flood of invented names has used up the room for others.
@@ -25,6 +28,8 @@ class IncomingHeaders:
     was_delivered = False
     flagged = False
     overflowed = False
+    # The first release ticket. Whether it is real is for `tickets.redeem` to say.
+    ticket = b""
     _room = ROOM_BYTES
 
     def __init__(self) -> None:
@@ -38,6 +43,8 @@ class IncomingHeaders:
         if name in self._counts:
             self._counts[name] += 1
         elif name.startswith(REMOVED):
+            if name == TICKET:
+                self.ticket = value
             self._room -= len(name) + BYTES_PER_NAME
             if self._room >= 0 or name in TRUSTED_BY_CLIENTS:
                 self._counts[name] = 1

@@ -47,6 +47,7 @@ class TrafficMetrics(Collector):
             ("errors_accepted", "Messages accepted because scoring failed.", ERRORS_ACCEPTED),
             ("limited_messages", "Messages that exceeded a limit.", counters.LIMITED),
             ("unrecorded_decisions", "Decisions that could not be recorded.", counters.UNRECORDED),
+            ("unkept_messages", "Messages that should have been kept, but were not.", counters.NOT_KEPT),
             ("replaced_processes", "Processes that died or hung.", counters.REPLACED),
             ("outgoing_spam", "Outgoing messages that counted as spam.", counters.OUTGOING_SPAM),
             ("outgoing_bursts", "Bursts of spam from one login.", counters.BURSTS),

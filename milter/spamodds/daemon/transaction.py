@@ -1,6 +1,7 @@
 """A message that is being received, with its envelope."""
 
 from spamodds.daemon.incoming_headers import IncomingHeaders
+from spamodds.daemon.message_copy import MessageCopy
 from spamodds.mail.arrival import (
     first_outside_client,
     proven_by_position,
@@ -21,14 +22,21 @@ class Transaction:
     # A milter is told the SMTP client. spamd is shown the mail server's own Received header instead.
     peer: SmtpClient | None = None
     via_spamd = False
+    # Set before the first chunk, if the message may have to be kept.
+    copy: MessageCopy | None = None
+    raw_sender = b""
 
     def __init__(self, envelope: Envelope) -> None:
         self.envelope = envelope
+        # As the client wrote them, which is how the mail server knows them.
+        self.raw_recipients: list[bytes] = []
         self.incoming_headers = IncomingHeaders()
         self._reader = Reader(in_transit=True)
         self._failure: Exception | None = None
 
     def feed(self, chunk: bytes) -> None:
+        if self.copy:
+            self.copy.write(chunk)
         try:
             self._reader.feed(chunk)
         except Exception as error:

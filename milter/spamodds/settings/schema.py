@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from spamodds.settings.addresses import Pattern
 from spamodds.settings.daemon import DecisionSettings, MetricsSettings, MilterSettings
+from spamodds.settings.kept import KeptSettings
 from spamodds.settings.learning import LearningSettings
 from spamodds.settings.outgoing import OutgoingSettings
 from spamodds.settings.policy import Override, PolicySettings, Thresholds, overridden
@@ -47,6 +48,7 @@ class Settings(Section, frozen=True):
     milter: MilterSettings = MilterSettings()
     spamd: SpamdSettings = SpamdSettings()
     decisions: DecisionSettings = DecisionSettings()
+    kept: KeptSettings = KeptSettings()
     metrics: MetricsSettings = MetricsSettings()
     learning: LearningSettings = LearningSettings()
     sweep: SweepSettings = SweepSettings()
@@ -56,6 +58,18 @@ class Settings(Section, frozen=True):
     @property
     def defers_bursts(self) -> bool:
         return self.outgoing.on_burst == "defer" and not self.policy.shadow
+
+    @property
+    def may_keep_mail(self) -> bool:
+        """Whether any message could be kept. If not, the daemon need not copy mail as it comes."""
+        policy = self.policy
+        levels = [
+            self.thresholds,
+            *(overridden(self.thresholds, self.overrides, to) for to in self.overrides),
+        ]
+        by_score = any(each.quarantine is not None or each.reject is not None for each in levels)
+        stops_mail = by_score or policy.deny or policy.reject_gtube
+        return self.kept.enabled and bool(self.kept.borderline_per_day or (stops_mail and not policy.shadow))
 
     def __post_init__(self) -> None:
         self.thresholds.check_order("thresholds")

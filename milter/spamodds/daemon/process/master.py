@@ -20,6 +20,7 @@ from spamodds.daemon.process import follower, listeners, systemd
 from spamodds.daemon.process.child import RETIRE, STOP, Child
 from spamodds.daemon.process.supervisor import Job, Supervisor
 from spamodds.decisions.bursts import Bursts
+from spamodds.decisions.kept.space import KeptSpace
 from spamodds.decisions.records import Records
 from spamodds.errors import SpamoddsError
 from spamodds.settings.schema import Settings
@@ -102,6 +103,7 @@ class Master:
             if time.monotonic() >= expiry_due:
                 expiry_due = time.monotonic() + EXPIRY_SECONDS
                 self._expire_records()
+                self._expire_kept_mail()
             if announcement and self._supervisor.is_ready:
                 systemd.notify(f"READY=1\nSTATUS={announcement}")
                 log(announcement)
@@ -168,6 +170,12 @@ class Master:
             Bursts(StateFolder(self._settings.state)).expire(keep_bursts=self._settings.defers_bursts)
         except OSError as error:
             warn(f"cannot expire decision records: {error}")
+
+    def _expire_kept_mail(self) -> None:
+        try:
+            KeptSpace(self._settings).expire()
+        except (OSError, SpamoddsError) as error:
+            warn(f"cannot expire kept mail: {error}")
 
     def _job(
         self, name: str, needed: str | None, work: Work, hung: float, exit_seconds: float = LONG_SECONDS
