@@ -15,8 +15,12 @@ KEY = "/etc/dkimkeys/test.pem"
 LOG = "/var/log/verifiers.log"
 
 
+def main_cf():
+    return dict(re.findall(r"^(\w+) = (.*)", (RECIPE / "postfix.cf").read_text(), re.MULTILINE))
+
+
 def smtpd_milters():
-    return re.search(r"^smtpd_milters = (.*)", (RECIPE / "postfix.cf").read_text(), re.MULTILINE)[1]
+    return main_cf()["smtpd_milters"]
 
 
 class Verifiers:
@@ -30,7 +34,9 @@ class Verifiers:
         host.write("/etc/test-keys", "".join(keys))
         host.write("/etc/test-records", "".join(f"_dmarc.{domain} v=DMARC1; p=none\n" for domain in domains))
         # Debian's settings name two files of other packages.
-        self._start("opendkim", "TestPublicKeys /etc/test-keys", without="TrustAnchorFile")
+        self._start(
+            "opendkim", "TestPublicKeys /etc/test-keys\nPeerList 127.0.0.1", without="TrustAnchorFile"
+        )
         self._start("opendmarc", "TestDNSData /etc/test-records", without="PublicSuffixList")
 
     def _start(self, name, records, without):

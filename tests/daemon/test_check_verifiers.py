@@ -57,6 +57,12 @@ def test_missing_options_and_a_wrong_order_are_named(check):
     assert "`AuthservIDWithJobID true` and `AlwaysAddARHeader true` and `Mode sv`" in options
 
 
+def test_a_verifier_whose_settings_are_elsewhere_is_no_alarm(check, tmp_path):
+    (tmp_path / "opendkim.conf").unlink()
+    [finding] = check(TRUSTING)
+    assert finding.startswith("OK the options of OpenDKIM are not checked")
+
+
 def test_sendmails_milters_are_read_in_their_order(tmp_path):
     (tmp_path / "sendmail.cf").write_text(
         "Djmx.test\nO InputMailFilters=a, ours, b\nXours, S=unix:/run/m.sock, F=T\n"

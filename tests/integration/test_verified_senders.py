@@ -11,7 +11,7 @@ from testkit.postfix import Postfix
 from testkit.sample import SPAM, spam_headers
 from testkit.senders import TRUSTING, received, results
 from testkit.sites import Site, behind_postfix, maildirs, marked, postfix_site
-from testkit.verifiers import Verifiers, smtpd_milters
+from testkit.verifiers import Verifiers, main_cf, smtpd_milters
 
 PARTNER, WITHOUT_DMARC = "partner.example", "small.example"
 SETTINGS = {**TRUSTING, "policy": {"allow": [{"from": PARTNER}, {"from": WITHOUT_DMARC}]}}
@@ -38,7 +38,7 @@ SERVICES = {
 def site():
     with mail_host("postfix", "opendkim", "opendmarc") as host:
         spamodds, _ = behind_postfix(host, SETTINGS)
-        mta = Postfix(host, {"smtpd_milters": smtpd_milters()}, SERVICES)
+        mta = Postfix(host, main_cf(), SERVICES)
         mta.verifiers = Verifiers(host, [PARTNER, "other.example"])
         with spamodds.learn_sample().serving():
             yield Site(mta, spamodds, maildirs(host.path("/var/mail")), mta.held)
@@ -80,9 +80,17 @@ def test_without_the_partners_own_signature_the_entry_does_nothing(site):
     "route", [{}, {"address": "127.0.0.1"}, *({"service": name} for name in SERVICES)], ids=str
 )
 def test_forged_results_never_count(site, route):
-    """Both verifiers skip mail from loopback."""
+    """Both verifiers are set to skip mail from loopback."""
     for forgery in FORGERIES:
-        assert status(deliver(site, forgery + PITCH, **route)).startswith("Yes,"), forgery
+        delivered = deliver(site, forgery + PITCH, **route)
+        assert status(delivered).startswith("Yes,"), forgery
+        assert b"/4F2A19C03B" not in delivered, "a right guess would have counted"
+
+
+def test_a_forgery_that_fools_opendmarc_does_not_count(site):
+    delivered = deliver(site, results(f"dkim=pass header.d={PARTNER}", "") + PITCH, "OpenDKIM is down")
+    assert re.search(rb"/\w+; dmarc=pass", delivered)
+    assert status(delivered).startswith("Yes,")
 
 
 def test_text_that_the_verifiers_copy_is_never_read_as_a_result(site):

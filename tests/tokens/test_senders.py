@@ -136,9 +136,10 @@ def test_dmarc_is_not_believed_if_it_may_rest_on_the_senders_own_headers():
         results(GOOD, "1"),
         results(GOOD, "1") + SIGNED,
         received() + SIGNED,
+        results(GOOD, server=f"(;) {NAME}"),
         results(GOOD, server="a.test"),
     ],
-    ids=["no queue ID", "another", "a second guess", "below a hop", "another name"],
+    ids=["no queue ID", "another", "a second guess", "below a hop", "past the recipe", "another name"],
 )
 def test_a_forged_header_is_no_evidence_on_the_wire_or_after_delivery(forged):
     honest = forged.replace(b"Authentication-Results", b"X-Spam-Ignored")

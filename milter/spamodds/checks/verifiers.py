@@ -35,11 +35,15 @@ class Verifier:
     def __init__(self, name: str, etc: Path) -> None:
         self.name, self.path = name, etc / f"{name.lower()}.conf"
         self._options: dict[str, str] = {}
-        with suppress(FileNotFoundError):
+        with suppress(OSError):
             lines = re.findall(
                 r"^\s*(\w+)[ \t]+([^\s#]+)", self.path.read_text(errors="replace"), re.MULTILINE
             )
             self._options = {option.lower(): value for option, value in lines}
+
+    @property
+    def is_readable(self) -> bool:
+        return bool(self._options)
 
     def is_among(self, sockets: list[str]) -> bool:
         own = _endpoint(self._options.get("socket", ""))
@@ -79,7 +83,10 @@ def check_verifiers(chain: MilterChain, settings: Settings, etc: Path = ETC) -> 
         if not each.is_among(chain.before):
             text = f"{each.name} runs after spamodds, which therefore does not see its results"
             problems.append(Finding(level, TOPIC, text, "list spamodds as the last milter"))
-        if lines := each.missing_options(settings):
+        if not each.is_readable:
+            text = f"the options of {each.name} are not checked, since {each.path} cannot be read"
+            problems.append(Finding(Level.OK, TOPIC, text))
+        elif lines := each.missing_options(settings):
             fix = f"set {' and '.join(f'`{line}`' for line in lines)} in {each.path}, and restart it"
             problems.append(
                 Finding(level, TOPIC, f"{each.name} does not give results that can be trusted", fix)

@@ -51,8 +51,9 @@ def proven_by_queue_id(headers: list[Header], queue_id: bytes) -> list[bytes]:
     values, count = topmost_results(headers), 0
     for number, value in enumerate(values, 1):
         if claimed := parse_results(value).queue_id:
-            if claimed != queue_id:
-                # Verifiers add their headers above the sender's, so this allows a sender one guess.
+            # Verifiers add their headers above the sender's, so this allows a sender one guess. The rule in
+            # config/senders removes even that, and looks no further than the first semicolon.
+            if claimed != queue_id or ord("/") not in value.partition(b";")[0]:
                 break
             count = number
     return values[:count]
