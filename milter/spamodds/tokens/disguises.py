@@ -4,10 +4,11 @@
 import re
 
 import cython
+from cython.cimports.libc.string import memcpy
 from cython.cimports.spamodds.mail.ascii import is_letter
 from cython.cimports.spamodds.mail.scan import find
 
-RIGHT_TO_LEFT_OVERRIDE = "\u202e".encode()
+RIGHT_TO_LEFT_OVERRIDE = cython.declare(bytes, "\u202e".encode())
 # Unicode's controls that open a run in another direction, those that end one, and the end of a paragraph.
 DIRECTION_CONTROL = re.compile("([\u202a-\u202e\u2066-\u2069\n])")
 ENDS_RUN = "\u202c\u2069"
@@ -22,6 +23,7 @@ MIN_SPACED_LETTERS = cython.declare(cython.int, 4)
 FIRST_LEAD = cython.declare(cython.uchar, 0xC3)
 LAST_LEAD = cython.declare(cython.uchar, 0xDF)
 LAST_ASCII = cython.declare(cython.uchar, 0x7F)
+LOW_BITS = cython.declare(cython.ulonglong, 0x7F7F7F7F7F7F7F7F)
 
 
 def in_reading_order(text: bytes, disguises: set[str]) -> bytes:
@@ -55,15 +57,19 @@ def with_letters_joined(text: bytes, disguises: set[str]) -> bytes:
     at: cython.Py_ssize_t = 0
     done: cython.Py_ssize_t = 0
     while at < end:
-        # Four spaced letters have three spacers, so it is enough to look for two at every fourth byte.
+        if at + 16 <= end and not _may_hold_spaced_letters(data + at):
+            at += 8
+            continue
         found: cython.Py_ssize_t = -1
-        stop: cython.Py_ssize_t = min(at + 3, end - 2)
+        stop: cython.Py_ssize_t = min(at + 8, end - 2)
         for spacer in range(at, stop):
             width: cython.int = 2 + (data[spacer + 1] >= FIRST_LEAD)
-            if is_spacer[data[spacer]] & (data[spacer] == data[spacer + width]):
-                found = spacer if _spaced_letters(text, spacer, done) >= MIN_SPACED_LETTERS else found
+            is_pair: cython.bint = is_spacer[data[spacer]] & (data[spacer] == data[spacer + width])
+            if is_pair and _spaced_letters(text, spacer, done) >= MIN_SPACED_LETTERS:
+                found = spacer
+                break
         if found < 0:
-            at += 4
+            at += 8
             continue
         start = _start_of_run(text, found, done)
         joined = bytearray()
@@ -74,6 +80,33 @@ def with_letters_joined(text: bytes, disguises: set[str]) -> bytes:
         return text
     disguises.add("spaced-letters")
     return b"".join([*pieces, text[done:]])
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _may_hold_spaced_letters(data: cython.p_uchar) -> cython.bint:
+    """Look at eight bytes at once for three equal ones with others between them, or for anything but ASCII."""
+    here, second, fourth = _eight_bytes(data), _eight_bytes(data + 2), _eight_bytes(data + 4)
+    same = ~_nonzero((here ^ second) | (here ^ fourth)) & _nonzero(here ^ _eight_bytes(data + 1))
+    return (same | here | fourth) & ~LOW_BITS != 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _eight_bytes(data: cython.p_uchar) -> cython.ulonglong:
+    word: cython.ulonglong = 0
+    memcpy(cython.address(word), data, 8)
+    return word
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _nonzero(word: cython.ulonglong) -> cython.ulonglong:
+    """Sets the high bit of each byte that is not zero."""
+    return (word & LOW_BITS) + LOW_BITS | word
 
 
 @cython.cfunc

@@ -42,4 +42,5 @@ cdef class Declarations:
     cdef Py_ssize_t _read_number(self, Py_ssize_t at, Py_ssize_t end) except -1
     cdef Py_ssize_t _word_end(self, Py_ssize_t at) except -1
     cdef Py_ssize_t _find(self, bytes word) except -2
+    cdef bint _stands_at(self, Py_ssize_t at, bytes word) except -1
     cdef bint _is(self, bytes word) except -1

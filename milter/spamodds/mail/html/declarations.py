@@ -76,7 +76,10 @@ def skip_to(
             continue
         if not depth and (byte == wanted or byte in b"{}"):
             return at - 1
-        if byte in b"([":
+        if byte == ord("(") and at > 4 and text.startswith(b"url(data:", at - 4):
+            # This can be a whole picture.
+            at = find(text, ord(")"), at, end) + 1
+        elif byte in b"([":
             depth += 1
         elif byte in b")]":
             depth -= depth > 0
@@ -280,7 +283,7 @@ class Declarations:
             self.add_facts(0, c.CRAMPED * (self._is(b"nowrap") or self._is(b"pre")), 0)
         elif NO_EFFECT.index(text, start, end) < 0:
             is_harmless = reader == c.FILTER and (
-                self._find(b"progid:") == start or self._find(b"alpha(") == start
+                self._stands_at(start, b"progid:") or self._stands_at(start, b"alpha(")
             )
             self.add_facts(0, 0 if is_harmless else fact or c.DOUBTFUL, 0)
         return 0
@@ -410,7 +413,7 @@ class Declarations:
                 return c.INHERITED_COLOUR
             if self._is(b"initial") or self._is(b"revert"):
                 return c.INITIAL_COLOUR
-            return c.CURRENT_COLOUR if self._find(b"currentcolor") == start else c.NOT_A_COLOUR
+            return c.CURRENT_COLOUR if self._stands_at(start, b"currentcolor") else c.NOT_A_COLOUR
         if lower(text[start]) == ord("r") and (colour := self._rgb(bracket + 1, end)) >= 0:
             return colour
         self.steps -= 8 * STEPS_PER_CALL
@@ -478,6 +481,8 @@ class Declarations:
         while at < self._end and (depth or (text[at] > ord(" ") and text[at] not in b",)")):
             depth += (text[at] == ord("(")) - (text[at] == ord(")"))
             at += 1
+            if depth == 1 and text[at - 1] == ord("(") and self._stands_at(max(0, at - 4), b"url("):
+                at = find(text, ord(")"), at, self._end)
         return at
 
     def _find(self, word: bytes) -> cython.Py_ssize_t:
@@ -490,13 +495,16 @@ class Declarations:
             if last > 0 and word[last] == ord("("):
                 # An address can be a whole picture, and one byte is the quickest thing to search for.
                 at = find(text, ord("("), at + last, self._end) - last
-            size: cython.Py_ssize_t = 0
-            while size <= last and at + size < self._end and lower(text[at + size]) == word[size]:
-                size += 1
-            if size > last:
+            if self._stands_at(at, word):
                 return at
             at += 1
         return -1
+
+    def _stands_at(self, at: cython.Py_ssize_t, word: bytes) -> cython.bint:
+        size: cython.Py_ssize_t = 0
+        while size < len(word) and at + size < self._end and lower(self._text[at + size]) == word[size]:
+            size += 1
+        return size == len(word)
 
     def _is(self, word: bytes) -> cython.bint:
         """Trim the value, and say whether it is this lower-case word."""
@@ -504,7 +512,7 @@ class Declarations:
             self._start += 1
         while self._start < self._end and self._text[self._end - 1] <= ord(" "):
             self._end -= 1
-        return self._end - self._start == len(word) and (not word or self._find(word) >= 0)
+        return self._end - self._start == len(word) and self._stands_at(self._start, word)
 
 
 @cython.cfunc

@@ -128,7 +128,9 @@ class _Sorter:
         self.tree = Tree(source, self.room, not holds)
         self.visibility = Visibility(self.tree, max(0, self.room) * STEPS_PER_TAG, query, holds)
         size = len(source) + 16
-        self.shown, self.uncertain, self.hidden = _Output(size), _Output(size), _Output(size)
+        self.shown, self.uncertain = _Output(size), _Output(size)
+        # No more of it is ever read.
+        self.hidden = _Output(limits.MAX_VIEW_BYTES)
         self.anchor = -1
 
     def sort(self) -> None:
