@@ -49,6 +49,7 @@ PARTS = {name: carrier(TEXT, LINK) for name, carrier in CARRIERS.items()} | {
     "text in UTF-16": attached(f"{TEXT} {LINK}".encode("utf-16"), name="a.txt"),
     "text called a PDF": attached(f"{TEXT} {LINK}", "text/plain", "a.pdf"),
     "text with its link far down": attached(f"{TEXT} {'word ' * 3000}{LINK}", name="a.txt"),
+    "invitation with old Mac line ends": attached(documents.invitation(TEXT, LINK).replace(b"\n", b"")),
     "invitation with HTML": attached(documents.invitation(PAGE.decode(), "none"), "application/ics"),
     "winmail.dat with plain text": attached(winmail(text=f"{TEXT} {LINK}"), name="winmail.dat"),
     "winmail.dat with rich text": attached(winmail(rtf=documents.rich_text(TEXT, LINK)), name="winmail.dat"),

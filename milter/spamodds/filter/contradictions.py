@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from spamodds.filter.scorer import Scorer
+from spamodds.filter.views import log_odds_for_learning
 from spamodds.label import Label
 from spamodds.settings.schema import Settings
 from spamodds.sources import Item
@@ -47,7 +48,7 @@ class Contradictions:
         def scoring() -> Callable[[Item], float | None]:
             scorer = Scorer(settings)
             estimator = scorer.estimator
-            return lambda item: estimator.log_odds_for_learning(scorer.tokenizer.keys(item.message()))
+            return lambda item: log_odds_for_learning(estimator, scorer.tokenizer.read(item.message()), ())
 
         seen: Counter[Label | None] = Counter()
         waiting: list[Item] = []

@@ -19,6 +19,7 @@ MAX_ADDRESSES = 5
 
 HOST = rb"(?:[a-z0-9-]{1,63}+\.){1,8}[a-z]{2,24}+(?![\w.@-])"
 ESCAPED = rb"(?:https?(?::(?=%)|%(?:25){0,3}3a)|%68%74%74%70)"
+# Each follows a delimiter.
 CARRIED = (
     # Proofpoint's versions 2 and 3.
     rb"(?<=[?&])u=(?P<dashed>https?-3a__[^&]*+)",
@@ -30,10 +31,12 @@ CARRIED = (
     # In the path.
     rb"(?<=[/*])(?P<segment>" + ESCAPED + rb"[^/?&]*+)",
     rb"(?<=[/*])(?P<rest>https?:/.*+)",
-    rb"(?:/amp(?:/s)?|(?<=\.ampproject\.org)/[a-z]{1,2}(?:/s)?)/(?P<amp>" + HOST + rb".*+)",
+    rb"(?:(?<=/)amp|(?<=\.ampproject\.org/)[a-z]{1,2})(?:/s)?/(?P<amp>" + HOST + rb".*+)",
     # Base64 of "http", which Bing puts behind "a1".
     rb"(?<=[/=?#])(?:a1)?(?P<base64>(?-i:aHR0c)[\w+-]++)",
 )
+# How the names of those parameters end.
+NAME_ENDINGS = frozenset([b"rl", b"to", b"st", b"et", b"ct", b"nk", *b"?u &u #u ;u ?q &q #q ;q".split()])
 AUTHORITY = re.compile(rb"(?:[a-z]{1,16}:)?[/\\]*+([^/\\?#]*+)", re.I)
 TRANSLATED = b".translate.goog"
 FROM_PROOFPOINT = bytes.maketrans(b"-_", b"%/")
@@ -57,25 +60,30 @@ def unwrap(link: bytes) -> list[bytes]:
 @cython.exceptval(-1)
 def _may_carry(link: bytes) -> cython.bint:
     """A quick test that spares most links the search."""
+    data = cython.cast(cython.p_uchar, link)
     window: cython.uint = 0
-    in_value: cython.bint = False
+    equals: cython.Py_ssize_t = 0
+    at: cython.Py_ssize_t
     for at in range(1, min(len(link), cython.cast(cython.Py_ssize_t, MAX_LINK_BYTES))):
-        # The last four bytes, in lower case.
-        window = window << 8 | link[at] | 32
-        # http, %68%, aHR0, /amp, ampp, e.go
+        byte: cython.uchar = data[at]
+        # The last four bytes, in lower case: http, %68%, aHR0, /amp, ampp or e.go.
+        window = window << 8 | byte | 32
         if window in (0x68747470, 0x25363825, 0x61687230, 0x2F616D70, 0x616D7070, 0x652E676F):
             return True
-        # An address without a scheme, in a parameter: a dot after an equals sign.
-        in_value = link[at] == ord("=") or (in_value and link[at] != ord("&"))
-        if in_value and link[at] == ord("."):
-            return True
+        if byte == ord("="):
+            equals = at
+        elif byte == ord(".") and equals > 1:
+            # A value with a dot may be an address without a scheme.
+            if link[equals - 2 : equals].lower() in NAME_ENDINGS:
+                return True
+            equals = 0
     return False
 
 
 @cache
 def _carried() -> re.Pattern[bytes]:
     """Compiled on first use, to keep start-up short."""
-    return re.compile(b"|".join(CARRIED), re.I | re.S)
+    return re.compile(rb"[?&#;/*=](?i:%s)" % b"|".join(CARRIED), re.S)
 
 
 def _split(address: bytes, most: int) -> tuple[bytes, list[bytes]]:
@@ -89,7 +97,7 @@ def _split(address: bytes, most: int) -> tuple[bytes, list[bytes]]:
     outside, inside = [], []
     for found in _carried().finditer(address, authority.end()):
         if target := _decoded(found.lastgroup, found[found.lastindex or 0]):
-            outside.append(address[done : found.start()])
+            outside.append(address[done : found.start() + 1])
             inside.append(target)
             done = found.end()
             if len(inside) == most:

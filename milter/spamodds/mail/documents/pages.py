@@ -41,7 +41,7 @@ def from_svg(source: bytes) -> bytes:
 
 def from_calendar(source: bytes) -> bytes:
     # A line may be folded anywhere, even inside a character.
-    unfolded = source.replace(b"\r", b"").replace(b"\n ", b"").replace(b"\n\t", b"")
+    unfolded = source.replace(b"\r\n", b"\n").replace(b"\r", b"\n").replace(b"\n ", b"").replace(b"\n\t", b"")
     paragraphs = []
     for found in islice(re.finditer(EVENT_PROPERTY, unfolded), MAX_EDITS):
         value = found[2]
