@@ -1,7 +1,8 @@
 """Refit the model's parameters: python -m bench.tune CORPORA
 
-It reads only the training halves of the splits, and rewrites milter/spamodds/model/fitted.py.
-Each trial learns one period or mailbox and scores another. Check the result with bench.accuracy.
+It reads the training halves of the splits and every second message of the recent corpora, and rewrites
+milter/spamodds/model/fitted.py. Each trial learns one period or mailbox and scores another.
+Check the result with bench.accuracy and bench.twin.
 """
 
 import sys
@@ -35,11 +36,16 @@ HAM_LIFTED = 0.0005
 # Padded spam is far rarer than ham, so in that regression each ham counts as this many messages.
 HAM_WEIGHT = 50
 
+# A sender can invent tokens in these fields unseen, so unknown ones must count for little.
+INVENTED = (Field.HEADER, Field.RECEIVED, Field.LINK, Field.STRUCTURE)
+INVENTED_PRECISION = 100
+
 keys = cache(tokens.keys)
 
 
 class Trial:
-    def __init__(self, train: Mail, test: Mail) -> None:
+    def __init__(self, train: Mail, test: Mail, ignored: tuple[Field, ...] = ()) -> None:
+        self.used = np.repeat(~np.isin(list(Field), ignored), len(NEUTRAL))
         self.sample, self.test, self.counts = [(keys(raw), label) for label, raw in train], test, Counts()
         for message, label in self.sample:
             self.counts.add(message, label)
@@ -63,6 +69,13 @@ def harder(mail: dict[str, Mail]) -> Iterator[Trial]:
         yield Trial(mail[own], mail[other])
 
 
+def unfamiliar(old: Mail, recent_ham: Mail, recent_spam: Mail) -> Iterator[Trial]:
+    """Good mail in other languages and styles. Its headers and markup give its corpus away, so they are ignored."""
+    first, second = old[: len(old) // 2], old[len(old) // 2 :]
+    for train in (first, first + recent_spam):
+        yield Trial(train, second + recent_ham, ignored=(Field.HEADER, Field.RECEIVED, Field.STRUCTURE))
+
+
 def signs(mail: Mail) -> np.ndarray:
     return np.array([1.0 if label == Label.SPAM else -1.0 for label, _ in mail])
 
@@ -77,14 +90,17 @@ def starting_weights(trials: list[Trial]) -> np.ndarray:
     for bias, trial in zip(np.eye(len(trials)), trials, strict=True):
         sign = signs(trial.test)
         rows.append(
-            np.array([[*each.measures(), *bias] for each in trial.features(trial.test)]) * sign[:, None]
+            np.array([[*each.measures() * trial.used, *bias] for each in trial.features(trial.test)])
+            * sign[:, None]
         )
         weights.append(balanced(sign))
     neutral = np.outer([SIZES.get(field, 1) for field in Field], NEUTRAL).ravel()
+    firmness = np.full((len(Field), len(NEUTRAL)), PRECISION)
+    firmness[INVENTED, -1] = INVENTED_PRECISION
     # Unseen text can only count against a message, which a regression cannot express.
-    held = np.repeat(np.isin(list(Field), (*UNSEEN, Field.COPY)), len(NEUTRAL))
+    firmness[[*UNSEEN, Field.COPY], :] = 1e9
     prior = np.concatenate([neutral, np.zeros(len(trials))])
-    precision = np.concatenate([np.where(held, 1e9, PRECISION), np.full(len(trials), 0.01)])
+    precision = np.concatenate([firmness.ravel(), np.full(len(trials), 0.01)])
     solution = minimise(np.vstack(rows), np.concatenate(weights), prior, precision, prior * 0)
     return solution[: len(neutral)].round(2)
 
@@ -152,15 +168,18 @@ TYPICAL_SHARE = {typical}
 '''
 
 
-def refit(mail: dict[str, Mail]) -> str:
+def refit(corpora: Path) -> str:
+    mail = {name: labelled(corpora, name, "train") for name in sets.SPLITS}
+    recent_ham = [row for kind in sets.unfamiliar(corpora).values() for row in kind[::2]]
+    recent_spam = sets.folder(corpora, "spam-2026", Label.SPAM)[::2]
     trials = [*periods(mail), *harder(mail)]
-    start = starting_weights(trials)
+    start = starting_weights([*trials, *unfamiliar(mail["spamassassin"], recent_ham, recent_spam)])
     return source(start, *padding_regression(trials, start), typical_share(mail, tuple(start)))
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    text = refit({name: labelled(Path(sys.argv[1]), name, "train") for name in sets.SPLITS})
+    text = refit(Path(sys.argv[1]))
     Path(fitted.__file__).write_text(text)
     print(text)

@@ -23,6 +23,8 @@ FAMILIAR_SHARE = 0.3
 ENOUGH_TOKENS = 30
 # Such a message may still come up to this, just short of being tagged.
 UNFAMILIAR_AT_MOST = 2.0
+# A message in a language or a format that the site's ham does not use needs this much more to pass that.
+UNFAMILIAR_MARGIN = 2.0
 
 # About one label in fifty is wrong, so one label justifies no more than this. It gets a message tagged but
 # not refused. Padding, a copy of a spam, and a score that lacks support all stop here.
@@ -62,9 +64,13 @@ class Calibrated:
         raw += fields["padding"]
         # The limits on unfamiliar and unsupported mail hold whatever is expected, so the shift comes first.
         raw += shift.prior + shift.recipient
-        score = self._tempered(raw, features)
-        if score > DAMPED_FROM:
-            score = self._justified(score, keys, totals, copies, shift.prior + shift.recipient)
+        if raw > 0:
+            support = Support(keys, totals, self._learned.spam, self._learned.ham, 0)
+            score = self._tempered(raw, features, UNFAMILIAR_MARGIN * (1 - _familiarity(support)))
+            if score > DAMPED_FROM:
+                score = self._justified(score, keys, totals, copies, support, shift.prior + shift.recipient)
+        else:
+            score = self._tempered(raw, features)
         if copies.lean > 0:
             fields["copy"] = copies.lean * max(0.0, WEAK_AT_MOST - score)
         elif copies.lean < 0:
@@ -85,11 +91,11 @@ class Calibrated:
                 shares[field] = 0.0
         return shares
 
-    def _tempered(self, raw: float, features: Features) -> float:
+    def _tempered(self, raw: float, features: Features, margin: float = 0.0) -> float:
         """Shrink a positive score if little of the message is known, and damp long odds."""
         if raw > 0:
             known = min(1, features.known_share(Field.WORD) / FAMILIAR_SHARE, features.known / ENOUGH_TOKENS)
-            raw = max(raw * known, UNFAMILIAR_AT_MOST * tanh(raw / UNFAMILIAR_AT_MOST))
+            raw = max(raw * known - margin, UNFAMILIAR_AT_MOST * tanh(raw / UNFAMILIAR_AT_MOST))
         if abs(raw) > DAMPED_FROM:
             return copysign(DAMPED_FROM * (abs(raw) / DAMPED_FROM) ** self._calibration.damping, raw)
         return raw
@@ -99,10 +105,11 @@ class Calibrated:
         features = Features(self._token_weights, keys, totals, discount)
         return self._tempered(self._calibration.bias + sum(self._shares(features)) + shift, features)
 
-    def _justified(self, score: float, keys: bytes, totals: bytearray, copies: Copies, shift: float) -> float:
+    def _justified(
+        self, score: float, keys: bytes, totals: bytearray, copies: Copies, support: Support, shift: float
+    ) -> float:
         """As much of a high score as several learned spam support, and unfamiliarity does not explain."""
         learned, discount = self._learned, 0
-        support = Support(keys, totals, learned.spam, learned.ham, 0)
         least = _squeezed(score)
         if copies.similar_spam == 1 or (
             support.pairs_in_no_spam < REPEAT_NEW and support.pairs_in_one_spam > REPEAT_ONCE
@@ -110,17 +117,17 @@ class Calibrated:
             # That one spam may be a wrong label, so judge as if it had not been learned.
             discount, support = 1, Support(keys, totals, learned.spam, learned.ham, 1)
             score = min(score, self._discounted(keys, totals, 1, shift))
-        trust = (
-            _ramp(support.language, *LANGUAGE_SHARES)
-            * _ramp(support.format, *FORMAT_SHARES)
-            # Half the trust needs no word that is typical of spam.
-            * _ramp(support.typical, -self._typical_share, self._typical_share)
-        )
+        # Half the trust needs no word that is typical of spam.
+        trust = _familiarity(support) * _ramp(support.typical, -self._typical_share, self._typical_share)
         if score <= DAMPED_FROM or not trust:
             return least
         allowed = DISCOUNTED_SLOPE * (self._discounted(keys, totals, discount + 1, shift) - WEAK_AT_MOST)
         weak = _squeezed(score)
         return max(least, weak + trust * min(score - weak, allowed))
+
+
+def _familiarity(support: Support) -> float:
+    return _ramp(support.language, *LANGUAGE_SHARES) * _ramp(support.format, *FORMAT_SHARES)
 
 
 def _squeezed(score: float) -> float:

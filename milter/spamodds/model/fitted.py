@@ -5,16 +5,16 @@ from spamodds.field import Field
 # Each field's weights for its spam mass, ham mass and unknown tokens, before a site's own calibration.
 # They are fitted to hold on later mail and in other mailboxes, which a site's own mail cannot show.
 STARTING_WEIGHTS = {
-    Field.WORD: (1.9, -2.08, 1.16),
-    Field.PAIR: (1.31, -1.44, -1.1),
-    Field.GRAM: (0.99, -0.88, 0.78),
-    Field.OPENING: (1.12, -0.93, -0.02),
-    Field.SUBJECT: (1.12, -0.96, -0.54),
-    Field.SHAPE: (1.51, -1.04, -0.08),
-    Field.HEADER: (1.05, -0.63, -0.34),
-    Field.RECEIVED: (1.06, -1.08, -0.15),
-    Field.LINK: (0.38, -0.78, -0.39),
-    Field.STRUCTURE: (0.36, -0.4, 0.01),
+    Field.WORD: (1.83, -2.11, 1.14),
+    Field.PAIR: (1.39, -1.13, -1.29),
+    Field.GRAM: (0.76, -0.69, 0.6),
+    Field.OPENING: (1.14, -0.63, -0.29),
+    Field.SUBJECT: (1.12, -0.64, -0.17),
+    Field.SHAPE: (1.72, -1.25, 0.51),
+    Field.HEADER: (1.02, -0.74, -0.01),
+    Field.RECEIVED: (1.1, -1.03, 0.0),
+    Field.LINK: (0.65, -0.63, -0.29),
+    Field.STRUCTURE: (0.42, -0.39, 0.0),
     Field.HIDDEN: (0.2, -0.2, 0.0),
     Field.ALTERNATIVE: (0.2, -0.2, 0.0),
     Field.COPY: (0.0, 0.0, 0.0),
@@ -22,17 +22,17 @@ STARTING_WEIGHTS = {
 
 # The regression that recognises spam with innocent text added: a weight for each of `padding.MEASURES`.
 PADDING_WEIGHTS = (
-    1.81,  # spam mass of the spammiest stretch of words
-    -2.47,  # ham mass of that stretch
+    1.8,  # spam mass of the spammiest stretch of words
+    -2.45,  # ham mass of that stretch
     1.61,  # unknown words in that stretch
-    0.75,  # spam mass of the spammiest stretch of pairs
-    2.16,  # ham mass of the pairs outside that stretch
-    1.42,  # the subject's share of the score
-    1.87,  # the headers' share of the score
-    0.33,  # the whole score
+    0.76,  # spam mass of the spammiest stretch of pairs
+    2.04,  # ham mass of the pairs outside that stretch
+    1.49,  # the subject's share of the score
+    2.27,  # the headers' share of the score
+    0.32,  # the whole score
 )
 # Low enough that ham without padding is rarely lifted even to a score of 0.
-PADDING_BIAS = -15.09
+PADDING_BIAS = -15.07
 
 # A high score is fully trusted once this share of the message's words is typical of spam.
-TYPICAL_SHARE = 0.24
+TYPICAL_SHARE = 0.34
