@@ -1,6 +1,6 @@
 """Accuracy beside the peers: python -m bench.accuracy CORPORA [--no-peers] [PART...]
 
-The parts are splits, drift, odds, padding, attachments, corrections, reports, clones, unfamiliar and
+The parts are splits, drift, odds, padding, hiding, attachments, corrections, reports, clones, unfamiliar and
 collisions.
 Splits, drift and padding also run the peers, which need Debian's bogofilter, crm114, rspamd, redis-server and
 spamassassin. The peers take half an hour, so their scores are kept in .cache/peers.
@@ -17,6 +17,7 @@ import numpy as np
 
 from bench import harm, peers
 from bench.attachments import attachments
+from bench.hiding import hiding
 from bench.table import heading, row
 from spamodds.evaluation.figures import fewest_errors, ranking_error_percent
 from spamodds.label import Label
@@ -161,6 +162,7 @@ PARTS = {
     "drift": lambda corpora: compare(sets.drifting(corpora)),
     "odds": odds,
     "padding": padding,
+    "hiding": hiding,
     "attachments": attachments,
     "corrections": harm.corrections,
     "reports": harm.reports,

@@ -8,7 +8,7 @@ MULTIPART = part("--b\n", "multipart/mixed; boundary=b")
 TWO_LAYOUTS = "<style>i{display:none}@media x{i{display:block}b{display:none}}</style>"
 
 
-def numbered(line: Callable[[int], str], count: int = 50_000) -> Callable[[], bytes]:
+def numbered(line: Callable[[int], str], count: int = 300_000) -> Callable[[], bytes]:
     return lambda: "".join(map(line, range(count))).encode()
 
 

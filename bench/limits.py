@@ -12,6 +12,8 @@ import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 
+from bench import hostile_html
+from bench.hostile_html import MULTIPART, numbered
 from spamodds.filter.views import weigh_with_views
 from spamodds.mail.documents.converter import CONVERTER
 from spamodds.mail.mime import Reader, parse
@@ -21,12 +23,7 @@ from testkit.tokens import TOKENIZER, html, part
 
 CHUNK_BYTES = 65_535
 LONG_PATH = "%25é" * 60
-MULTIPART = part("--b\n", "multipart/mixed; boundary=b")
 BASE64, QUOTED = (f"Content-Transfer-Encoding: {name}" for name in ("base64", "quoted-printable"))
-
-
-def numbered(line: Callable[[int], str], count: int = 300_000) -> Callable[[], bytes]:
-    return lambda: "".join(map(line, range(count))).encode()
 
 
 def files(name: str, make: Callable[[], bytes]) -> tuple[bytes, Callable[[], bytes]]:
@@ -112,6 +109,7 @@ KINDS: dict[str, tuple[bytes, bytes | Callable[[], bytes]]] = {
     "symbols": (part(""), numbered(lambda n: chr(0x1F300 + n % 9000))),
     "ideographs": (part(""), numbered(lambda n: chr(0x4E00 + n * n % 20_000) + "a")),
     "squared words": (part(""), "㌀".encode()),
+    **hostile_html.KINDS,
 }
 
 

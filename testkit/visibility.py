@@ -74,6 +74,7 @@ HIDDEN = [
     "<style>table>tbody>tr>td{color:#fff}</style><table><td>filler",
     "<style>p{margin:0}</style><p class=a style=color:#fff>filler",
     "<div style=font-size:0><span style=font-size:2em>filler",
+    "<div style=font-size:0><font size=big>filler",
     "<div style=opacity:.1><div style=opacity:.1>filler",
     "<div style=display:none><div style=display:block>filler",
     "<div style=color:#fff><a href=x style=color:inherit>filler",

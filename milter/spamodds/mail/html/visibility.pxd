@@ -19,6 +19,7 @@ cdef class Visibility:
 
     cdef int _read_style_sheets(self) except -1
     cdef int _set_defaults(self, int node, Style *style) except -1
+    cdef bint _has_size(self, int node) except -1
     cdef Block _read_attributes(self, int node) except *
     cdef int _read_colour(self, int node, int which, int sets) except -1
     cdef void _apply(self, Block block, bint important, Style *style, Style *parent) noexcept

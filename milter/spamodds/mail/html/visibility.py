@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import cython
 from cython.cimports.libc.stdlib import free, malloc
+from cython.cimports.spamodds.mail.ascii import is_digit
 from cython.cimports.spamodds.mail.html import structs as c
 from cython.cimports.spamodds.mail.html.declarations import Declarations
 from cython.cimports.spamodds.mail.html.sheet import StyleSheet
@@ -159,7 +160,7 @@ class Visibility:
         elif tag == TABLE:
             # In quirks mode a table inherits neither its font size nor its colour.
             style.font_size[1], style.colour[1] = max(style.font_size[1], NORMAL_SIZE), c.CONTRASTING
-        elif kind & CONTROL or (tag == FONT and has >> c.SIZE & 1):
+        elif kind & CONTROL or (tag == FONT and self._has_size(node)):
             for side in range(2):
                 style.font_size[side] = NORMAL_SIZE
                 if kind & CONTROL:
@@ -176,6 +177,14 @@ class Visibility:
         elif kind & BLOCK or has >> c.DIR & 1:
             style.must &= ~c.OVERRIDES_DIRECTION
         return 0
+
+    def _has_size(self, node: cython.int) -> cython.bint:
+        """Browsers ignore a size that is no number."""
+        found = self._tree.attribute(node, c.SIZE)
+        if not found or found.start == found.end:
+            return False
+        at: cython.Py_ssize_t = found.start + (self._tree.source[found.start] in b"+-")
+        return at < found.end and is_digit(self._tree.source[at])
 
     def _read_attributes(self, node: cython.int) -> Block:
         """Those that stand for styles, each on the elements that obey it."""
