@@ -1,8 +1,9 @@
 """List one mailbox, and pick the messages to read."""
 
+import math
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from heapq import nlargest
@@ -19,8 +20,9 @@ from spamodds.label import Label
 from spamodds.settings.sweep import SweepSettings
 from spamodds.sources.account.plan import MARKED_JUNK, MARKED_NOT_JUNK, folder_roles
 from spamodds.sources.account.roles import FolderRole
-from spamodds.sources.account.store import DELETED, DRAFT, SEEN, Folder, ListedMessage, MailStore
+from spamodds.sources.account.store import DELETED, DRAFT, SEEN, Folder, ListedMessage
 from spamodds.sources.item import Problem
+from spamodds.sources.server.mailbox import ServerStore
 
 # The flags that can change what a message teaches.
 TELLING_FLAGS = {SEEN, ANSWERED, *MARKED_JUNK, *MARKED_NOT_JUNK}
@@ -55,34 +57,73 @@ class Sample(Struct):
     problems: list[Problem] = []
 
 
+class Listing:
+    """Sorts one mailbox's messages into the new, those seen before and those left out."""
+
+    def __init__(self, number: int, store: ServerStore, done: Container[int], sample: Sample) -> None:
+        self._number, self._store, self._done, self._sample = number, store, done, sample
+        self.seen_before = array("Q")
+
+    def new_in(self, folder: Folder, oldest: float, newest: float) -> Iterator[Pick]:
+        """The messages of that period that no sweep has seen in this folder with these flags."""
+
+        @cache
+        def seed(flags: frozenset[str]) -> int:
+            telling = sorted(flags & TELLING_FLAGS) if role.label else []
+            return xxh3_64_intdigest(ascii((folder.path, telling)).encode())
+
+        def mark_of(key: str, flags: frozenset[str]) -> int:
+            return xxh3_64_intdigest(key.encode("utf-8", "surrogatepass"), seed(flags))
+
+        def is_wanted(key: str, flags: frozenset[str], latest: float) -> bool:
+            if latest < oldest:
+                left_out[TOO_OLD] += 1
+            elif DRAFT in flags or (DELETED in flags and role.label):
+                left_out[DISCARDED] += 1
+            elif (mark := mark_of(key, flags)) in self._done:
+                self.seen_before.append(mark)
+            else:
+                return True
+            return False
+
+        role, left_out, before = self._sample.roles[folder], Counter[str](), len(self.seen_before)
+        messages = self._store.messages(folder, is_wanted)
+        if isinstance(messages, Problem):
+            self._sample.problems.append(messages)
+            return
+        left_out[SEEN_BEFORE] = len(self.seen_before) - before
+        self._sample.has_junk |= role is FolderRole.JUNK and bool(messages or left_out.total())
+        for message in messages:
+            if oldest <= message.arrived <= newest:
+                yield Pick(self._number, folder, role, message, mark_of(message.key, message.flags))
+            else:
+                left_out[TOO_OLD if message.arrived < oldest else TOO_RECENT] += 1
+        if role.label:
+            self._sample.left_out += left_out
+
+
 class Sampler(NamedTuple):
     settings: SweepSettings
     now: float
     share: int
     spare: int
 
-    def sample(self, number: int, store: MailStore, known: bytes, *, skip_known: bool) -> Sample:
+    def sample(self, number: int, store: ServerStore, known: bytes, *, skip_known: bool) -> Sample:
         """The newest over all folders, which keeps the mailbox's own share of spam."""
         sample, earlier = Sample(roles=self._roles(store)), set(array("Q", known))
-        marks, new, sent = array("Q"), [], []
+        listing = Listing(number, store, earlier if skip_known else (), sample)
+        oldest = self.now - self.settings.max_age_days * DAY
+        new: list[Pick] = []
+        sent: list[Pick] = []
         for folder, role in sample.roles.items():
-            messages = store.messages(folder) if role.label or role is FolderRole.SENT else []
-            if isinstance(messages, Problem):
-                sample.problems.append(messages)
-                continue
-            if role is FolderRole.SENT:
-                sent += [Pick(number, folder, role, *pair) for pair in self._recent(folder, messages)]
-                continue
-            sample.has_junk |= role is FolderRole.JUNK and bool(messages)
-            for message, mark in self._settled(folder, messages, sample.left_out):
-                marks.append(mark)
-                if not (skip_known and mark in earlier):
-                    new.append(Pick(number, folder, role, message, mark))
-        seen_before = len(marks) - len(new)
+            if role.label:
+                new += listing.new_in(folder, oldest, self.now - SETTLING_DAYS * DAY)
+            elif role is FolderRole.SENT:
+                # Sent mail has nothing to wait for.
+                sent += listing.new_in(folder, max(oldest, self.now - CORRESPONDENT_SECONDS), math.inf)
         # Sent mail that does not fit is left without a mark, for the next sweep.
-        done = earlier if skip_known else set()
-        sample.sent = nlargest(self.share, (one for one in sent if one.mark not in done), key=recency)
-        marks.extend(pick.mark for pick in (*sample.sent, *(one for one in sent if one.mark in done)))
+        sample.sent = nlargest(self.share, sent, key=recency)
+        marks = listing.seen_before + array("Q", (pick.mark for pick in new + sample.sent))
         sample.is_intact = not earlier.isdisjoint(marks)
         # What an unreadable folder, or an empty mount point, hides will be back.
         hidden = earlier.difference(marks) if skip_known and (sample.problems or not marks) else ()
@@ -91,38 +132,14 @@ class Sampler(NamedTuple):
         sample.picks, rest = new[: self.share], new[self.share :]
         for label in Label if self.spare else ():
             sample.spare += [pick for pick in rest if pick.role.label is label][: self.spare]
-        sample.left_out += {SEEN_BEFORE: seen_before, BEYOND_SHARE: len(rest)}
+        sample.left_out += {BEYOND_SHARE: len(rest)}
         return sample
 
-    def _roles(self, store: MailStore) -> dict[Folder, FolderRole]:
+    def _roles(self, store: ServerStore) -> dict[Folder, FolderRole]:
         return {
             folder: FolderRole.SKIPPED if is_excluded(folder, self.settings.exclude_folders) else role
             for folder, role in folder_roles(store, {}).items()
         }
-
-    def _recent(self, folder: Folder, messages: list[ListedMessage]) -> Iterator[tuple[ListedMessage, int]]:
-        """Sent mail has nothing to wait for."""
-        oldest = self.now - min(CORRESPONDENT_SECONDS, self.settings.max_age_days * DAY)
-        for message in messages:
-            if message.arrived >= oldest and DRAFT not in message.flags:
-                yield message, xxh3_64_intdigest(ascii((folder.path, message.key)).encode())
-
-    def _settled(
-        self, folder: Folder, messages: list[ListedMessage], left_out: Counter[str]
-    ) -> Iterator[tuple[ListedMessage, int]]:
-        @cache
-        def seed(flags: frozenset[str]) -> int:
-            return xxh3_64_intdigest(ascii((folder.path, sorted(flags & TELLING_FLAGS))).encode())
-
-        oldest, newest = self.now - self.settings.max_age_days * DAY, self.now - SETTLING_DAYS * DAY
-        for message in messages:
-            if not oldest <= message.arrived <= newest:
-                left_out[TOO_OLD if message.arrived < oldest else TOO_RECENT] += 1
-            elif DELETED in message.flags or DRAFT in message.flags:
-                left_out[DISCARDED] += 1
-            else:
-                key = message.key.encode(errors="surrogatepass")
-                yield message, xxh3_64_intdigest(key, seed(message.flags))
 
 
 def recency(pick: Pick) -> tuple[float, int]:

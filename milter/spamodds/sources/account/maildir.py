@@ -1,5 +1,6 @@
 """A Maildir++ tree, or one with its folders as plain subfolders. It is read through `confined`."""
 
+import math
 import os
 import re
 import stat
@@ -12,7 +13,15 @@ from spamodds.errors import DataError, NoInputError
 from spamodds.label import Label
 from spamodds.sources.account.confined import UnsafeFileError, open_file, open_folder, subfolders
 from spamodds.sources.account.roles import FolderRole, decoded, role_of
-from spamodds.sources.account.store import DELETED, DRAFT, SEEN, Folder, ListedMessage, moved_meanwhile
+from spamodds.sources.account.store import (
+    DELETED,
+    DRAFT,
+    SEEN,
+    Folder,
+    ListedMessage,
+    MessageFilter,
+    moved_meanwhile,
+)
 from spamodds.sources.folders import MAILDIR_MESSAGES
 from spamodds.sources.item import Entry, Item, Problem
 from spamodds.sources.kinds import DOVEADM
@@ -81,13 +90,13 @@ class Maildir:
         names = [name for step in steps for name in (step[1:].split(".") if step.startswith(".") else [step])]
         return tuple(map(decoded, names)) or ("INBOX",)
 
-    def messages(self, folder: Folder) -> list[ListedMessage] | Problem:
+    def messages(self, folder: Folder, wanted: MessageFilter | None = None) -> list[ListedMessage] | Problem:
         found: list[ListedMessage] = []
         try:
             letters = FLAG_LETTERS | self.keyword_letters(folder.place)
             for name in MAILDIR_MESSAGES:
                 with suppress(FileNotFoundError, NotADirectoryError):
-                    found += listed(os.path.join(folder.place, name), letters)
+                    found += listed(os.path.join(folder.place, name), letters, wanted)
         except OSError as error:
             return Problem.unreadable(folder.place, error)
         return sorted(found, key=lambda message: (message.arrived, message.key))
@@ -136,20 +145,22 @@ def below(place: str, names: set[str]) -> list[str]:
     return [os.path.join(place, name) for name in sorted(names - {*MAILDIR_MESSAGES, "tmp"})]
 
 
-def listed(place: str, letters: dict[str, str]) -> Iterator[ListedMessage]:
+def listed(place: str, letters: dict[str, str], wanted: MessageFilter | None) -> Iterator[ListedMessage]:
     @cache
     def flags_of(written: str) -> frozenset[str]:
         return frozenset(letters[letter] for letter in written if letter in letters)
 
     with open_folder(place) as folder:
         for name in os.listdir(folder):
-            try:
-                status = os.stat(name, dir_fd=folder, follow_symlinks=False)
-            except FileNotFoundError:
+            info, time = FLAGS_IN_NAME.search(name), TIME_IN_NAME.match(name)
+            key, flags = (name[: info.start()], flags_of(info[1])) if info else (name, flags_of(""))
+            # A plain copy of the tree renews the files' times, but not the times in their names.
+            latest = float(time[0]) if time else math.inf
+            if name.startswith(".") or (wanted and not wanted(key, flags, latest)):
                 continue
-            if stat.S_ISREG(status.st_mode) and not name.startswith("."):
-                info, time = FLAGS_IN_NAME.search(name), TIME_IN_NAME.match(name)
-                key, flags = (name[: info.start()], info[1]) if info else (name, "")
-                # A plain copy of the tree renews the files' times, but not the times in their names.
-                arrived = min(status.st_mtime, float(time[0])) if time else status.st_mtime
-                yield ListedMessage(f"{place}/{name}", key, flags_of(flags), arrived, status.st_size)
+            with suppress(FileNotFoundError):
+                status = os.stat(name, dir_fd=folder, follow_symlinks=False)
+                if stat.S_ISREG(status.st_mode):
+                    yield ListedMessage(
+                        f"{place}/{name}", key, flags, min(status.st_mtime, latest), status.st_size
+                    )

@@ -1,6 +1,6 @@
 """What a plan needs of the place where a mailbox is kept."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
 import msgspec
@@ -31,6 +31,10 @@ class ListedMessage(msgspec.Struct):
     flags: frozenset[str]
     arrived: float
     size: int
+
+
+# Asked with a message's key, its flags and the latest time at which it can have arrived.
+MessageFilter = Callable[[str, frozenset[str], float], bool]
 
 
 class MailStore(Protocol):

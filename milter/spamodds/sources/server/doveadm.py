@@ -18,7 +18,7 @@ from spamodds.label import Label
 from spamodds.mail.message import Message
 from spamodds.printable import printable
 from spamodds.settings.addresses import canonical_user
-from spamodds.sources.account.store import Folder, ListedMessage, moved_meanwhile
+from spamodds.sources.account.store import Folder, ListedMessage, MessageFilter, moved_meanwhile
 from spamodds.sources.item import Entry, Item, Problem, gather
 from spamodds.sources.server.mailbox import Mailbox
 from spamodds.sources.stream import CHUNK_BYTES
@@ -180,10 +180,11 @@ class DovecotMailbox:
         special = [self._namespaces.folder(name, "") for name in self._namespaces.special_use]
         return [*special, *self._listed, *[Folder(self.source, ("INBOX",))] * bool(self._failure)]
 
-    def messages(self, folder: Folder) -> list[ListedMessage] | Problem:
+    def messages(self, folder: Folder, wanted: MessageFilter | None = None) -> list[ListedMessage] | Problem:
         if self._failure and folder.place == self.source:
             return self._failure
-        return sorted(self._listed.pop(folder, []), key=lambda message: message.arrived)
+        listed = sorted(self._listed.pop(folder, []), key=lambda message: message.arrived)
+        return [one for one in listed if not wanted or wanted(one.key, one.flags, one.arrived)]
 
     def own_verdicts(self, folder: Folder, messages: Sequence[ListedMessage]) -> Iterator[str]:
         for _, entry in self.read(folder, messages, None):

@@ -3,14 +3,19 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple, Protocol
 
-from spamodds.sources.account.store import MailStore
+from spamodds.sources.account.store import Folder, ListedMessage, MailStore, MessageFilter
 from spamodds.sources.item import Problem
+
+
+class ServerStore(MailStore, Protocol):
+    def messages(self, folder: Folder, wanted: MessageFilter | None = None) -> list[ListedMessage] | Problem:
+        """In a Maildir, a message that is not wanted costs no disk access of its own."""
 
 
 class Mailbox(NamedTuple):
     # Spelled as mail is addressed to the user, or else the login.
     user: str
-    store: MailStore
+    store: ServerStore
     # Identifies the folder around the user's, which is another one while its disk is unmounted.
     parent_id: int = 0
 
