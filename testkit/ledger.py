@@ -87,7 +87,11 @@ class Host:
         """What a sweep would teach, having found these messages in the user's mailbox."""
         keys = self.trainer.tokenizer.keys
         prepared = [
-            Prepared("", claim_of(one, label, strength=strength, user=user, score=score), keys(one))
+            Prepared(
+                "",
+                claim_of(one, label, self.settings.tokens, strength=strength, user=user, score=score),
+                keys(one),
+            )
             for one in map(parse, messages)
         ]
         results = []

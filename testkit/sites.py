@@ -103,7 +103,7 @@ def front_site(settings):
 
 
 @contextlib.contextmanager
-def dovecot_site(settings, train=Spamodds.learn_sample):
+def dovecot_site(settings, train=Spamodds.learn_sample, main=None):
     """Postfix delivers to Dovecot, which has the shipped recipe, and a trash folder with an unusual name."""
     with mail_host("postfix", "dovecot", "spamc") as host:
         spamodds, _ = behind_postfix(host, {**settings, "spamd": spamd_door(host)})
@@ -113,7 +113,9 @@ def dovecot_site(settings, train=Spamodds.learn_sample):
         recipe = CONFIG / f"dovecot/95-spamodds-{version_on(host)}.conf"
         dovecot = Dovecot(host, trash + recipe.read_text())
         host.run("sievec", "/etc/dovecot/spamodds")
-        mta = postfix.Postfix(host, {"virtual_transport": f"lmtp:inet:127.0.0.1:{dovecot.lmtp_port}"})
+        mta = postfix.Postfix(
+            host, {"virtual_transport": f"lmtp:inet:127.0.0.1:{dovecot.lmtp_port}"} | (main or {})
+        )
         train(spamodds)
         with spamodds.serving():
             yield Site(mta, spamodds, maildirs(host.path("/var/mail")), mta.held, dovecot=dovecot)

@@ -21,6 +21,8 @@ HOUR = 3600
 DAY = 24 * HOUR
 # A mail server is not idle for this long, whatever its uptime says.
 MAX_IDLE_SECONDS = 180 * DAY
+# What is kept for months starts to expire again this long after a jump.
+SETTLING_SECONDS = 7 * DAY
 
 
 class Reading(msgspec.Struct):
@@ -36,6 +38,10 @@ class Clock(NamedTuple):
     def jumped_within(self, seconds: float) -> bool:
         """If so, something that looks this old may be younger, and must not be deleted yet."""
         return self.last_jump is not None and self.now - self.last_jump < seconds
+
+    def cutoff(self, keep_seconds: float) -> float:
+        """What is dated before this has expired."""
+        return 0 if self.jumped_within(SETTLING_SECONDS) else self.now - keep_seconds
 
     def misdated_after(self, seconds: float) -> float:
         """Anything dated later than this was written under a wrong date, at least `seconds` ago."""

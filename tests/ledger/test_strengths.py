@@ -13,7 +13,14 @@ from spamodds.ledger.records import Batch, Kind, Outcome
 from spamodds.ledger.reporters import unreliable_reporters
 from spamodds.model.priors import UserMail
 from spamodds.strength import CLEAR_HAM, UNRELIABLE_MOVES, Strength
-from testkit.ledger import HAM, SPAM, mail, set_clock
+from testkit import ledger
+from testkit.ledger import HAM, SPAM, set_clock
+
+
+def mail(number, text=""):
+    """Without a sender, so that no move stays personal."""
+    return ledger.mail(number, text).partition(b"\n")[2]
+
 
 A, B, C = map(mail, range(3))
 UNCHALLENGED, READ, ANSWERED, MOVED, LABELLED = Strength

@@ -19,12 +19,14 @@ REASONS = {
     Rule.DENY: "it is on the deny list",
     Rule.GTUBE: "it holds the GTUBE test string",
     Rule.ERROR: "scoring failed, as the log says under this queue ID",
+    Rule.TASTE: "users have moved mail from this sender into or out of Junk",
     Rule.ANSWER: "it answers a message that the recipient sent to its From address",
     Rule.UNTRAINED: "too little mail had been learned",
 }
 DOWNGRADE_REASONS = {
     "local": "it did not come over SMTP, so refusing it would have made a bounce",
     "reinjected": "a content filter handed it back, so refusing it would have made a bounce",
+    "taste": "a user has rescued mail from this sender",
     "relay": "it came from policy.relay_networks, so refusing it would have made a bounce",
     "correspondent": "the recipient has written to its From address",
     "recipients": "the settings of some recipients ask for a milder action",

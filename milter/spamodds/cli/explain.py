@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterator
 
-from spamodds.cli import decisions, inputs
+from spamodds.cli import decisions, inputs, recipient
 from spamodds.cli.wording import print_json
 from spamodds.errors import UsageError
 from spamodds.filter.explanation import Explanation, explain
@@ -13,6 +13,7 @@ from spamodds.settings.schema import Settings
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_arguments(parser)
+    recipient.add_argument(parser)
     decisions.add_arguments(parser)
     parser.add_argument(
         "--top", type=int, default=10, metavar="N", help="tokens to list each way (default 10)"
@@ -24,12 +25,14 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     if decisions.wanted(args):
         if inputs.given(args):
             raise UsageError("give either a message or the ID of a decision, not both")
+        if args.recipient:
+            raise UsageError("--recipient goes with a message. A decision has its recipients already")
         return decisions.run(args, settings)
     entries = inputs.entries(args)
     scorer = Trainer(settings).scorer()
     skipped = inputs.Skipped()
     for number, item in enumerate(skipped.items(entries)):
-        explanation = explain(scorer, item, max(0, args.top))
+        explanation = explain(scorer, item, max(0, args.top), args.recipient)
         if args.json:
             print_json(explanation)
         else:

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from spamodds.cli import inputs
+from spamodds.cli import inputs, recipient
 from spamodds.cli.wording import json_text
 from spamodds.filter.scorer import Score
 from spamodds.filter.trainer import Trainer
@@ -15,6 +15,7 @@ from spamodds.sources import Item
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_arguments(parser)
+    recipient.add_argument(parser)
     parser.add_argument("--json", action="store_true", help="print a JSON object a line")
 
 
@@ -24,7 +25,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
 
     def lines(items: list[Item]) -> list[str]:
         messages = [item.message() for item in items]
-        return [*map(line, items, scorer.score_all(messages))]
+        return [*map(line, items, scorer.score_all(messages, args.recipient))]
 
     def line(item: Item, score: Score) -> str:
         name = printable(item.name)

@@ -16,10 +16,13 @@ from spamodds.daemon.outgoing import OutgoingMail
 from spamodds.daemon.transaction import Transaction
 from spamodds.decisions.records import MAX_RECIPIENTS, Record, Recorder, bare_message_id
 from spamodds.filter.scorer import Scorer
+from spamodds.filter.taste import file_for
+from spamodds.label import Label
 from spamodds.mail.delivery import stamp
 from spamodds.policy.decision import Action, ScanResult
 from spamodds.policy.headers import shadow_headers, verdict_headers
 from spamodds.policy.rules import Policy
+from spamodds.policy.taste import taste_headers
 from spamodds.settings.schema import Settings
 from spamodds.tokens.author import author_of
 
@@ -67,6 +70,7 @@ class Pipeline:
             queue_id = os.urandom(6).hex().upper()
         scan, mark, message_id = ScanResult(), "", ""
         message, is_outgoing = None, self._policy.is_outgoing(envelope)
+        recipients = [envelope.user] if envelope.user else envelope.recipients
         evidence: dict[str, float] = {}
         limits: list[str] = []
         try:
@@ -74,7 +78,7 @@ class Pipeline:
                 message = transaction.read(queue_id, self.settings.tokens)
                 mark, limits = stamp(message, via_spamd=transaction.via_spamd), message.limits
                 message_id = bare_message_id(message.header("message-id"))
-                score = self._scorer.score(message, () if is_outgoing else envelope.recipients)
+                score = self._scorer.score(message, () if is_outgoing else recipients)
             scan, limits, evidence = score.scan, score.limits, score.fields if score.trained else {}
             author = author_of(message, self.settings.tokens)
             scan.author, scan.is_vouched = author.address, author.is_vouched
@@ -108,9 +112,14 @@ class Pipeline:
         )
         if not is_probe:
             self._report(record, time.monotonic() - start)
-        return PipelineResult(
-            record, (shadow_headers if shadow else verdict_headers)(decision, mark, limits), removed
-        )
+        if shadow:
+            return PipelineResult(record, shadow_headers(decision, mark, limits), removed)
+        headers = verdict_headers(decision, mark, limits) + taste_headers(decision, scan.taste)
+        return PipelineResult(record, headers, removed)
+
+    def file_for(self, note: str, user: str) -> Label | None:
+        """The verdict on one user's copy of a message that has been processed."""
+        return file_for(self._scorer.cache.current()[0], note, user)
 
     @contextmanager
     def _taking_turn(self) -> Iterator[None]:

@@ -1,11 +1,13 @@
 """Why a message gets its score."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from spamodds.field import Field
 from spamodds.filter.scorer import Scorer
-from spamodds.label import Verdict
-from spamodds.policy.decision import Relation
+from spamodds.label import Label, Verdict
+from spamodds.policy.decision import Relation, SenderTaste
 from spamodds.printable import printable
 from spamodds.sources import Item
 
@@ -33,9 +35,9 @@ class Explanation(msgspec.Struct):
     hammiest: list[Clue]
 
 
-def explain(scorer: Scorer, item: Item, top: int) -> Explanation:
+def explain(scorer: Scorer, item: Item, top: int, recipients: Sequence[str] = ()) -> Explanation:
     message, estimator = item.message(), scorer.estimator
-    score = scorer.score(message)
+    score = scorer.score(message, recipients)
     clues = [
         Clue(token.field, printable(token.text), *estimator.token(token.key))
         for token in scorer.tokenizer.tokens(message)
@@ -45,7 +47,9 @@ def explain(scorer: Scorer, item: Item, top: int) -> Explanation:
     notes = [f"It exceeds the limit on {name}, so only a part was scored." for name in score.limits]
     if score.scan.gtube:
         notes.append("It contains the GTUBE test string, so it is spam whatever the score.")
-    if score.scan.relation is Relation.ANSWER:
+    if taste := score.scan.taste:
+        notes.append(_about_taste(taste, bool(recipients)))
+    if score.scan.relation is Relation.ANSWER and score.verdict is not Verdict.SPAM:
         notes.append("It answers a message that the recipient sent to this address, so it is accepted.")
     elif score.scan.relation:
         notes.append("The recipient has written to this address, so it is never refused.")
@@ -62,3 +66,15 @@ def explain(scorer: Scorer, item: Item, top: int) -> Explanation:
         spammiest=[clue for clue in clues if clue.weight > 0][:top],
         hammiest=[clue for clue in clues if clue.weight < 0][:top],
     )
+
+
+def _about_taste(taste: SenderTaste, has_recipient: bool) -> str:
+    if taste.label is Label.HAM:
+        return "The recipient has rescued or kept mail from this sender, so it is accepted."
+    if taste.label is Label.SPAM:
+        who = "The recipient, or several other users," if has_recipient else "Several users"
+        return f"{who} moved mail from this sender into Junk, so it is tagged."
+    wanted = " Some user wants it, so it is never refused." if taste.is_wanted else ""
+    if has_recipient:
+        return f"Users have moved mail from this address, but no move decides it for this recipient.{wanted}"
+    return f"Users have moved mail from this address; --recipient shows one user's verdict.{wanted}"

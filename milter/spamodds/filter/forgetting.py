@@ -8,7 +8,7 @@ from spamodds.decisions.records import erase_records
 from spamodds.errors import TemporaryError
 from spamodds.filter.correspondents.recording import note_forgotten
 from spamodds.filter.trainer import Trainer
-from spamodds.ledger import training, vacuum
+from spamodds.ledger import tastes, training, vacuum
 from spamodds.ledger.erasure import Person, damaged_files, erase_from_copies
 from spamodds.ledger.records import Batch
 
@@ -26,8 +26,10 @@ def forget(trainer: Trainer, identities: Sequence[bytes], batch: Batch, *, dry_r
     ledger, tokenizer = trainer.ledger, trainer.tokenizer
     with ledger.reading() as reader:
         stored = [known for known in reader.newest_copies(identities) if known]
+        # A taste outlives the text of the message that was moved.
+        has_tastes = bool(tastes.senders_of(reader, identities))
     if not dry_run:
-        for some in chunked(stored, ERASED_AT_ONCE):
+        for some in chunked(identities if has_tastes else stored, ERASED_AT_ONCE):
             with ledger.writing() as writer:
                 training.erase(writer, batch, some, tokenizer.keys, tokenizer.version)
         # The text goes now, even if the model cannot be written.
@@ -57,7 +59,7 @@ def forget_person(
     if not dry_run:
         with ledger.writing() as writer:
             note_forgotten(writer, batch, person.remove_contacts(writer))
-            person.remove_from_history(writer)
+            person.remove_from_history(writer, batch)
         erase_from_copies(trainer.folder, ledger, batch, person)
         # The model's base still has the hashes of forgotten tokens, and the ledger's pages may have scraps.
         trainer.update_model(afresh=True)

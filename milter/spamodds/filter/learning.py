@@ -18,8 +18,11 @@ from spamodds.mail.gtube import is_test_message
 from spamodds.mail.identity import identity
 from spamodds.mail.message import Message
 from spamodds.parallel import ordered_map
+from spamodds.settings.scoring import TokenSettings
 from spamodds.sources import Item
 from spamodds.strength import Strength
+from spamodds.tokens.author import author_of
+from spamodds.tokens.sender import sender_of
 from spamodds.tokens.tokenizer import Tokenizer
 
 CHUNK_MESSAGES, CHUNK_BYTES, CHUNK_SECONDS = 2000, 10 << 20, 2.0
@@ -44,6 +47,7 @@ class Prepared(NamedTuple):
 def claim_of(
     message: Message,
     label: Label | None,
+    settings: TokenSettings = TokenSettings(),  # noqa: B008
     *,
     strength: Strength = Strength.LABELLED,
     user: str = "",
@@ -53,7 +57,9 @@ def claim_of(
     if label and is_test_message(message):
         return None
     verdict = {"Yes": Label.SPAM, "No": Label.HAM}.get(message.own_verdict.partition(",")[0])
-    return Claim(identity(message), label, pack(message), verdict, strength, user, score)
+    is_opinion = (label and strength is Strength.MOVED) or (label is Label.HAM and strength >= Strength.READ)
+    sender = sender_of(message, author_of(message, settings)) if is_opinion else None
+    return Claim(identity(message), label, pack(message), verdict, strength, user, score, sender)
 
 
 class LearningRun:
@@ -102,7 +108,7 @@ class LearningRun:
         assert item.label
         message = item.message()
         strength = Strength.READ if self._batch.kind is Kind.MAILBOX else Strength.LABELLED
-        claim = claim_of(message, item.label, strength=strength)
+        claim = claim_of(message, item.label, self._updater.token_settings, strength=strength)
         return Prepared(item.name, claim, self._tokenizer.keys(message) if claim else b"")
 
     def _commit(self, chunk: list[Prepared]) -> tuple[list[Result], dict[int, bytes]]:

@@ -36,6 +36,8 @@ def rebuild(trainer: Trainer) -> None:
     if trainer.has_ledger():
         with trainer.ledger.reading() as reader:
             reader.database.verify()
-        trainer.apply_spool()
         trainer.update_model(afresh=True)
+        # Reports may be waiting because the old model belonged to another ledger.
+        trainer.apply_spool()
+        trainer.update_model()
         vacuum.finish(trainer.ledger, trainer.folder)

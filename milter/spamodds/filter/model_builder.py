@@ -64,6 +64,8 @@ class ModelBuilder:
         """Apply the ledger's changes or, where that is impossible or slower, count afresh and return True."""
         stamp, head = self._stamp, reader.head
         if stamp == stamp_of(head, self._tokenizer):
+            if self._base_name is None:
+                self._read_users(reader)
             return False
         if stamp is None and head.count_changes == len(known_keys):
             # The ledger holds nothing but what was just learned, so there is no need to read it back.
@@ -101,9 +103,12 @@ class ModelBuilder:
         if not position:
             self._base_facts = self._delta_facts = Facts()
         self._delta_facts = self._delta_facts.updated(*map(Facts.of, reader.facts_since(position)))
-        self._users = {user: UserMail(*counts) for user, *counts in reader.mail_by_user()}
+        self._read_users(reader)
         if len(self._delta_facts) > MAX_DELTA_FACTS:
             self._base_name = None
+
+    def _read_users(self, reader: ReadTransaction) -> None:
+        self._users = {user: UserMail(*counts) for user, *counts in reader.mail_by_user()}
 
     def _recount(self, reader: ReadTransaction) -> None:
         self._base, self._delta, self._base_name, self.fit = Counts(), Counts(), None, Fit()

@@ -8,26 +8,41 @@ from spamodds.clock import DAY, read_clock
 from spamodds.errors import DataError
 from spamodds.filter.model_builder import ModelBuilder, stamp_of
 from spamodds.filter.schedule import Caller, Occasion, plan
-from spamodds.ledger import retention, swept, vacuum
+from spamodds.ledger import retention, swept, tastes, vacuum
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.records import Head
+from spamodds.mail.message import Message
 from spamodds.model.files import BASE, Model, ModelFiles
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
+from spamodds.taste import Sender
+from spamodds.tokens.author import author_of
+from spamodds.tokens.sender import sender_of
 from spamodds.tokens.tokenizer import Tokenizer
 
 PRUNE_EVERY_SECONDS = 60
 
 
-def require_ledger(ledger: Ledger, head: Head | None, files: ModelFiles) -> None:
+def require_ledger(ledger: Ledger, head: Head | None, files: ModelFiles, *, any_ledger: bool = False) -> None:
     """A ledger that was lost, or that waits for a restore, must not take the model with it.
 
     `head` is None if the ledger does not exist.
     """
-    if not (head and head.last_batch) and (model := files.published()) and model.stamp.position:
+    is_empty = not (head and head.last_batch)
+    is_new = head and ledger.database.is_shared and not (head.restored or any_ledger)
+    if not ((is_empty or is_new) and (model := files.published()) and model.stamp.position):
+        return
+    if is_empty:
         raise DataError(
             f"{ledger.database.location} is missing or empty, but this host has a model. "
             f"Fix: run `spamodds restore BACKUP`. To start from nothing, delete {BASE} in the state folder"
+        )
+    # A host without a model may have begun to fill the lost ledger's place.
+    learned = model.base.spam + model.base.ham + model.delta.spam + model.delta.ham
+    if head and head.id != model.stamp.ledger and 2 * (head.spam + head.ham) < learned:
+        raise DataError(
+            f"{ledger.database.location} is not the ledger that this host's model came from, and is much "
+            "smaller. Fix: run `spamodds restore BACKUP`. To use this ledger as it is, run `spamodds rebuild`"
         )
 
 
@@ -37,7 +52,7 @@ class ModelUpdater:
         self._files = files
         self._tokenizer = tokenizer
         self.limits = retention.Limits.of(settings.learning)
-        self._model_settings = settings.model
+        self._model_settings, self.token_settings = settings.model, settings.tokens
         self._swept_seconds = settings.sweep.keep_days * DAY
         self._folder = StateFolder(settings.state)
         self._changed_at = self._settled_at = monotonic()
@@ -109,7 +124,9 @@ class ModelUpdater:
         """Bring the builder up to the ledger and publish its model. True if that had to be rebuilt."""
         self._expire()
         with self._ledger.reading() as reader:
-            require_ledger(self._ledger, reader.head, self._files)
+            require_ledger(
+                self._ledger, reader.head, self._files, any_ledger=occasion.caller is Caller.REBUILD
+            )
             rebuilt = builder.follow(reader, {})
             steps = plan(occasion, builder.backlog())
             if steps.merge:
@@ -120,6 +137,8 @@ class ModelUpdater:
             if steps.refit_and_publish_again:
                 builder.refit(reader)
                 builder.publish()
+        if rebuilt:
+            self._describe_migrated()
         if self._prune(builder.position):
             self._ledger.database.empty_log()
         return rebuilt
@@ -133,9 +152,22 @@ class ModelUpdater:
             head = writer.head
         return expired
 
+    def _describe_migrated(self) -> None:
+        """A migration cannot read mail, so this follows the rebuild that every upgrade brings."""
+
+        def sender(message: Message) -> Sender | None:
+            return sender_of(message, author_of(message, self.token_settings))
+
+        with self._ledger.reading() as reader:
+            more = tastes.has_migrated(reader)
+        while more:
+            with self._ledger.writing() as writer:
+                tastes.describe_migrated(writer, sender)
+                more = tastes.has_migrated(writer)
+
     def _expire_swept(self) -> None:
         """Swept text expires even if the sweeps have stopped."""
-        before = swept.expiry_cutoff(read_clock(self._folder), self._swept_seconds)
+        before = read_clock(self._folder).cutoff(self._swept_seconds)
         with self._ledger.reading() as reader:
             due = swept.learned_before(reader, before)
         swept.withdraw(self._ledger, due)

@@ -8,14 +8,16 @@ from msgspec.structs import replace
 from spamodds.filter.correspondents.pending import PendingLinks
 from spamodds.filter.correspondents.relations import VOUCHED_CORRESPONDENT, KnownLinks, relation_to
 from spamodds.filter.model_cache import ModelCache
+from spamodds.filter.taste import taste_in
 from spamodds.filter.views import weigh_with_views
 from spamodds.label import Verdict
 from spamodds.mail.gtube import is_gtube, without_gtube
 from spamodds.mail.message import Message
 from spamodds.model.estimator import Estimator
-from spamodds.model.files import ModelFiles
+from spamodds.model.files import Model, ModelFiles
 from spamodds.policy.decision import Relation, ScanResult
 from spamodds.policy.rules import Policy
+from spamodds.policy.taste import scored
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
 from spamodds.tokens.author import author_of
@@ -60,16 +62,26 @@ class Scorer:
     def score_all(self, messages: list[Message], recipients: Sequence[str] = ()) -> list[Score]:
         """One step at a time for all of them, which keeps that step's code and data in the CPU's caches."""
         tokenized = [*map(self.tokenizer.read, messages)]
-        estimator = self.estimator
-        return [self._score(estimator, *pair, recipients) for pair in zip(messages, tokenized, strict=True)]
+        model, estimator = self.cache.current()
+        return [
+            self._score(model, estimator, *pair, recipients) for pair in zip(messages, tokenized, strict=True)
+        ]
 
     def _score(
-        self, estimator: Estimator, message: Message, tokenized: Tokenized, recipients: Sequence[str]
+        self,
+        model: Model | None,
+        estimator: Estimator,
+        message: Message,
+        tokenized: Tokenized,
+        recipients: Sequence[str],
     ) -> Score:
+        # spamc sends the name of whichever account runs it, which need not be a new user with a mailbox.
+        mailboxes = [each for each in recipients if "@" in each or (model and each in model.users)]
+
         def weigh(read: Tokenized) -> tuple[float, dict[str, float]]:
             if not (estimator.spam or estimator.ham):
                 return 0.0, {}
-            return weigh_with_views(lambda keys: estimator.weigh(keys, recipients), read)
+            return weigh_with_views(lambda keys: estimator.weigh(keys, mailboxes), read)
 
         log_odds, fields = weigh(tokenized)
         if gtube := is_gtube(message):
@@ -78,6 +90,7 @@ class Scorer:
             if without[0] > log_odds:
                 log_odds, fields = without
         scan = ScanResult(log_odds if estimator.trained else None, gtube)
+        author = None
         if recipients and (known := self.known_links()):
             author = author_of(message, self._token_settings)
             relations = {each: relation_to(each, message, author, known) for each in recipients}
@@ -88,6 +101,12 @@ class Scorer:
                 scan = _with_relations(scan, relations, weight)
                 if weight and scan.relation:
                     log_odds, fields = log_odds + weight, fields | {"correspondent": weight}
+        if model and model.has_facts and estimator.trained:
+            author = author or author_of(message, self._token_settings)
+            scan.taste = taste_in(model, message, author, log_odds, recipients)
+            if scan.taste and scan.taste.label:
+                shown = scored(log_odds, scan.taste.label)
+                log_odds, fields = shown, fields | {"taste": shown - log_odds}
         return Score(log_odds, self._policy.verdict(scan), estimator.trained, fields, tokenized.limits, scan)
 
 

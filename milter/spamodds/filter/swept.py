@@ -20,7 +20,7 @@ def expire_swept(trainer: Trainer, *, gone_users: Collection[str] = ()) -> int:
     if not trainer.has_ledger():
         return 0
     ledger, limits = trainer.ledger, trainer.settings.sweep
-    cutoff = swept.expiry_cutoff(read_clock(trainer.folder), limits.keep_days * DAY)
+    cutoff = read_clock(trainer.folder).cutoff(limits.keep_days * DAY)
     with ledger.reading() as reader:
         due = set(swept.learned_before(reader, cutoff))
         for user, lessons in swept.lessons_by_user(reader).items():

@@ -19,6 +19,7 @@ from spamodds.filter.model_updater import ModelUpdater, require_ledger
 from spamodds.filter.schedule import Caller, Occasion
 from spamodds.filter.scorer import Scorer
 from spamodds.filter.status import Status, read_status
+from spamodds.filter.views import log_odds_for_learning
 from spamodds.label import Label
 from spamodds.ledger import training
 from spamodds.ledger.ledger import Ledger, open_ledger
@@ -34,6 +35,7 @@ from spamodds.settings.addresses import canonical_user
 from spamodds.settings.schema import Settings
 from spamodds.sources import Item
 from spamodds.state import StateFolder
+from spamodds.strength import Strength
 from spamodds.tokens.tokenizer import Tokenizer
 
 RETRY_SECONDS = 1.0
@@ -99,18 +101,21 @@ class Trainer:
         self.apply_spool()
         return LearningRun(self.ledger, self._updater, self.tokenizer, batch)
 
-    def report(self, message: bytes | Message, label: Label | None, reporter: str) -> Outcome:
-        """Record a user's report durably, leaving the model to `catch_up`. Without a label it forgets."""
+    def report(
+        self, message: bytes | Message, label: Label | None, reporter: str, alias: str = ""
+    ) -> Outcome:
+        """Record a user's report durably, leaving the model to `catch_up`. Without a label it forgets.
+
+        `alias` is the address that the message was sent to.
+        """
         message = parse(message) if isinstance(message, bytes) else message
-        estimator, user = self._cache.estimator(), _user_of(printable(reporter))
-        claim = claim_of(
-            message,
-            label,
-            score=estimator.log_odds_for_learning(self.tokenizer.keys(message), [user] if user else []),
-        )
+        users = [user] if (user := _user_of(printable(reporter))) else []
+        score = log_odds_for_learning(self._cache.estimator(), self.tokenizer.read(message), users)
+        claim = claim_of(message, label, self.settings.tokens, strength=Strength.MOVED, score=score)
         if claim is None:
             return Outcome.REFUSED
-        report, limit = SpooledReport(claim, printable(reporter)), self.settings.learning.max_reports_per_day
+        report = SpooledReport(replace(claim, alias=alias), printable(reporter))
+        limit = self.settings.learning.max_reports_per_day
         with self._reporting:
             # A report never overtakes those that wait, and does not wait for a database known to be down.
             if not len(self._spool):

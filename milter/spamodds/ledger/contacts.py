@@ -12,9 +12,6 @@ from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Batch, Kind
 from spamodds.ledger.write_transaction import WriteTransaction
 
-# Scoring ignores an expired contact, so there is no hurry to delete it after a jump of the clock.
-CLOCK_SETTLES_SECONDS = 7 * DAY
-
 
 class Contact(NamedTuple):
     user: str
@@ -76,9 +73,7 @@ def remove(writer: WriteTransaction, users: Sequence[str], addresses: Sequence[s
 def any_expired(reader: ReadTransaction, clock: Clock) -> bool:
     """Only if one is a day overdue, so that the models are not rewritten for each."""
     query = "SELECT 1 FROM contacts WHERE expires < ? LIMIT 1"
-    return not clock.jumped_within(CLOCK_SETTLES_SECONDS) and bool(
-        reader.database.run(query, clock.now - DAY)
-    )
+    return bool(reader.database.run(query, clock.cutoff(DAY)))
 
 
 def expire(writer: WriteTransaction, clock: Clock) -> None:

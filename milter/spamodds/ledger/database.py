@@ -35,6 +35,7 @@ class Database(ABC):
     location: str
     # How long other hosts get to subtract a removed message before its last trace goes.
     grace_seconds: int
+    is_shared = False
     # The two column types that the databases spell differently.
     key_type: str
     bytes_type: str

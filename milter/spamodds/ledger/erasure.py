@@ -8,7 +8,7 @@ from contextlib import closing
 from urllib.parse import unquote
 
 from spamodds.errors import UsageError
-from spamodds.ledger import contacts, training
+from spamodds.ledger import contacts, tastes, training
 from spamodds.ledger.database import DamagedLedgerError
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.read_transaction import ReadTransaction
@@ -59,8 +59,11 @@ class Person:
             found += filter(None, ordered_map(mentioning, reader.everything(), size=lambda row: len(row[1])))
         return list(dict.fromkeys(found))
 
-    def remove_from_history(self, writer: WriteTransaction) -> None:
-        users = self._users(writer)
+    def remove_from_history(self, writer: WriteTransaction, erasing: Batch) -> None:
+        users, addresses = self._users(writer), [*map(writer.site_key.address, self._addresses)]
+        senders = tastes.detach(writer, "sender", addresses) | tastes.detach(writer, "alias", addresses)
+        training.refresh_tastes(writer, erasing, senders)
+        writer.save()
         writer.database.run_many("UPDATE lessons SET username = '' WHERE username = ?", [*zip(users)])
         self.remove_contacts(writer)
         for batch in writer.batches():
@@ -156,6 +159,6 @@ def _erase_from_copy(copy: Ledger, batch: Batch, wanted: Person | list[bytes]) -
         # No model follows a copy, so no token keys are left for one.
         found = training.erase(writer, batch, identities, lambda _: b"", "")
         if isinstance(wanted, Person):
-            wanted.remove_from_history(writer)
+            wanted.remove_from_history(writer, batch)
     if found or isinstance(wanted, Person):
         copy.database.rewrite()

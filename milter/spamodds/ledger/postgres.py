@@ -48,6 +48,7 @@ class Connection(psycopg.Connection[Row]):
 
 class Postgres(Database):
     grace_seconds = HOUR
+    is_shared = True
     key_type = "BIGINT PRIMARY KEY"
     bytes_type = "BYTEA"
 

@@ -43,16 +43,15 @@ class ReadTransaction:
     def lessons(self, identities: Sequence[bytes]) -> defaultdict[bytes, list[Lesson]]:
         query = """
             SELECT identity, label, kind, source, reporter, undone_by,
-                username, strength, trust, score, learned
+                username, strength, trust, score, learned, personal
             FROM lessons JOIN batches ON batches.id = batch WHERE identity IN ({}) ORDER BY lessons.id
         """
         found = defaultdict(list)
         for row in self.database.among(query, [*{*identities}]):
-            identity, label, kind, source, reporter, undo, user, strength, trust, score, time = row
+            identity, label, kind, source, reporter, undo, user, strength, trust, score, time, personal = row
             batch = Kind(kind), source, reporter, undo is not None
-            found[identity].append(
-                Lesson(label_of(label), *batch, user, Strength(strength), Trust(trust), score, time)
-            )
+            weight = Strength(strength), Trust(trust), score
+            found[identity].append(Lesson(label_of(label), *batch, user, *weight, time, bool(personal)))
         return found
 
     def copies(self, identities: Sequence[bytes]) -> list[StoredMessage]:

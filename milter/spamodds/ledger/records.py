@@ -1,11 +1,13 @@
 """What goes into the ledger and comes out of it."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from spamodds.label import Label
 from spamodds.strength import Strength, Trust
+from spamodds.taste import Sender
 
 
 class Kind(StrEnum):
@@ -96,6 +98,18 @@ class Claim(Struct, frozen=True):
     user: str = ""
     # The message's log-odds just before the lesson, if the model was trained.
     score: float | None = None
+    # Only for a lesson that says what its user thinks of the sender.
+    sender: Sender | None = None
+    # The address that a reported message was sent to, if it shows one.
+    alias: str = ""
+
+
+class About(NamedTuple):
+    """What a lesson records of a claim's sender and alias: keyed hashes, and packed `Traits`."""
+
+    sender: int | None = None
+    traits: int | None = None
+    alias: int | None = None
 
 
 class Lesson(Struct, frozen=True):
@@ -111,6 +125,12 @@ class Lesson(Struct, frozen=True):
     trust: Trust = Trust.FULL
     score: float | None = None
     time: float = 0.0
+    # A move that counts only for its user, whatever its trust.
+    personal: bool = False
+
+    @property
+    def counts(self) -> bool:
+        return bool(self.trust) and not self.personal
 
 
 class StoredMessage(Struct):

@@ -64,9 +64,7 @@ def review(writer: WriteTransaction, user: str) -> list[bytes]:
     """
     records = _records(writer, writer.now, "username = ?", user)
     unreliable = {record.label for record in records if record.unreliable}
-    query = (
-        f"SELECT lessons.id, identity, label, score, trust {RECENT_MOVES} AND username = ? AND personal = 0"
-    )
+    query = f"SELECT lessons.id, identity, label, score, trust {RECENT_MOVES} AND username = ?"
     changed = [
         (earned.value, lesson, identity)
         for lesson, identity, label, score, trust in writer.database.run(

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from spamodds.clock import DAY, Clock
 from spamodds.label import Label
-from spamodds.ledger import contacts, rules
+from spamodds.ledger import contacts, rules, tastes, training
 from spamodds.ledger.database import DamagedLedgerError
 from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Batch, Head, Kind, Lesson, StoredMessage
@@ -130,18 +130,20 @@ def needs_pruning(reader: ReadTransaction, applied: int, limits: Limits, clock: 
         run(f"SELECT 1 {DUE} LIMIT 1", *_due(clock, applied, limits))
         or run("SELECT 1 FROM changes WHERE position = ?", applied - limits.max_messages * 11 // 10)
         or contacts.any_expired(reader, clock)
+        or tastes.expired(reader, clock)
     )
 
 
 def prune(writer: WriteTransaction, applied: int, limits: Limits, clock: Clock) -> None:
     """Delete what has been kept long enough. This host's model has the changes up to `applied`."""
     run, due = writer.database.run, _due(clock, applied, limits)
-    # Of an expired message, only the lesson that says so outlives the text.
+    # Only the lesson that says so, and the moves that tastes rest on, outlive an expired message's text.
     expiries = f"""
         SELECT identity, MAX(id) FROM lessons
         WHERE identity IN (SELECT identity {DUE}) AND +batch IN ({EXPIRIES}) GROUP BY identity
     """
-    writer.database.run_many("DELETE FROM lessons WHERE identity = ? AND id < ?", run(expiries, *due))
+    query = f"DELETE FROM lessons WHERE identity = ? AND id < ? AND NOT ({tastes.MOVES})"
+    writer.database.run_many(query, run(expiries, *due))
     for table in ("extracts", "remains", "messages"):
         run(f"DELETE FROM {table} WHERE id IN (SELECT id {DUE})", *due)
     # A model that is more changes behind than there are messages is quicker to rebuild.
@@ -150,8 +152,13 @@ def prune(writer: WriteTransaction, applied: int, limits: Limits, clock: Clock) 
     contacts.expire(writer, clock)
     run(
         f"""
-        DELETE FROM lessons WHERE id < ? AND batch IN ({EXPIRIES})
-        AND NOT EXISTS (SELECT 1 FROM messages WHERE identity = lessons.identity)
+        DELETE FROM lessons WHERE identity IN (
+            SELECT identity FROM lessons AS expiry WHERE id < ? AND batch IN ({EXPIRIES})
+            AND NOT EXISTS (SELECT 1 FROM messages WHERE identity = expiry.identity)
+            AND NOT EXISTS (
+                SELECT 1 FROM lessons WHERE identity = expiry.identity AND (id > expiry.id OR {tastes.MOVES})
+            )
+        )
         """,
         writer.head.last_serial - EXPIRED_SERIALS_PER_MESSAGE * limits.max_messages,
     )
@@ -165,3 +172,5 @@ def prune(writer: WriteTransaction, applied: int, limits: Limits, clock: Clock) 
             """,
             clock.now - HISTORY_SECONDS,
         )
+    senders = tastes.detach(writer, "id", tastes.expired(writer, clock))
+    training.refresh_tastes(writer, Batch(Kind.EXPIRE, "tastes", ""), senders, limits.keep_seconds)

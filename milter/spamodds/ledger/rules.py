@@ -26,11 +26,11 @@ def deciding(lessons: Sequence[Lesson]) -> Lesson | None:
     """The strongest trusted lesson that stands, and the newest among equals."""
     standing = _standing(lessons)
     if len(standing) == 1:
-        return standing[0] if standing[0].trust else None
+        return standing[0] if standing[0].counts else None
     trusted = [
         lesson
         for at, lesson in enumerate(standing)
-        if lesson.trust and not any(_retracts(newer, lesson) for newer in standing[:at])
+        if lesson.counts and not any(_retracts(newer, lesson) for newer in standing[:at])
     ]
     best = max(trusted, key=lambda lesson: lesson.strength, default=None)
     if best and best.trust is Trust.COPIES:
@@ -43,9 +43,7 @@ def _retracts(newer: Lesson, older: Lesson) -> bool:
     """Whether a user has changed their mind. A sweep only saw where the message lay at that time."""
     if not older.user or newer.user != older.user or newer.label == older.label:
         return False
-    return newer.strength == older.strength == Strength.MOVED or (
-        older.kind is Kind.SWEEP and bool(newer.trust)
-    )
+    return newer.strength == older.strength == Strength.MOVED or (older.kind is Kind.SWEEP and newer.counts)
 
 
 def _was_undone(lessons: Sequence[Lesson], label: Label | None) -> bool:
@@ -84,7 +82,7 @@ def mailbox_may_label(lessons: Sequence[Lesson], source: str, label: Label | Non
     if _was_undone(lessons, label):
         return False
     current = in_effect(lessons)
-    if deliberate := [one for one in current if one.trust and one.strength > Strength.READ]:
+    if deliberate := [one for one in current if one.counts and one.strength > Strength.READ]:
         return deliberate[0].label == label
     # Only a message that is new or has moved, or two mailboxes that disagree would relabel it every night.
     own = [lesson for lesson in current if lesson.source == source]

@@ -67,7 +67,7 @@ MIGRATIONS = [
     ALTER TABLE lessons ADD learned DOUBLE PRECISION NOT NULL DEFAULT 0;
     ALTER TABLE lessons ADD personal INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE lessons ADD sender BIGINT;
-    ALTER TABLE lessons ADD origin BIGINT;
+    ALTER TABLE lessons ADD traits BIGINT;
     ALTER TABLE lessons ADD alias BIGINT;
     UPDATE lessons SET
         learned = batches.ended,
@@ -79,8 +79,10 @@ MIGRATIONS = [
         SELECT 1 FROM lessons AS later
         WHERE later.identity = lessons.identity AND later.id > lessons.id AND later.strength = 40
     );
+    UPDATE lessons SET traits = -1 WHERE label = 'ham' AND strength <> 40;
     CREATE INDEX lessons_by_user ON lessons (username, strength, learned);
-    CREATE INDEX lessons_by_sender ON lessons (sender) WHERE sender IS NOT NULL;
+    CREATE INDEX lessons_by_sender ON lessons (sender, strength) WHERE sender IS NOT NULL;
+    CREATE INDEX lessons_with_taste ON lessons (learned) WHERE strength = 40 AND sender IS NOT NULL;
 
     ALTER TABLE messages ADD username TEXT NOT NULL DEFAULT '';
     ALTER TABLE messages ADD strength INTEGER NOT NULL DEFAULT 50;
@@ -105,7 +107,8 @@ MIGRATIONS = [
     CREATE INDEX contacts_by_fact ON contacts (fact);
     CREATE INDEX contacts_by_expiry ON contacts (expires);
 
-    CREATE TABLE facts (id {key}, value INTEGER NOT NULL, position BIGINT NOT NULL);
+    CREATE TABLE facts (id {key}, value BIGINT NOT NULL, position BIGINT NOT NULL, sender BIGINT);
+    CREATE INDEX facts_by_sender ON facts (sender) WHERE sender IS NOT NULL;
     CREATE INDEX facts_by_position ON facts (position)
     """,
 ]

@@ -7,26 +7,19 @@ text goes with them, unless another lesson still gives it a label.
 from collections.abc import Sequence
 
 from spamodds.chunks import chunked
-from spamodds.clock import DAY, Clock
-from spamodds.ledger import contacts, training
+from spamodds.ledger import contacts, tastes, training
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Batch, Kind
 from spamodds.ledger.write_transaction import WriteTransaction
 
 WITHDRAWN_AT_ONCE = 5000
-# After a jump of the clock, young lessons may look old.
-CLOCK_SETTLES_SECONDS = 7 * DAY
 SWEEPS = f"SELECT id FROM batches WHERE kind = '{Kind.SWEEP}'"
 
 
 def lessons_by_user(reader: ReadTransaction) -> dict[str, int]:
     query = f"SELECT username, COUNT(*) FROM lessons WHERE batch IN ({SWEEPS}) AND username <> '' GROUP BY 1"
     return {row[0]: row[1] for row in reader.database.run(query)}
-
-
-def expiry_cutoff(clock: Clock, keep_seconds: float) -> float:
-    return 0 if clock.jumped_within(CLOCK_SETTLES_SECONDS) else clock.now - keep_seconds
 
 
 def learned_before(reader: ReadTransaction, cutoff: float) -> list[int]:
@@ -52,11 +45,12 @@ def withdraw(ledger: Ledger, lessons: Sequence[int]) -> int:
 
 
 def _withdraw(writer: WriteTransaction, lessons: Sequence[int]) -> int:
+    senders = tastes.detach(writer, "id", lessons)
     rows = writer.database.among("DELETE FROM lessons WHERE id IN ({}) RETURNING identity", lessons)
     identities = [row[0] for row in rows]
-    batch = writer.resumed(Batch(Kind.EXPIRE, "swept mail", ""), training.BURST_SECONDS)
+    batch = _batch(writer)
     before = batch.removed
-    training.decide_again(writer, batch, identities, keep_seconds=0)
+    training.decide_again(writer, batch, identities, keep_seconds=0, senders=senders)
     writer.save()
     # Text that waited for an undo has nothing left to wait for.
     taught = writer.lessons(identities)
@@ -70,3 +64,8 @@ def _withdraw(writer: WriteTransaction, lessons: Sequence[int]) -> int:
 def remove_users(writer: WriteTransaction, users: Sequence[str]) -> None:
     """What else is known of users who have gone, so that a new user of that name inherits nothing."""
     contacts.remove(writer, users)
+    training.refresh_tastes(writer, _batch(writer), tastes.detach(writer, "username", users))
+
+
+def _batch(writer: WriteTransaction) -> Batch:
+    return writer.resumed(Batch(Kind.EXPIRE, "swept mail", ""), training.BURST_SECONDS)

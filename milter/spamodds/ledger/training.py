@@ -1,7 +1,7 @@
 """Learning, reporting and forgetting."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -9,11 +9,12 @@ from spamodds.chunks import chunked
 from spamodds.clock import DAY
 from spamodds.errors import DataError, TemporaryError
 from spamodds.label import Label
-from spamodds.ledger import reporters, rules
-from spamodds.ledger.records import Batch, Claim, Kind, Lesson, Outcome, StoredMessage
+from spamodds.ledger import reporters, rules, tastes
+from spamodds.ledger.records import About, Batch, Claim, Kind, Lesson, Outcome, StoredMessage
 from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.mail.message import Message
 from spamodds.strength import Strength, Trust
+from spamodds.taste import Traits
 
 # Reports this close together come from one move in a mail client, and make one batch.
 BURST_SECONDS = 10
@@ -32,6 +33,7 @@ def learn(
     identities = [claim.identity for claim in claims]
     copies, lessons = writer.newest_copies(identities), writer.lessons(identities)
     records = reporters.Reporters(writer)
+    senders: set[int] = set()
     results: list[tuple[Outcome, int | None]] = []
     for claim in claims:
         message, earlier = copies.get(claim.identity), lessons[claim.identity]
@@ -39,27 +41,47 @@ def learn(
         if refusal := _without_effect(batch, claim, message, earlier):
             results.append((refusal, None))
             continue
-        trust = Trust.FULL
-        if claim.label and claim.strength is Strength.MOVED:
-            trust = records.add_move(claim.user, claim.label, claim.score)
-        origin = batch.kind, batch.source, batch.reporter, False
-        earlier.append(Lesson(claim.label, *origin, claim.user, claim.strength, trust, claim.score))
-        writer.record(batch, claim.identity, earlier[-1])
+        lesson, about = _lesson_of(writer, batch, claim, records)
+        earlier.append(lesson)
+        writer.record(batch, claim.identity, lesson, about)
+        if about.sender:
+            senders.add(about.sender)
+        elif not claim.label:
+            senders |= tastes.senders_of(writer, [claim.identity])
         stored = None
         if claim.label and not current:
             message = copies[claim.identity] = writer.store(claim)
             stored = message.id
-        assert message
-        writer.relabel(batch, message, rules.deciding(earlier), keep_seconds)
-        outcome = _outcome(claim, current, message.label)
+        if message:
+            writer.relabel(batch, message, rules.deciding(earlier), keep_seconds)
+        outcome = _outcome(claim, current, message.label if message else None)
         batch.confirmed += outcome in (Outcome.KNOWN, Outcome.UNKNOWN)
         batch.noted += outcome is Outcome.NOTED
         _note_learning(writer, claim, outcome)
         results.append((outcome, stored))
+    refresh_tastes(writer, batch, senders, keep_seconds)
     for user in sorted(records.turned_unreliable):
         writer.save()
         decide_again(writer, batch, reporters.review(writer, user), keep_seconds)
     return results
+
+
+def _lesson_of(
+    writer: WriteTransaction, batch: Batch, claim: Claim, records: reporters.Reporters
+) -> tuple[Lesson, About]:
+    trust, personal, about = Trust.FULL, False, About()
+    if claim.label and claim.strength is Strength.MOVED:
+        trust = records.add_move(claim.user, claim.label, claim.score)
+    if claim.label and claim.sender:
+        key = writer.site_key
+        sender, traits = key.address(claim.sender.address), Traits.of(claim.sender, key)
+        about = About(sender, traits.pack(), key.address(claim.alias) if claim.alias else None)
+        if claim.label is Label.SPAM:
+            move = tastes.Opinion(claim.user, claim.label, claim.strength, bool(trust), claim.score, traits)
+            personal = tastes.stays_personal(writer, sender, move)
+    origin = batch.kind, batch.source, batch.reporter, False
+    weight = claim.strength, trust, claim.score
+    return Lesson(claim.label, *origin, claim.user, *weight, writer.now, personal), about
 
 
 def _without_effect(
@@ -69,8 +91,8 @@ def _without_effect(
     current = message.label if message else None
     if claim.label is None:
         # An expired or untrusted message has no label, but an undo could give it one.
-        stands = rules.is_expired(earlier) or any(lesson.label for lesson in rules.in_effect(earlier)[:1])
-        return None if current or (message and stands) else Outcome.UNKNOWN
+        stands = any(lesson.label for lesson in rules.in_effect(earlier)[:1])
+        return None if current or stands or (message and rules.is_expired(earlier)) else Outcome.UNKNOWN
     if (claim.label == current or claim.user) and rules.is_repeat(earlier, batch, claim):
         return Outcome.KNOWN
     if batch.kind is Kind.SWEEP and not rules.sweep_may_label(earlier, claim.label):
@@ -91,9 +113,30 @@ def _outcome(claim: Claim, previous: Label | None, label: Label | None) -> Outco
 
 
 def decide_again(
+    writer: WriteTransaction,
+    batch: Batch,
+    identities: Sequence[bytes],
+    keep_seconds: float,
+    senders: Iterable[int] = (),
+) -> Counter[Outcome]:
+    """Bring messages, and the tastes in their senders and in `senders`, into line with the lessons.
+
+    Outcome.UNKNOWN counts the messages whose text is needed but gone.
+    """
+    flipped = tastes.refresh(writer, tastes.senders_of(writer, identities).union(senders))
+    _decide(writer, batch, sorted({*flipped} - {*identities}), keep_seconds)
+    return _decide(writer, batch, identities, keep_seconds)
+
+
+def refresh_tastes(
+    writer: WriteTransaction, batch: Batch, senders: Iterable[int], keep_seconds: float = 0
+) -> None:
+    _decide(writer, batch, tastes.refresh(writer, senders), keep_seconds)
+
+
+def _decide(
     writer: WriteTransaction, batch: Batch, identities: Sequence[bytes], keep_seconds: float
 ) -> Counter[Outcome]:
-    """Bring messages into line with their lessons. UNKNOWN counts those whose text is needed but gone."""
     outcomes: Counter[Outcome] = Counter()
     for some in chunked(dict.fromkeys(identities), DECIDED_AT_ONCE):
         copies, lessons = writer.newest_copies(some), writer.lessons(some)
@@ -162,4 +205,5 @@ def erase(
     for copy in copies:
         writer.relabel(batch, copy, None)
         copy.identity = None
+    refresh_tastes(writer, batch, tastes.detach(writer, "identity", identities))
     return found

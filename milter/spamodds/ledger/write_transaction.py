@@ -9,7 +9,7 @@ from spamodds.errors import DataError
 from spamodds.label import Label
 from spamodds.ledger.database import Database, Row
 from spamodds.ledger.read_transaction import ReadTransaction
-from spamodds.ledger.records import Batch, Claim, Lesson, StoredMessage
+from spamodds.ledger.records import About, Batch, Claim, Lesson, StoredMessage
 from spamodds.strength import Strength, Trust
 
 # The message of a change that alters no counts, and only makes the models read the facts and the users again.
@@ -27,7 +27,7 @@ class WriteTransaction(ReadTransaction):
         self._new: dict[int, StoredMessage] = {}
         self._altered: dict[int, StoredMessage] = {}
         self._rows: dict[str, list[Row]] = {"extracts": [], "lessons": [], "changes": []}
-        self._facts: dict[int, int] = {}
+        self._facts: dict[int, tuple[int, int | None]] = {}
         self._users_changed = False
 
     def resumed(self, batch: Batch, within_seconds: float) -> Batch:
@@ -53,19 +53,19 @@ class WriteTransaction(ReadTransaction):
         batch.ended = self.now
         self._batches[batch.id] = batch
 
-    def record(self, batch: Batch, identity: bytes, lesson: Lesson) -> None:
+    def record(self, batch: Batch, identity: bytes, lesson: Lesson, about: About | None = None) -> None:
         """Add a lesson to the batch."""
         self.touch(batch)
         weight = int(lesson.strength), int(lesson.trust), lesson.score
         row = self.serial(), batch.id, identity, lesson.label, lesson.user, *weight, self.now
-        self._rows["lessons"].append((*row, 0, None, None, None))
+        self._rows["lessons"].append((*row, int(lesson.personal), *(about or About())))
 
     def record_removal(self, batch: Batch, identity: bytes) -> None:
         self.record(batch, identity, Lesson(None, batch.kind, batch.source, batch.reporter))
 
-    def set_fact(self, key: int, value: int) -> None:
-        """Tell every host's model a 32-bit number under a keyed hash. 0 removes the fact."""
-        self._facts[key] = value
+    def set_fact(self, key: int, value: int, sender: int | None = None) -> None:
+        """Tell every host's model a 64-bit number under a keyed hash. 0 removes the fact."""
+        self._facts[key] = value, sender if value else None
 
     def store(self, claim: Claim) -> StoredMessage:
         message = StoredMessage(self.serial(), claim.identity, None)
@@ -142,11 +142,13 @@ class WriteTransaction(ReadTransaction):
 
     def _save_facts(self) -> None:
         query = """
-            INSERT INTO facts VALUES (?, ?, ?)
-            ON CONFLICT (id) DO UPDATE SET value = excluded.value, position = excluded.position
+            INSERT INTO facts VALUES (?, ?, ?, ?)
+            ON CONFLICT (id) DO UPDATE
+            SET value = excluded.value, position = excluded.position, sender = excluded.sender
         """
         if self._facts:
-            self.database.run_many(query, [(*fact, self.head.position) for fact in self._facts.items()])
+            rows = [(key, value, self.head.position, sender) for key, (value, sender) in self._facts.items()]
+            self.database.run_many(query, rows)
         self._facts.clear()
         self._users_changed = False
 

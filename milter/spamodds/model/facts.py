@@ -1,20 +1,20 @@
 """What scoring knows about users and senders: a table from keyed hashes to numbers.
 
-The keys are sorted 64-bit integers and the values 32-bit ones, so a fact takes 12 bytes of a mapped file.
+Keys and values are 64-bit integers. The keys come first, in order, so a mapped file is searched in place.
 """
 
 from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
 
-FACT_BYTES = 12
+FACT_BYTES = 16
 
 
 class Facts:
     def __init__(self, data: bytes | memoryview = b"") -> None:
         self.data = memoryview(data)
         self._keys = self.data[: len(self) * 8].cast("q")
-        self._values = self.data[len(self) * 8 :].cast("i")
+        self._values = self.data[len(self) * 8 :].cast("q")
 
     def __len__(self) -> int:
         return len(self.data) // FACT_BYTES
@@ -22,7 +22,7 @@ class Facts:
     @classmethod
     def of(cls, rows: Sequence[Sequence[int]]) -> "Facts":
         """From keys and values, in the order of the keys."""
-        keys, values = array("q", (row[0] for row in rows)), array("i", (row[1] for row in rows))
+        keys, values = array("q", (row[0] for row in rows)), array("q", (row[1] for row in rows))
         return cls(keys.tobytes() + values.tobytes())
 
     def get(self, key: int) -> int | None:

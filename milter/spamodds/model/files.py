@@ -116,6 +116,7 @@ class Model:
         self.base, self.delta = base.counts, delta.counts if self.paired else Counts()
         self.base_name, self.stamp, self.fit = header.base, header.stamp, header.fit
         self.base_facts, self.delta_facts = base.facts, delta.facts if self.paired else Facts()
+        self.has_facts = bool(self.base_facts or self.delta_facts)
         self.users, self.site_key = header.users, SiteKey(header.stamp.secret)
         self.size = base.file.size + delta.file.size
         self.time = max(base.file.time, delta.file.time)
@@ -189,7 +190,8 @@ class ModelFiles:
     def write_base(self, contents: Contents, stamp: Stamp, fit: Fit, users: dict[str, UserMail]) -> bytes:
         """Publish a base with an empty delta, and return the name that later deltas refer to."""
         name = os.urandom(8)
-        self._write(BASE, name, contents, stamp, fit, users)
+        # A base lasts long, so it must not name users who may be gone by then.
+        self._write(BASE, name, contents, stamp, fit, {})
         self._write(DELTA, name, Contents(Counts(), Facts()), stamp, fit, users)
         return name
 

@@ -4,6 +4,7 @@ from enum import IntEnum, StrEnum
 
 from msgspec import Struct
 
+from spamodds.label import Label
 from spamodds.settings.policy import Thresholds
 
 
@@ -23,6 +24,7 @@ class Rule(StrEnum):
     DENY = "deny"
     GTUBE = "gtube"
     ERROR = "error"
+    TASTE = "taste"
     ANSWER = "answer"
     UNTRAINED = "untrained"
     THRESHOLD = "threshold"
@@ -54,8 +56,23 @@ class Envelope(Struct):
     reinjected: bool = False
     # The name under which the client authenticated, in lower case.
     login: str = ""
+    # For spamd: a `User` that is not an address.
+    user: str = ""
     # Outgoing, from a login that has sent a burst of spam.
     in_burst: bool = False
+
+
+class SenderTaste(Struct, frozen=True):
+    """What users have asked for by moving mail from a message's From address."""
+
+    # What applies to this message for every one of its recipients.
+    label: Label | None
+    # Some user wants it, who may be behind any recipient's address.
+    is_wanted: bool
+    # The labels that users have given this sender's mail.
+    held: list[Label]
+    # What delivery needs in order to ask for one user's taste.
+    note: str
 
 
 class ScanResult(Struct):
@@ -68,6 +85,7 @@ class ScanResult(Struct):
     author: str = ""
     is_vouched: bool = False
     relation: Relation = Relation.STRANGER
+    taste: SenderTaste | None = None
     # The recipients for whom the result is another, as a whole. Only the From address is not repeated there.
     by_recipient: "dict[str, ScanResult]" = {}
 
@@ -83,7 +101,7 @@ class Decision(Struct, omit_defaults=True):
     # The list entry or the override that applied.
     entry: str = ""
     # Why the action was downgraded: "local", "reinjected", "relay", "recipients", "correspondent",
-    # or an allow entry.
+    # "taste" or an allow entry.
     spared_by: str = ""
     # Recipients that get no copy because of a deny entry, while the others do.
     removed_recipients: list[str] = []

@@ -1,10 +1,11 @@
-"""Decide on a message: outgoing, allow, deny, GTUBE, answer, untrained, thresholds, in that order."""
+"""Decide on a message: outgoing, allow, deny, GTUBE, taste, answer, untrained, thresholds, in that order."""
 
 from msgspec.structs import replace
 
 from spamodds.label import Verdict
 from spamodds.policy.decision import Action, Decision, Envelope, Relation, Rule, ScanResult
 from spamodds.policy.lists import Entries, Networks
+from spamodds.policy.taste import with_taste
 from spamodds.settings.addresses import patterns_matching
 from spamodds.settings.policy import Thresholds, overridden
 from spamodds.settings.schema import Settings
@@ -35,6 +36,9 @@ class Policy:
         if self.is_outgoing(envelope):
             action = Action.TEMPFAIL if envelope.in_burst and self._defers_bursts else Action.ACCEPT
             return Decision(action, Rule.OUTGOING, self._thresholds, scan.log_odds)
+        return with_taste(self._for_all(envelope, scan), scan.taste)
+
+    def _for_all(self, envelope: Envelope, scan: ScanResult) -> Decision:
         no_refusal = self._why_not_refused(envelope)
         if self._same_for_all and not scan.by_recipient:
             return downgrade(self._by_content(scan, self._thresholds, ""), no_refusal)
@@ -84,7 +88,7 @@ class Policy:
 
     def verdict(self, scan: ScanResult) -> Verdict:
         """What the content alone calls for, under the site's thresholds."""
-        decision = self._by_content(scan, self._thresholds, "")
+        decision = with_taste(self._by_content(scan, self._thresholds, ""), scan.taste)
         if decision.rule is Rule.UNTRAINED:
             return Verdict.UNTRAINED
         return Verdict.SPAM if decision.is_spam else Verdict.HAM

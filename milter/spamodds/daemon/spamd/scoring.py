@@ -1,6 +1,7 @@
-"""The verbs that ask for a verdict. No reply holds anything that was learned."""
+"""The verbs that ask for a verdict. No reply holds any text that was learned."""
 
 import os
+import re
 import tempfile
 
 from spamodds.daemon.pipeline import Pipeline, PipelineResult
@@ -8,18 +9,27 @@ from spamodds.daemon.spamd.raw_message import RawMessage
 from spamodds.daemon.spamd.wire import CHUNK_BYTES, MEGABYTE, Request, SpamdConnection, success
 from spamodds.daemon.transaction import Transaction
 from spamodds.errors import TemporaryError
+from spamodds.label import Label
 from spamodds.policy.decision import Action, Envelope
-from spamodds.settings.addresses import canonical_address
+from spamodds.policy.taste import TASTE_HEADER
+from spamodds.settings.addresses import canonical_user
+from spamodds.sources.stream import peek
 
 VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS")
 MAX_USER_CHARS = 320
+# Delivery asks for a user's verdict with this header alone, which no message from a mail server can be.
+TASTE_QUESTION = re.compile(rb"%s: ([!-~]{1,100})\s*" % TASTE_HEADER.encode())
 
 
 def score(client: SpamdConnection, request: Request, pipeline: Pipeline) -> None:
+    opening, chunks = peek(client.message(request))
+    if request.verb == "SYMBOLS" and (question := TASTE_QUESTION.fullmatch(opening)):
+        answer_taste(client, pipeline.file_for(question[1].decode(), user_of(request)))
+        return
     transaction = Transaction(envelope_of(request))
     folder = pipeline.settings.state if os.access(pipeline.settings.state, os.W_OK) else None
     with tempfile.SpooledTemporaryFile(MEGABYTE, dir=folder) as copy:
-        raw = RawMessage(client.message(request), transaction)
+        raw = RawMessage(chunks, transaction)
         rewrites = request.verb in ("PROCESS", "HEADERS")
         raw.read_head(copy.write if rewrites else discard, only_ours=pipeline.settings.policy.shadow)
         raw.read_body(copy.write if request.verb == "PROCESS" else discard)
@@ -40,14 +50,24 @@ def score(client: SpamdConnection, request: Request, pipeline: Pipeline) -> None
             client.send(chunk)
 
 
+def answer_taste(client: SpamdConnection, label: Label | None) -> None:
+    text = (label or "").encode()
+    spam = "True ; 1.0 / 0.5" if label is Label.SPAM else "False ; 0.0 / 0.5"
+    client.send(success({"Spam": spam, "Content-length": len(text)}) + text)
+
+
 def discard(_: bytes) -> None:
     pass
 
 
+def user_of(request: Request) -> str:
+    return canonical_user(request.headers.get("user", "")[-MAX_USER_CHARS:])
+
+
 def envelope_of(request: Request) -> Envelope:
     """The protocol has no envelope, but a user that is an address can stand for the recipient."""
-    user = request.headers.get("user", "")[-MAX_USER_CHARS:]
-    return Envelope(recipients=[canonical_address(user)] if "@" in user else [])
+    user = user_of(request)
+    return Envelope(recipients=[user]) if "@" in user else Envelope(user=user)
 
 
 def verdict(result: PipelineResult) -> str:

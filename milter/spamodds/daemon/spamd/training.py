@@ -13,15 +13,17 @@ from spamodds.label import Label
 from spamodds.ledger.records import Outcome
 from spamodds.mail import mime
 from spamodds.mail.attached import unwrapped
+from spamodds.mail.recipient import original_recipient
 from spamodds.printable import printable
 from spamodds.sources.item import gather
+from spamodds.sources.stream import peek
 
 MAX_REPORTER_CHARS = 320
 
 
 def tell(client: SpamdConnection, request: Request, trainer: Trainer, refusal: str) -> None:
     # Read all first: a client that is still writing would see a broken pipe instead of the reason.
-    chunks = client.message(request)
+    opening, chunks = peek(client.message(request))
     content = gather(chunks)
     deque(chunks, maxlen=0)
     if refusal:
@@ -33,7 +35,7 @@ def tell(client: SpamdConnection, request: Request, trainer: Trainer, refusal: s
         raise DataError("the message is empty")
     reporter = printable(request.headers.get("user", ""))[:MAX_REPORTER_CHARS] or UNKNOWN_REPORTER
     message = mime.parse(unwrapped(content)) if isinstance(content, bytes) else content
-    outcome = trainer.report(message, label, reporter)
+    outcome = trainer.report(message, label, reporter, original_recipient(opening))
     if outcome is Outcome.REFUSED:
         raise DataError("the GTUBE test message is never learned")
     log(f"report: label={label or 'none'} outcome={outcome} reporter={reporter}")

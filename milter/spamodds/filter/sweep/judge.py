@@ -14,6 +14,7 @@ from spamodds.label import Label
 from spamodds.mail.message import Message
 from spamodds.model.estimator import Estimator
 from spamodds.policy.decision import Rule
+from spamodds.settings.scoring import TokenSettings
 from spamodds.sources.account.roles import FolderRole
 from spamodds.sources.account.store import SEEN
 from spamodds.sources.attached import originals
@@ -21,7 +22,8 @@ from spamodds.sources.item import Entry, Problem
 from spamodds.sources.server.mailbox import Mailbox
 from spamodds.tokens.tokenizer import Tokenizer
 
-MODEL_RULES = {f"rule={Rule.THRESHOLD}", f"rule={Rule.ANSWER}"}
+BY_TASTE = f"rule={Rule.TASTE}"
+MODEL_RULES = {f"rule={Rule.THRESHOLD}", f"rule={Rule.ANSWER}", BY_TASTE}
 
 
 class Judged(NamedTuple):
@@ -35,6 +37,7 @@ class Judge(NamedTuple):
     samples: Sequence[Sample]
     tokenizer: Tokenizer
     estimator: Estimator
+    token_settings: TokenSettings
 
     def judge_all(self, picks: list[Pick]) -> list[Judged | Problem]:
         return [self._judge(pick, entry) for pick, entry in zip(picks, self._read(picks), strict=True)]
@@ -70,9 +73,17 @@ class Judge(NamedTuple):
         # Where nothing files tagged mail into Junk, lying elsewhere does not mean that it was rescued.
         tagged = was_tagged(message.own_verdict) if self.samples[pick.mailbox].has_junk else None
         lesson = lesson_for(pick.role, pick.message.flags, tagged, log_odds)
-        if lesson is None:
+        # What lies in Junk only by its user's taste must not be learned for everyone.
+        is_personal = (
+            pick.role.label is Label.SPAM
+            and message.own_verdict.startswith("Yes,")
+            and BY_TASTE in message.own_verdict
+        )
+        if lesson is None or is_personal:
             return Judged(log_odds, None)
-        claim = claim_of(message, lesson.label, strength=lesson.strength, user=user, score=log_odds)
+        claim = claim_of(
+            message, lesson.label, self.token_settings, strength=lesson.strength, user=user, score=log_odds
+        )
         return Judged(log_odds, Prepared(entry.name, claim, keys) if claim else None)
 
 

@@ -164,7 +164,13 @@ class Sweep:
 
     def _judge(self) -> Judge:
         estimator = self._trainer.scorer().estimator
-        return Judge(self.plan.mailboxes, self.plan.samples, self._trainer.tokenizer, estimator)
+        return Judge(
+            self.plan.mailboxes,
+            self.plan.samples,
+            self._trainer.tokenizer,
+            estimator,
+            self._trainer.settings.tokens,
+        )
 
     def _learn(
         self, judge: Judge, picks: list[Pick], batch: Batch, committed: Callable[[list[Result]], object]

@@ -1,0 +1,24 @@
+"""The option --recipient of `score` and `explain`."""
+
+import argparse
+
+from spamodds.settings.addresses import canonical_user
+
+
+def add_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--recipient",
+        action="append",
+        default=[],
+        type=_user,
+        metavar="ADDRESS",
+        help="score as for this address or login; repeat it for a message to several",
+    )
+
+
+def _user(text: str) -> str:
+    # "Ann Example <ann@example.org>", as copied from a mail client.
+    name = canonical_user(text.rpartition("<")[2].strip().removesuffix(">"))
+    if not name or "," in name:
+        raise argparse.ArgumentTypeError("give one address or login")
+    return name

@@ -1,0 +1,81 @@
+"""Look up users' tastes in the published model: while scoring, and again for each copy on delivery.
+
+The milter sees envelope recipients, and can give all of them only one set of headers. So where some user
+would file a message differently, it adds a header with a short note. Dovecot's Sieve sends that note
+back with the name of the user whom it is delivering to, and `file_for` answers.
+"""
+
+import re
+from collections.abc import Sequence
+from math import ceil
+from typing import NamedTuple
+
+from spamodds.label import Label
+from spamodds.mail.message import Message
+from spamodds.model.files import Model
+from spamodds.policy.decision import SenderTaste
+from spamodds.settings.addresses import without_tag
+from spamodds.taste import HAS_TASTE, MAX_SCORE, Traits, Whose, tastes
+from spamodds.tokens.author import Author
+from spamodds.tokens.sender import sender_of
+
+NOTE = re.compile(r"([0-9a-f]{1,16})\.([0-9a-f]{1,16})\.(\d{1,3})\.(spam|ham)")
+
+
+class SenderView(NamedTuple):
+    """One message's sender, as the model knows it."""
+
+    model: Model
+    sender: int
+    traits: Traits
+    log_odds: float
+
+    def label_for(self, recipient: str, *, is_login: bool = False) -> Label | None:
+        """The recipient's own taste, or else the site's. A login is never taken for an alias."""
+        address = without_tag(recipient)
+        lists = [(Whose.USER, name) for name in dict.fromkeys((recipient, address))]
+        if not is_login:
+            lists.append((Whose.ALIAS, address))
+        # On most sites that have logins without a domain, ann@example.org is the login ann.
+        if "@" in address and address not in self.model.users:
+            lists.append((Whose.USER, address.rpartition("@")[0]))
+        labels = (self._label(whose, self.model.site_key.address(name)) for whose, name in lists if name)
+        own = next(filter(None, labels), None)
+        return own or (self._label(Whose.SITE, 0) if self.traits.is_newsletter else None)
+
+    def is_wanted(self) -> bool:
+        return self._label(Whose.ANYONE, 0) is not None
+
+    def _label(self, whose: Whose, name: int) -> Label | None:
+        listed = tastes(self.model.fact, self.model.site_key, self.sender, whose, name)
+        return next((taste.label for taste in listed if taste.covers(self.traits, self.log_odds)), None)
+
+
+def taste_in(
+    model: Model, message: Message, author: Author, log_odds: float, recipients: Sequence[str]
+) -> SenderTaste | None:
+    """None, after one lookup, if no user has moved mail from this address."""
+    hashed = model.site_key.address(without_tag(author.address))
+    if not (known := model.fact(hashed)) or not (sender := sender_of(message, author)):
+        return None
+    # Rounded as in the note, so that delivery comes to the same result.
+    score = min(MAX_SCORE, max(0, ceil(log_odds)))
+    view = SenderView(model, hashed, Traits.of(sender, model.site_key), score)
+    first, *others = recipients or [""]
+    label = view.label_for(first)
+    return SenderTaste(
+        label if label and all(view.label_for(other) is label for other in others) else None,
+        is_wanted=bool(known & HAS_TASTE[Label.HAM]) and view.is_wanted(),
+        held=[each for each in Label if known & HAS_TASTE[each]],
+        note=f"{hashed:x}.{view.traits.pack():x}.{score}",
+    )
+
+
+def file_for(model: Model | None, note: str, user: str) -> Label | None:
+    """The verdict on one user's copy of the message that has this note. None if that cannot be told."""
+    if not (model and (found := NOTE.fullmatch(note))):
+        return None
+    view = SenderView(
+        model, int(found[1], 16) & (1 << 63) - 1, Traits.unpack(int(found[2], 16)), int(found[3])
+    )
+    return view.label_for(user, is_login=True) or Label(found[4])

@@ -1,0 +1,232 @@
+"""Working out, from the lessons about one sender, each user's taste and which moves stay personal.
+
+Nothing here is stored on its own account. Whoever adds, undoes or deletes lessons calls `refresh`.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from spamodds.clock import DAY, Clock
+from spamodds.label import Label
+from spamodds.ledger.read_transaction import ReadTransaction
+from spamodds.ledger.records import Kind
+from spamodds.ledger.write_transaction import WriteTransaction
+from spamodds.mail.message import Message
+from spamodds.site_key import SiteKey
+from spamodds.strength import Strength, contradicts
+from spamodds.taste import (
+    AGREEING_USERS,
+    HAS_TASTE,
+    MAX_TASTES,
+    SCORE_MARGIN,
+    TASTE_DAYS,
+    Sender,
+    Taste,
+    Traits,
+    Whose,
+    taste_key,
+)
+
+DESCRIBED_AT_ONCE = 2000
+# The lessons that a taste rests on. The schema has an index with this very condition.
+MOVES = f"strength = {Strength.MOVED} AND sender IS NOT NULL"
+STANDING = f"""
+    SELECT username, label, strength, trust > 0, score, traits, alias, lessons.id, identity, personal
+    FROM lessons JOIN batches ON batches.id = batch
+    WHERE sender = ? AND undone_by IS NULL AND NOT EXISTS (
+        SELECT 1 FROM lessons AS later JOIN batches AS removal ON removal.id = later.batch
+        WHERE later.identity = lessons.identity AND later.id > lessons.id AND later.label IS NULL
+        AND removal.undone_by IS NULL AND removal.kind <> '{Kind.EXPIRE}'
+    )
+    ORDER BY lessons.id DESC
+"""
+
+
+class Opinion(NamedTuple):
+    """A lesson about a sender: a move, or ham that somebody kept."""
+
+    user: str
+    label: Label
+    strength: int
+    is_trusted: bool
+    score: float | None
+    traits: Traits
+    alias: int | None = None
+    lesson: int = 0
+    identity: bytes = b""
+    is_personal: bool = False
+
+    @property
+    def is_move(self) -> bool:
+        return self.strength == Strength.MOVED and bool(self.user)
+
+    @property
+    def taste(self) -> Taste:
+        return Taste.of(self.label, self.traits, self.score)
+
+
+class SenderOpinions:
+    """`opinions` are those that stand, newest first."""
+
+    def __init__(self, opinions: Sequence[Opinion]) -> None:
+        self._has_ham = any(opinion.label is Label.HAM for opinion in opinions)
+        by_user = defaultdict(list)
+        for opinion in opinions:
+            by_user[opinion.user].append(opinion)
+        current = {id(opinion) for own in by_user.values() for opinion in _still_held(own)}
+        self._current = [opinion for opinion in opinions if id(opinion) in current]
+        self._users: dict[Label, dict[Traits, set[str]]] = {label: defaultdict(set) for label in Label}
+        for opinion in self._current:
+            if opinion.is_trusted:
+                self._users[opinion.label][opinion.traits].add(opinion.user)
+        rescued = (one.taste.score for one in self._current if one.label is Label.HAM and one.is_trusted)
+        self._spam_from = max(rescued, default=0) + SCORE_MARGIN
+        self._sides = cache(self._find_sides)
+
+    def _find_sides(self, traits: Traits) -> tuple[set[str], bool]:
+        """Who wants the sender of such mail, and whether enough users have junked it all the same."""
+        ham, spam = self._users[Label.HAM].items(), self._users[Label.SPAM].items()
+        wanting = {user for good, users in ham if traits.is_more_of(good) for user in users}
+        junking = {user for junked, users in spam if traits.is_like(junked) for user in users}
+        return wanting, len(junking) >= max(AGREEING_USERS, len(wanting))
+
+    def is_personal(self, move: Opinion) -> bool:
+        wanting, is_agreed = self._sides(move.traits)
+        # A wanted sender's account may be stolen, and then one report has to protect everyone.
+        if not move.traits.is_newsletter and (move.score or 0) >= self._spam_from:
+            return False
+        # A site that does not sweep may know of nobody who reads a newsletter.
+        looks_wanted = not self._has_ham and move.traits.is_newsletter and contradicts(move.label, move.score)
+        return not is_agreed and (looks_wanted or bool(wanting - {move.user}))
+
+    def facts(self, key: SiteKey, sender: int) -> dict[int, int]:
+        lists: dict[tuple[Whose, int], dict[Taste, None]] = defaultdict(dict)
+        for whose, name, opinion in self._listed(key):
+            lists[whose, name][opinion.taste] = None
+        labels = {taste.label for listed in lists.values() for taste in listed}
+        return {sender: sum(HAS_TASTE[label] for label in labels)} | {
+            taste_key(key, sender, whose, name, place): taste.pack()
+            for (whose, name), listed in lists.items()
+            for place, taste in enumerate([*listed][:MAX_TASTES])
+        }
+
+    def _listed(self, key: SiteKey) -> Iterator[tuple[Whose, int, Opinion]]:
+        moves = [opinion for opinion in self._current if opinion.is_move]
+        agreed = [move for move in moves if move.label is Label.SPAM and self._sides(move.traits)[1]]
+        # Those who read the sender's mail go on getting it when others have agreed against it.
+        kept = [one for one in self._current if agreed and one.user and not one.is_move]
+        for opinion in moves + kept:
+            yield Whose.USER, key.address(opinion.user), opinion
+        # Several users may share an alias, and then a rescue comes first.
+        for opinion in sorted(moves + kept, key=lambda one: one.label is Label.SPAM):
+            if opinion.alias:
+                yield Whose.ALIAS, opinion.alias, opinion
+            if opinion.label is Label.HAM and opinion.is_trusted:
+                yield Whose.ANYONE, 0, opinion
+        yield from ((Whose.SITE, 0, move) for move in agreed if move.traits.is_newsletter)
+
+
+def _still_held(own: Sequence[Opinion]) -> Iterator[Opinion]:
+    """One user's opinions, without slips and without those that a later move has reversed."""
+    junked = [one for one in own if one.label is Label.SPAM and one.is_move and not _is_slip(one, own)]
+    rescued = [one for one in own if one.label is Label.HAM and one.is_move]
+    for move in junked:
+        if not any(later.lesson > move.lesson and later.traits.is_like(move.traits) for later in rescued):
+            yield move
+    for good in own:
+        # A sweep may find old mail after the move, so only a rescue is newer than it.
+        later = (move for move in junked if move.lesson > good.lesson or not good.is_move)
+        if good.label is Label.HAM and not any(good.traits.is_like(move.traits) for move in later):
+            yield good
+
+
+def _is_slip(move: Opinion, own: Sequence[Opinion]) -> bool:
+    """Junk used as a delete key, or a first move of plainly good mail out of a conversation."""
+    if move.traits.is_newsletter:
+        return False
+    is_doubtful = move.traits.is_conversation and contradicts(move.label, move.score)
+    return not move.is_trusted or (is_doubtful and sum(one.label is Label.SPAM for one in own) < 2)
+
+
+def _opinions(reader: ReadTransaction, sender: int) -> list[Opinion]:
+    return [
+        Opinion(user, Label(label), strength, bool(trusted), score, Traits.unpack(traits), *rest)
+        for user, label, strength, trusted, score, traits, *rest in reader.database.run(STANDING, sender)
+    ]
+
+
+def stays_personal(writer: WriteTransaction, sender: int, move: Opinion) -> bool:
+    """For a move into Junk that is about to be recorded."""
+    move = move._replace(lesson=writer.head.last_serial + 1)
+    return move.is_move and SenderOpinions([move, *_opinions(writer, sender)]).is_personal(move)
+
+
+def senders_of(reader: ReadTransaction, identities: Sequence[bytes]) -> set[int]:
+    rows = reader.database.among("SELECT sender FROM lessons WHERE identity IN ({})", identities)
+    return {sender for (sender,) in rows if sender}
+
+
+def refresh(writer: WriteTransaction, senders: Iterable[int]) -> list[bytes]:
+    """Bring the facts about these senders up to date. Returns the messages that must be decided again."""
+    if not (senders := [*senders]):
+        return []
+    writer.save()
+    among = writer.database.among
+    known: dict[int, dict[int, int]] = defaultdict(dict)
+    for sender, key, value in among("SELECT sender, id, value FROM facts WHERE sender IN ({})", senders):
+        known[sender][key] = value
+    moved = among(f"SELECT DISTINCT sender FROM lessons WHERE sender IN ({{}}) AND {MOVES}", senders)
+    flipped = []
+    for sender in {row[0] for row in moved}.union(known):
+        opinions = _opinions(writer, sender)
+        judged = SenderOpinions(opinions)
+        facts = judged.facts(writer.site_key, sender)
+        for key in facts.keys() | known[sender].keys():
+            if facts.get(key, 0) != known[sender].get(key, 0):
+                writer.set_fact(key, facts.get(key, 0), sender)
+        junked = (one for one in opinions if one.is_move and one.label is Label.SPAM)
+        flipped += [move for move in junked if judged.is_personal(move) != move.is_personal]
+    query = "UPDATE lessons SET personal = 1 - personal WHERE id = ?"
+    writer.database.run_many(query, [(move.lesson,) for move in flipped])
+    return [move.identity for move in flipped]
+
+
+def detach(writer: WriteTransaction, column: str, values: Sequence[object]) -> set[int]:
+    """Make the lessons with these values say nothing more about their senders, which need a `refresh`."""
+    where = f"WHERE {column} IN ({{}}) AND sender IS NOT NULL"
+    senders = {row[0] for row in writer.database.among(f"SELECT sender FROM lessons {where}", values)}
+    update = f"UPDATE lessons SET sender = NULL, traits = NULL, alias = NULL {where} RETURNING id"
+    list(writer.database.among(update, values))
+    return senders
+
+
+def has_migrated(reader: ReadTransaction) -> bool:
+    """Whether some ham from a format 1 ledger still lacks its sender."""
+    return bool(reader.database.run("SELECT 1 FROM lessons WHERE traits = -1 LIMIT 1"))
+
+
+def describe_migrated(writer: WriteTransaction, sender_of: Callable[[Message], Sender | None]) -> None:
+    """Note the senders of some of that ham."""
+    run, key = writer.database.run, writer.site_key
+    lessons = run("SELECT id, identity FROM lessons WHERE traits = -1 LIMIT ?", DESCRIBED_AT_ONCE)
+    copies = writer.newest_copies([identity for _, identity in lessons])
+    described = {
+        message: (key.address(sender.address), Traits.of(sender, key).pack())
+        for message, packed in writer.extracts([copy.id for copy in copies.values()])
+        if (sender := sender_of(writer.open_extract(packed)))
+    }
+    rows = [
+        (*described.get(copies[identity].id if identity in copies else 0, (None, None)), lesson)
+        for lesson, identity in lessons
+    ]
+    writer.database.run_many("UPDATE lessons SET sender = ?, traits = ? WHERE id = ?", rows)
+
+
+def expired(reader: ReadTransaction, clock: Clock) -> list[int]:
+    """The lessons whose taste has lasted long enough."""
+    cutoff = clock.cutoff(TASTE_DAYS * DAY)
+    return [
+        row[0] for row in reader.database.run(f"SELECT id FROM lessons WHERE {MOVES} AND learned < ?", cutoff)
+    ]

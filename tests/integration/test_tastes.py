@@ -1,0 +1,120 @@
+"""Each user's taste, with the shipped recipe behind Postfix and Dovecot."""
+
+import pytest
+
+from testkit.basics import wait_for
+from testkit.sites import dovecot_site, marked
+from testkit.spamc import SPAMD_SOCKET, exchange, request
+from testkit.tastes import issue
+
+USERS = ("ann", "bob", "carl")
+
+
+@pytest.fixture(scope="module")
+def site():
+    aliases = ", ".join(
+        f"{{ {alias}@example.test = {targets} }}"
+        for alias, targets in {
+            "robert": "bob@example.test",
+            "all": "ann@example.test bob@example.test",
+        }.items()
+    )
+    main = {"virtual_alias_maps": f"inline:{{ {aliases} }}", "recipient_delimiter": "+"}
+    with dovecot_site({}, main=main) as running:
+        yield running
+
+
+def deliver(site, message, recipients, users):
+    """Each user's folder and copy."""
+    message, mark = marked(message)
+    assert site.send(message, recipients).code == 250
+
+    def copy_of(user):
+        copies = (
+            (name, path.read_bytes()) for name in ("", "Junk") for path in site.mta.host.delivered(user, name)
+        )
+        return next(((name or "INBOX", copy) for name, copy in copies if mark in copy), None)
+
+    return [wait_for(lambda user=user: copy_of(user), "a delivery", log=site.dovecot.log) for user in users]
+
+
+def folders(site, message, recipients, users=None):
+    return [folder for folder, _ in deliver(site, message, recipients, users or recipients)]
+
+
+def move(site, user, source, target, message):
+    """Returns once the daemon's model has the move."""
+    site.dovecot.move(user, source, target)
+    answer = b"Spam: True" if target == "Junk" else b"Spam: False"
+    question = request("CHECK", message, User=user)
+    wait_for(lambda: answer in exchange(str(site.mta.host.path(SPAMD_SOCKET)), question), "the move")
+
+
+@pytest.fixture(scope="module")
+def disputed(site):
+    """The newsletter is learned as ham, and Bob has junked it."""
+    site.spamodds.run("learn", "--ham", "-", input=issue(0))
+    assert folders(site, issue(1), USERS) == ["INBOX"] * 3
+    move(site, "bob", "INBOX", "Junk", issue(2))
+    return site
+
+
+def test_each_copy_is_filed_by_its_own_user_and_shows_nothing_of_the_others(disputed):
+    (_, anns), (_, bobs), (_, carls) = copies = deliver(disputed, issue(3), USERS, USERS)
+    assert [folder for folder, _ in copies] == ["INBOX", "Junk", "INBOX"]
+    assert b"X-Spam-Flag: YES" in bobs
+    assert b"X-Spam-Status: Yes, rule=taste filter=spamodds hops=" in bobs
+    assert (
+        anns.replace(b"ann@", b"carl@").partition(b"\nReceived: from mx")[0]
+        == carls.partition(b"\nReceived: from mx")[0]
+    )
+    assert not any(word in anns.lower() for word in (b"bob@", b"carl@", b"taste", b"x-spam-flag"))
+    assert "Error" not in disputed.dovecot.log()
+
+
+@pytest.mark.parametrize(
+    ("recipient", "expected"),
+    [
+        ("bob+news", {"bob": "Junk"}),
+        ("robert", {"bob": "Junk"}),
+        ("all", {"ann": "INBOX", "bob": "Junk"}),
+    ],
+)
+def test_a_taste_follows_plus_addresses_and_aliases(disputed, recipient, expected):
+    assert folders(disputed, issue(4), [recipient], [*expected]) == [*expected.values()]
+
+
+def test_a_rescue_reaches_one_user_of_several(site):
+    offers = [issue(number, "pushy", address="offers@orchard.example") for number in range(10, 13)]
+    assert folders(site, offers[0], ["dora", "emil"]) == ["Junk", "Junk"]
+    move(site, "dora", "Junk", "INBOX", offers[1])
+    site.spamodds.run("learn", "--spam", "-", input=offers[0])
+    wait_for(lambda: folders(site, offers[1], ["emil"]) == ["Junk"], "the label")
+    (folder, copy), (other, _) = deliver(site, offers[2], ["dora", "emil"], ["dora", "emil"])
+    assert (folder, other) == ("INBOX", "Junk")
+    assert b"X-Spam-Flag" not in copy
+
+
+def test_one_users_move_at_a_shared_alias_does_not_junk_the_others_copy(site):
+    news = [issue(number, address="shared@orchard.example") for number in range(20, 23)]
+    site.spamodds.run("learn", "--ham", "-", input=news[0])
+    assert folders(site, news[1], ["all"], ["ann", "bob"]) == ["INBOX", "INBOX"]
+    move(site, "bob", "INBOX", "Junk", news[2])
+    assert folders(site, news[2], ["all"], ["ann", "bob"]) == ["INBOX", "Junk"]
+
+
+def test_a_sender_cannot_write_the_question(disputed):
+    forged = b"X-Spamodds-Taste: 1.1.0.ham\n" + issue(
+        30, "pushy", address="x@forger.example", link="x.example"
+    )
+    assert folders(disputed, forged, ["carl"]) == ["Junk"]
+
+
+def test_mail_is_filed_by_its_headers_while_the_question_cannot_be_asked(disputed):
+    socket = disputed.mta.host.path(SPAMD_SOCKET)
+    away = socket.rename(socket.with_name("away"))
+    try:
+        assert folders(disputed, issue(5), ["ann", "bob"]) == ["INBOX", "INBOX"]
+        assert folders(disputed, issue(6), ["bob"]) == ["Junk"]
+    finally:
+        away.rename(socket)
