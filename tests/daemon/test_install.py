@@ -69,8 +69,11 @@ def test_the_units_are_clean_and_confined(staged, tmp_path):
     root, _ = staged
     for unit in (root / UNITS).iterdir():
         (tmp_path / unit.name).write_text(unit.read_text().replace("/usr/local/bin/spamodds", str(PROGRAM)))
+    units = [*tmp_path.iterdir()]
+    (tmp_path / "spamodds-sweep.service.d").mkdir()
+    shutil.copy(CHECKOUT / "systemd/sweep-doveadm.conf", tmp_path / "spamodds-sweep.service.d")
     environment = os.environ | {"MANPATH": str(root / "usr/local/share/man")}
-    command = ["systemd-analyze", "verify", f"--man={bool(shutil.which('man'))}".lower(), *tmp_path.iterdir()]
+    command = ["systemd-analyze", "verify", f"--man={bool(shutil.which('man'))}".lower(), *units]
     verified = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert (verified.returncode, verified.stdout + verified.stderr) == (0, "")
     command = [

@@ -8,7 +8,7 @@ import msgspec
 from spamodds.errors import UsageError
 from spamodds.label import Label
 from spamodds.sources.account.roles import FolderRole, role_of
-from spamodds.sources.account.store import DELETED, DRAFT, SEEN, Folder, ListedMessage, MailStore
+from spamodds.sources.account.store import DELETED, DRAFT, SEEN, Folder, FolderTree, ListedMessage, MailStore
 from spamodds.sources.item import Problem
 
 MARKED_JUNK = {"$junk", "junk"}
@@ -31,7 +31,7 @@ def make_plan(store: MailStore, chosen: Mapping[str, FolderRole], recent_from: f
     return sorted(plans, key=lambda plan: [Label.SPAM, Label.HAM, None].index(plan.role.label))
 
 
-def folder_roles(store: MailStore, chosen: Mapping[str, FolderRole]) -> dict[Folder, FolderRole]:
+def folder_roles(store: FolderTree, chosen: Mapping[str, FolderRole]) -> dict[Folder, FolderRole]:
     def spelling(name: str) -> str:
         return name.casefold().replace(".", "/").strip("/")
 

@@ -37,20 +37,22 @@ class ListedMessage(msgspec.Struct):
 MessageFilter = Callable[[str, frozenset[str], float], bool]
 
 
-class MailStore(Protocol):
+class FolderTree(Protocol):
     source: str
 
     def folders(self) -> list[Folder]: ...
 
+    def read(
+        self, folder: Folder, messages: Sequence[ListedMessage], label: Label
+    ) -> Iterator[tuple[ListedMessage, Entry]]: ...
+
+
+class MailStore(FolderTree, Protocol):
     def messages(self, folder: Folder) -> list[ListedMessage] | Problem:
         """The oldest first."""
 
     def own_verdicts(self, folder: Folder, messages: Sequence[ListedMessage]) -> Iterator[str]:
         """For each message, the verdict that spamodds stamped on it, if any."""
-
-    def read(
-        self, folder: Folder, messages: Sequence[ListedMessage], label: Label
-    ) -> Iterator[tuple[ListedMessage, Entry]]: ...
 
 
 def moved_meanwhile(name: str) -> Problem:

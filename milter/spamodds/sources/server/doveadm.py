@@ -186,12 +186,8 @@ class DovecotMailbox:
         listed = sorted(self._listed.pop(folder, []), key=lambda message: message.arrived)
         return [one for one in listed if not wanted or wanted(one.key, one.flags, one.arrived)]
 
-    def own_verdicts(self, folder: Folder, messages: Sequence[ListedMessage]) -> Iterator[str]:
-        for _, entry in self.read(folder, messages, None):
-            yield entry.message().own_verdict if isinstance(entry, Item) else ""
-
     def read(
-        self, folder: Folder, messages: Sequence[ListedMessage], label: Label | None
+        self, folder: Folder, messages: Sequence[ListedMessage], label: Label
     ) -> Iterator[tuple[ListedMessage, Entry]]:
         name = f"{self.source}/{folder.name}"
         try:

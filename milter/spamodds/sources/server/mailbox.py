@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple, Protocol
 
-from spamodds.sources.account.store import Folder, ListedMessage, MailStore, MessageFilter
+from spamodds.sources.account.store import Folder, FolderTree, ListedMessage, MessageFilter
 from spamodds.sources.item import Problem
 
 
-class ServerStore(MailStore, Protocol):
+class ServerStore(FolderTree, Protocol):
     def messages(self, folder: Folder, wanted: MessageFilter | None = None) -> list[ListedMessage] | Problem:
         """In a Maildir, a message that is not wanted costs no disk access of its own."""
 
