@@ -16,6 +16,7 @@ with atheris.instrument_imports(include=["spamodds"]):
     from testkit.documents import CARRIERS, attached, invitation, page, pdf, rich_text, signed, svg, winmail
     from testkit.model import sample_estimator, score
     from testkit.tokens import TOKENIZER, html, multipart, part
+    from testkit.visibility import HIDING, SHOWING
 
 TEXT, LINK = "Claim your prize", "https://a.example/url?q=https%3A%2F%2Fb.example%2Famp%2Fs%2Fc.example"
 DOCUMENTS = {
@@ -29,6 +30,9 @@ DOCUMENTS = {
     "a.p7m": signed(part(TEXT)),
     "winmail.dat": winmail(text=TEXT, rtf=rich_text(TEXT, LINK), file=("a.txt", b"a")),
 }
+STYLED = [
+    each.encode() for each in (*HIDING, *SHOWING, "\u202ea\u202c a b c d <bdo dir=rtl>a") if len(each) < 400
+]
 
 
 def check(data: bytes) -> None:
@@ -40,6 +44,11 @@ def check(data: bytes) -> None:
         at = int.from_bytes(data[1:3]) % len(valid)
         document = valid[:at] + data[3:] + valid[at + len(data[3:]) :]
         check_mail(multipart(html(b"<a href='%s%s'>" % (LINK.encode(), data)), attached(document, name=name)))
+    # The same goes for style sheets.
+    if len(data) % 4 == 2:
+        valid = STYLED[data[0] % len(STYLED)]
+        at = data[1] % len(valid)
+        check_mail(html(valid[:at] + data[2:] + valid[at:]))
 
 
 def check_mail(data: bytes) -> None:

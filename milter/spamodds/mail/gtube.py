@@ -31,10 +31,10 @@ def is_test_message(message: Message) -> bool:
     """Whether it has the string and next to nothing else. Spam that merely adds the string is still spam."""
     if not is_gtube(message):
         return False
-    page, subject = display(message), message.header("subject")
-    if page.links or b"img" in page.tags or any(part.digest for part in message.parts):
+    rendered, subject = display(message), message.header("subject")
+    if rendered.links or rendered.has_picture or any(part.digest for part in message.parts):
         return False
-    body = b" ".join(page.shown).replace(GTUBE, b" ").decode(errors="replace")
+    body = b" ".join(rendered.shown + rendered.uncertain).replace(GTUBE, b" ").decode(errors="replace")
     # A subject's digits are passed over, since test tools put the date there.
     if re.search(HOST_NAME, f"{subject} {body}") or re.search(PHONE_NUMBER, body):
         return False
