@@ -66,9 +66,9 @@ def _may_carry(link: bytes) -> cython.bint:
     at: cython.Py_ssize_t
     for at in range(1, min(len(link), cython.cast(cython.Py_ssize_t, MAX_LINK_BYTES))):
         byte: cython.uchar = data[at]
-        # The last four bytes, in lower case: http, %68%, aHR0, /amp, ampp or e.go.
+        # The last four bytes, in lower case: http, %68%, aHR0, /amp, ampp or te.g (translate.goog).
         window = window << 8 | byte | 32
-        if window in (0x68747470, 0x25363825, 0x61687230, 0x2F616D70, 0x616D7070, 0x652E676F):
+        if window in (0x68747470, 0x25363825, 0x61687230, 0x2F616D70, 0x616D7070, 0x74652E67):
             return True
         if byte == ord("="):
             equals = at

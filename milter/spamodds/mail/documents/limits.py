@@ -20,5 +20,5 @@ MAX_CONVERTER_SECONDS = 0.12
 MAX_CONVERTER_MEMORY = 128 * MIB
 
 # A body with this much text may take most of the time that a message has, so its documents get less.
-LARGE_BODY_BYTES = 512 * KIB
-SHARE_BESIDE_LARGE_BODY = 0.25
+LARGE_BODY_BYTES = 128 * KIB
+SHARE_BESIDE_LARGE_BODY = 0.5
