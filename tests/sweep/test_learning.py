@@ -99,7 +99,9 @@ def test_older_junk_is_added_if_the_newest_mail_has_too_little_to_start(server):
 
 def test_a_move_overrules_what_an_earlier_sweep_learned_but_not_an_administrator(server):
     server.fill()
-    paths = [server.put(ANN, stamped(mail(subject), "No")) for subject in ("moved", "labelled")]
+    # A move against a sender whose other mail is wanted would stay personal.
+    missed = [retitled(SPAM[-1], "moved"), retitled(SPAM[-2], "labelled")]
+    paths = [server.put(ANN, stamped(message, "No")) for message in missed]
     server.sweep()
     server.run("learn", "--ham", paths[1])
     for path in paths:
@@ -180,8 +182,7 @@ def test_swept_mail_goes_when_its_user_does(swept, user, removed):
     assert (swept.sweep("--dry-run")["gone"], set(swept.learned())) == ([user], before)
     assert swept.sweep()["expired"] == 1
     assert set(swept.learned()) == before - {user}
-    files = [*swept.state.glob("ledger*"), swept.state / "sweep.progress"]
-    assert [path.name for path in files if user.encode() in path.read_bytes()] == []
+    assert [path.name for path in swept.state.iterdir() if user.encode() in path.read_bytes()] == []
     assert swept.sweep()["gone"] == []
 
 

@@ -123,9 +123,10 @@ class Sweep:
         mailboxes, basis, status = self.plan.mailboxes, self._basis(), self._trainer.status()
         # Twice the least, since copies of one message count once.
         wanted = 0 if status.trained else 2 * status.min_messages_per_class
-        sampler = Sampler(
-            self._settings.sweep, self._now, share_of(len(mailboxes), self._settings.sweep), wanted
-        )
+        limits = self._settings.sweep
+        # The spare messages of many mailboxes must not add up to far more than a sweep reads.
+        spare = min(wanted, limits.max_messages // max(1, len(mailboxes)) + 1)
+        sampler = Sampler(limits, self._now, share_of(len(mailboxes), limits), spare)
         self.plan.samples = [
             *ordered_map(sample, range(len(mailboxes)), size=lambda _: BATCH_BYTES // MAILBOXES_AT_ONCE)
         ]
