@@ -18,6 +18,7 @@ class Context:
 
 ACCEPT: int
 CONTINUE: int
+DISCARD: int
 NOREPLY: int
 REJECT: int
 TEMPFAIL: int
@@ -32,6 +33,7 @@ M_CONNECT: int
 M_ENVFROM: int
 M_EOM: int
 
+P_HDR_LEADSPC: int
 P_NOUNKNOWN: int
 P_NR_BODY: int
 P_NR_CONN: int

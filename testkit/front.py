@@ -48,7 +48,8 @@ class Front:
         origin = f"{re.sub(r'[^!-~]|[()]', '?', helo)} (unknown [{peer[0]}])"
         trace = f"Received: from {origin}\n\tby {NAME} with ESMTP id {queue_id};\n\t{formatdate()}\n"
         folder = self._inbox if outcome.quarantine is None else self._held
-        folder.add(trace.encode() + edited(message, outcome))
+        if not outcome.discarded:
+            folder.add(trace.encode() + edited(message, outcome))
         return f"250 2.0.0 Queued as {queue_id}"
 
 

@@ -139,6 +139,7 @@ def test_what_goes_wrong_with_postfix_is_found_and_the_fix_works(folder, state):
     with mail_host("postfix") as host:
         postfix = Postfix(host, {"non_smtpd_milters": "$smtpd_milters"})
         settings = f"thresholds: {{quarantine: 2.2}}\nmilter: {{socket: {MILTER_SOCKET}, group: postfix}}"
+        settings += "\nkept: {enabled: false}"
         with Daemon(folder, state, settings, command=[*host.enter, *SPAMODDS]) as daemon:
 
             def check(status):

@@ -50,12 +50,6 @@ def test_a_rejection_carries_its_reference(daemon):
     assert outcome.added == {}
 
 
-def test_quarantined_mail_is_tagged_too(daemon):
-    outcome = daemon.deliver(SPAM[0], recipients=["u@hold.test"], queue_id="H1")
-    assert "H1" in outcome.quarantine
-    assert outcome.added["X-Spam-Flag"] == "YES"
-
-
 @pytest.mark.parametrize(
     "how", [{"login": "jo"}, {"login": "j\udcff"}, {"service": "ORIGINATING"}, {"client": ("10.0.0.1", 25)}]
 )

@@ -14,6 +14,7 @@ from testkit.sites import Site, behind_postfix, maildirs, marked
 from testkit.smtp import Sender, send
 
 SETTINGS = {
+    "kept": {"enabled": False},
     "thresholds": {"reject": 2.2},
     "overrides": {"careful@example.test": {"quarantine": 2.2, "reject": None}},
     "policy": {

@@ -1,5 +1,6 @@
 """Exim's own spamd client, with the shipped ACL."""
 
+import json
 import re
 import signal
 
@@ -7,7 +8,7 @@ import pytest
 
 from testkit.exim import Exim
 from testkit.host import mail_host
-from testkit.sample import GTUBE, HAM, SPAM, spam_headers
+from testkit.sample import GTUBE, HAM, SPAM, numbered, spam_headers
 from testkit.senders import greeted
 from testkit.sites import Site, maildirs, marked, spamd_door
 from testkit.spamodds import Spamodds
@@ -55,8 +56,27 @@ def test_a_refusal_follows_our_threshold_and_can_be_explained(site, configure):
     assert ("X-Spam-Flag", "YES") in spam_headers(site.deliver(GTUBE))
 
 
-def test_quarantined_mail_is_frozen(site, configure):
-    configure(thresholds={"quarantine": 2.2})
+@pytest.mark.parametrize(("threshold", "code"), [("reject", 550), ("quarantine", 250)])
+def test_refused_and_quarantined_mail_is_kept_and_released(site, configure, threshold, code):
+    configure(thresholds={"tag": -100, threshold: -100}, kept={"smtp_port": site.mta.port})
+    message, mark = marked(b"X-Envelope-To: forged@example.test\n" + numbered(HAM[2], code))
+    assert site.send(message, ["one", "two"]).code == code
+    kept = json.loads(site.spamodds.run("kept", "list", "--json"))[0]
+    assert (kept["sender"], kept["waiting"]) == (
+        "sender@example.org",
+        ["one@example.test", "two@example.test"],
+    )
+    result = json.loads(site.spamodds.run("kept", "release", kept["id"], "--to=two@example.test", "--json"))
+    assert not result["bypassed_filter"]
+    copy = site.await_copy(mark)
+    assert message in re.sub(rb"X-Spam-Reference: .*\n", b"", copy)
+    assert b"Envelope-to: two@example.test\n" in copy
+    assert [name for name, _ in spam_headers(copy)] == ["X-Spam-Reference", "X-Spam-Status"]
+    assert (len(site.copies(mark)), site.held()) == (1, [])
+
+
+def test_quarantined_mail_that_is_not_kept_is_frozen(site, configure):
+    configure(thresholds={"quarantine": 2.2}, kept={"enabled": False})
     message, mark = marked(SPAM[1])
     assert site.send(message).code == 250
     site.deliver(HAM[1])

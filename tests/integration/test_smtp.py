@@ -14,6 +14,8 @@ from testkit.smtp import Sender
 
 DOMAINS = ("example.test", "relay.test")
 SETTINGS = {
+    # Quarantine then uses the hold queue. test_release.py has the kept mail.
+    "kept": {"enabled": False},
     "overrides": {
         **{f"strict@{domain}": {"reject": 2.2} for domain in DOMAINS},
         **{f"careful@{domain}": {"quarantine": 2.2} for domain in DOMAINS},

@@ -7,6 +7,7 @@ from pathlib import Path
 from spamodds.checks import learning, sendmail
 from spamodds.checks.bursts import check_bursts
 from spamodds.checks.finding import Finding, Level
+from spamodds.checks.kept import check_kept_mail
 from spamodds.checks.postfix import check_postfix, postfix_milter_chain
 from spamodds.checks.postfix_config import Postfix, find_tool
 from spamodds.checks.probe import RUN_AS_OWNER, check_milter
@@ -55,6 +56,7 @@ def check_state(settings: Settings) -> Iterator[Finding]:
     else:
         yield from learning.check_local_ledger(status)
     yield from learning.check_decisions(settings)
+    yield from check_kept_mail(settings)
     if not status.ledger_problem:
         with Trainer(settings) as trainer:
             yield from check_sweep(trainer, settings.sweep)

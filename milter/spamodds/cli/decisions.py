@@ -14,6 +14,7 @@ from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 
 REASONS = {
+    Rule.RELEASE: "an administrator released it from the kept mail",
     Rule.OUTGOING: "outgoing mail passes whatever its score",
     Rule.ALLOW: "it is on the allow list",
     Rule.DENY: "it is on the deny list",
@@ -94,6 +95,7 @@ def lines(record: Record) -> list[str]:
         "Rule": f"{decision.rule}: {reason(decision)}",
         "Entry": decision.entry,
         "Not refused": DOWNGRADE_REASONS.get(decision.spared_by, decision.spared_by),
+        "Kept as": record.kept_id,
         "Denied for": ", ".join(decision.removed_recipients),
         "Other filter": record.shadow and ("spam" if record.flagged_by_other else "did not flag it"),
         "Limits hit": ", ".join(record.limits),
@@ -109,6 +111,8 @@ def lines(record: Record) -> list[str]:
 def reason(decision: Decision) -> str:
     if (decision.rule, decision.action) == (Rule.OUTGOING, Action.TEMPFAIL):
         return "its login had sent a burst of spam; see `spamodds bursts`"
+    if (decision.rule, decision.action) == (Rule.RELEASE, Action.REJECT):
+        return "this release was interrupted, and a later one took its place"
     if decision.rule in REASONS:
         return REASONS[decision.rule]
     if decision.action is Action.ACCEPT:

@@ -7,7 +7,7 @@ from spamodds.cli import inputs
 from spamodds.cli.batches import new_batch
 from spamodds.cli.wording import counted, print_json
 from spamodds.errors import UsageError
-from spamodds.filter.forgetting import damaged_files, forget, forget_person
+from spamodds.filter.forgetting import damaged_files, forget, forget_kept_mail, forget_person
 from spamodds.filter.trainer import Trainer
 from spamodds.ledger.records import Kind
 from spamodds.mail.identity import identity
@@ -39,6 +39,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     skipped = inputs.Skipped()
     batch = new_batch(Kind.FORGET, "one person's mail" if is_person else inputs.describe(args))
     with Trainer(settings) as trainer:
+        kept = forget_kept_mail(trainer, args.mentioning, dry_run=args.dry_run)
         if is_person:
             count = forget_person(trainer, args.mentioning, args.reporter, batch, dry_run=args.dry_run)
             unknown = 0
@@ -51,9 +52,11 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     for path in damaged:
         print(f"spamodds: {printable(path)} is damaged and may hold this mail. Delete it.", file=sys.stderr)
     if args.json:
-        totals = {"forgotten": count, "not_learned": unknown, "skipped": skipped.count}
+        totals = {"forgotten": count, "not_learned": unknown, "skipped": skipped.count, "kept_deleted": kept}
         print_json(totals | {"dry_run": args.dry_run, "batch": batch.id or None, "damaged_files": damaged})
     else:
         verb = "would be forgotten" if args.dry_run else "forgotten"
         print(f"{counted(count)} {verb}, {unknown:,} not in the ledger, {skipped.count:,} skipped")
+        if kept:
+            print(f"{counted(kept, 'kept message')} {'would be deleted' if args.dry_run else 'deleted'}")
     return skipped.status

@@ -160,8 +160,8 @@ def problems(result: Released) -> list[str]:
     found = [f"the mail server refused {to}: {answer}" for to, answer in result.refused.items()]
     if result.unconfirmed:
         found.append(
-            f"the mail server was given the copy for {', '.join(result.unconfirmed)}, but its answer was lost. "
-            "It has most likely delivered it. If its log says otherwise, release it with --again"
+            f"the mail server was given the copy for {', '.join(result.unconfirmed)}, and has most likely "
+            "delivered it, but its answer was lost. If its log says otherwise, release it with --again"
         )
     if result.learning_problem:
         found.append(f"it is not learned yet: {result.learning_problem}. To learn it, repeat this command")

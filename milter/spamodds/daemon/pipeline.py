@@ -11,7 +11,9 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from spamodds.daemon import counters
+from spamodds.daemon.keeping import KeptMailWriter
 from spamodds.daemon.log import describe, log, warn
+from spamodds.daemon.message_copy import MessageCopy
 from spamodds.daemon.outgoing import OutgoingMail
 from spamodds.daemon.transaction import Transaction
 from spamodds.decisions.records import MAX_RECIPIENTS, Record, Recorder, bare_message_id
@@ -19,7 +21,7 @@ from spamodds.filter.scorer import Scorer
 from spamodds.filter.taste import file_for
 from spamodds.label import Label
 from spamodds.mail.delivery import stamp
-from spamodds.policy.decision import Action, ScanResult
+from spamodds.policy.decision import Action, Envelope, ScanResult
 from spamodds.policy.headers import shadow_headers, verdict_headers
 from spamodds.policy.rules import Policy
 from spamodds.policy.taste import taste_headers
@@ -40,6 +42,11 @@ class PipelineResult(Struct):
         """What is really done. Shadow mode only records the decision."""
         return Action.ACCEPT if self.record.shadow else self.record.decision.action
 
+    @property
+    def is_taken(self) -> bool:
+        """It is quarantined and safely kept, so the mail server is to drop its own copy."""
+        return self.action is Action.QUARANTINE and bool(self.record.kept_id)
+
 
 class Pipeline:
     """Shared by a process's threads."""
@@ -51,6 +58,7 @@ class Pipeline:
         self._counters = shared
         self._recorder = Recorder(settings) if settings.decisions.enabled else None
         self._outgoing = OutgoingMail(settings, self._scorer, shared)
+        self.kept = KeptMailWriter(settings, shared)
         self._warned_at: dict[str, float] = {}
         # Threads cannot score in parallel. Taking turns keeps the wait for others out of a message's time.
         self._turn = threading.Lock()
@@ -59,6 +67,12 @@ class Pipeline:
     def responsive_at(self) -> float:
         """Now, or when scoring of the present message began."""
         return self._busy_since or time.monotonic()
+
+    def new_copy(self, envelope: Envelope) -> MessageCopy | None:
+        """Where to copy a message that is about to come. None if it cannot be one to keep, as by default."""
+        return (
+            self.kept.new_copy() if self.kept.is_active and not self._policy.is_outgoing(envelope) else None
+        )
 
     def process(
         self, transaction: Transaction, queue_id: str = "", *, is_probe: bool = False
@@ -94,6 +108,10 @@ class Pipeline:
         except Exception as error:
             self._warn_rarely("cannot keep track of outgoing mail", error)
         decision = self._policy.decide(envelope, scan)
+        kept_id = "" if is_probe else self.kept.keep(transaction, message, scan.author, decision, queue_id)
+        if transaction.copy and not (kept_id or shadow):
+            # Mail that is answered with 250 is never lost, so they get their copy after all.
+            decision.removed_recipients = []
         removed = set() if shadow else set(decision.removed_recipients)
         del decision.removed_recipients[MAX_RECIPIENTS:]
         record = Record(
@@ -109,6 +127,7 @@ class Pipeline:
             shadow,
             shadow and transaction.incoming_headers.flagged,
             login=envelope.login,
+            kept_id=kept_id,
         )
         if not is_probe:
             self._report(record, time.monotonic() - start)
@@ -159,6 +178,8 @@ def log_line(record: Record, seconds: float) -> str:
         line += f" spared_by={decision.spared_by}"
     if decision.removed_recipients:
         line += f" removed_recipients={len(decision.removed_recipients)}"
+    if record.kept_id:
+        line += f" kept={record.kept_id}"
     if record.limits:
         line += f" limits={','.join(record.limits)}"
     if record.login:

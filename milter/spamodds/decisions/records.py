@@ -38,6 +38,8 @@ class Record(msgspec.Struct, omit_defaults=True):
     # In shadow mode: whether the filter before us marked the message as spam.
     flagged_by_other: bool = False
     login: str = ""
+    # The ID of the kept message, if it was kept.
+    kept_id: str = ""
 
 
 def bare_message_id(text: str) -> str:

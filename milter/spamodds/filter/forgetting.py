@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from spamodds.chunks import chunked
 from spamodds.decisions.bursts import Bursts
+from spamodds.decisions.kept.store import KeptMail
 from spamodds.decisions.records import erase_records
 from spamodds.errors import TemporaryError
 from spamodds.filter.correspondents.recording import note_forgotten
@@ -12,7 +13,7 @@ from spamodds.ledger import tastes, training, vacuum
 from spamodds.ledger.erasure import Person, damaged_files, erase_from_copies
 from spamodds.ledger.records import Batch
 
-__all__ = ["damaged_files", "forget", "forget_person"]
+__all__ = ["damaged_files", "forget", "forget_kept_mail", "forget_person"]
 
 ERASED_AT_ONCE = 500
 
@@ -39,6 +40,12 @@ def forget(trainer: Trainer, identities: Sequence[bytes], batch: Batch, *, dry_r
             vacuum.after_erasing(ledger, trainer.folder)
         erase_from_copies(trainer.folder, ledger, batch, list(identities))
     return len(stored)
+
+
+def forget_kept_mail(trainer: Trainer, mentions: list[str], *, dry_run: bool = False) -> int:
+    """Delete the kept messages that have one of the `mentions`, and return how many they were."""
+    person, kept = Person(mentions, None), KeptMail(trainer.settings)
+    return kept.erase(person.is_in, person.is_mentioned, dry_run=dry_run) if mentions else 0
 
 
 def forget_person(

@@ -32,7 +32,7 @@ def disputes(reader: ReadTransaction, since: float) -> Iterator[Dispute]:
     for identity, lessons in reader.lessons(identities).items():
         if is_settled(lessons):
             continue
-        standing = _standing(lessons)
+        standing = rules.standing_lessons(lessons)
         # Each user's last word. Mail that merely lay in a folder is nobody's opinion.
         opinions = {one.user: one for one in reversed(standing) if one.strength >= Strength.ANSWERED}.values()
         moves = [one for one in opinions if one.strength is Strength.MOVED and one.trust]
@@ -44,8 +44,4 @@ def disputes(reader: ReadTransaction, since: float) -> Iterator[Dispute]:
 
 def is_settled(lessons: Sequence[Lesson]) -> bool:
     """Whether an administrator's label stands."""
-    return any(lesson.strength is Strength.LABELLED for lesson in _standing(lessons))
-
-
-def _standing(lessons: Sequence[Lesson]) -> list[Lesson]:
-    return rules._standing(lessons)
+    return any(lesson.strength is Strength.LABELLED for lesson in rules.standing_lessons(lessons))

@@ -17,14 +17,14 @@ def in_effect(lessons: Sequence[Lesson]) -> list[Lesson]:
     return [lesson for lesson in reversed(lessons) if not lesson.undone]
 
 
-def _standing(lessons: Sequence[Lesson]) -> list[Lesson]:
+def standing_lessons(lessons: Sequence[Lesson]) -> list[Lesson]:
     """The lessons in effect since the message was last removed, newest first."""
     return list(takewhile(lambda lesson: lesson.label, in_effect(lessons)))
 
 
 def deciding(lessons: Sequence[Lesson]) -> Lesson | None:
     """The strongest trusted lesson that stands, and the newest among equals."""
-    standing = _standing(lessons)
+    standing = standing_lessons(lessons)
     if len(standing) == 1:
         return standing[0] if standing[0].counts else None
     trusted = [
@@ -66,7 +66,7 @@ def is_repeat(lessons: Sequence[Lesson], batch: Batch, claim: Claim) -> bool:
     add a row for every message each night.
     """
     if claim.user:
-        own = [lesson for lesson in _standing(lessons) if lesson.user == claim.user]
+        own = [lesson for lesson in standing_lessons(lessons) if lesson.user == claim.user]
         agreeing = takewhile(lambda lesson: lesson.label == claim.label, own)
         return any(
             lesson.strength >= claim.strength and (lesson.kind is batch.kind or batch.kind is Kind.SWEEP)

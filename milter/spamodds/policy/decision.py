@@ -19,6 +19,7 @@ class Action(StrEnum):
 class Rule(StrEnum):
     """What decided, in the order of precedence."""
 
+    RELEASE = "release"
     OUTGOING = "outgoing"
     ALLOW = "allow"
     DENY = "deny"
@@ -60,6 +61,8 @@ class Envelope(Struct):
     user: str = ""
     # Outgoing, from a login that has sent a burst of spam.
     in_burst: bool = False
+    # For kept mail that an administrator has released: what its ticket calls for.
+    release: Action | None = None
 
 
 class SenderTaste(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Decide on a message: outgoing, allow, deny, GTUBE, taste, answer, untrained, thresholds, in that order."""
+"""Decide on a message. `Rule` lists the rules in their order of precedence."""
 
 from msgspec.structs import replace
 
@@ -30,9 +30,13 @@ class Policy:
         self._same_for_all = not (policy.allow or policy.deny or settings.overrides)
 
     def is_outgoing(self, envelope: Envelope) -> bool:
-        return envelope.submitted or bool(self._outgoing.containing(envelope.client))
+        return not envelope.release and (
+            envelope.submitted or bool(self._outgoing.containing(envelope.client))
+        )
 
     def decide(self, envelope: Envelope, scan: ScanResult) -> Decision:
+        if envelope.release:
+            return Decision(envelope.release, Rule.RELEASE, self._thresholds)
         if self.is_outgoing(envelope):
             action = Action.TEMPFAIL if envelope.in_burst and self._defers_bursts else Action.ACCEPT
             return Decision(action, Rule.OUTGOING, self._thresholds, scan.log_odds)

@@ -26,10 +26,17 @@ WAIVERS = {
     b"N": (0x40, 0x40000),
     b"B": (0x10, 0x80000),
 }
-CANNED_REPLIES = {b"a": "", b"c": "", b"r": "550 5.7.1 Command rejected", b"t": "451 4.7.1 Try again later"}
+LEADING_SPACE = 0x100000
+CANNED_REPLIES = {
+    b"a": "",
+    b"c": "",
+    b"d": "",
+    b"r": "550 5.7.1 Command rejected",
+    b"t": "451 4.7.1 Try again later",
+}
 CHUNK_BYTES = 65535
 MAX_REPLY_BYTES = 1 << 20
-HEADER = re.compile(rb"^([!-9;-~]+)[ \t]*: ?(.*(?:\n[ \t].*)*)", re.MULTILINE)
+HEADER = re.compile(rb"^([!-9;-~]+)[ \t]*:(.*(?:\n[ \t].*)*)", re.MULTILINE)
 
 
 @dataclass
@@ -41,6 +48,8 @@ class MilterReply:
     removed: list[tuple[str, int]] = field(default_factory=list)
     removed_recipients: list[str] = field(default_factory=list)
     quarantine: str | None = None
+    # The sender is told 250, but the mail server is to drop the message.
+    discarded: bool = False
 
 
 def connect(address: Address, timeout: float) -> socket.socket:
@@ -131,7 +140,9 @@ class MilterClient:
     def send(self, message: bytes) -> None:
         head, _, body = message.replace(b"\r\n", b"\n").partition(b"\n\n")
         for name, value in HEADER.findall(head):
-            self._step(b"L", strings(name, value))
+            self._step(
+                b"L", strings(name, value if self._steps & LEADING_SPACE else value.removeprefix(b" "))
+            )
         self._step(b"N")
         self.send_body(body.replace(b"\n", b"\r\n"))
 
@@ -151,7 +162,7 @@ class MilterClient:
             index, data = (int.from_bytes(data[:4]), data[4:]) if command in b"im" else (0, data)
             text, _, value = data.removesuffix(b"\0").decode(errors="replace").partition("\0")
             if command in b"hi":
-                reply.added[text] = value
+                reply.added[text] = value.removeprefix(" ") if self._steps & LEADING_SPACE else value
             elif command == b"m" and not value:
                 reply.removed.append((text, index))
             elif command == b"-":
@@ -160,6 +171,7 @@ class MilterClient:
                 reply.quarantine = text
             elif command == b"y" or command in CANNED_REPLIES:
                 reply.refusal = CANNED_REPLIES.get(command, text)
+                reply.discarded = command == b"d"
                 return reply
             elif command != b"p":
                 raise ConnectionError(f"it answered with {command!r}, which spamodds never does")

@@ -39,6 +39,7 @@ HEADER_POSITION = 1
 MAX_RECIPIENTS = 5000
 MAX_ADDRESS_BYTES = 320
 HEAD_BUFFER_BYTES = 65536
+SPACED_HEADER, EXACT_HEADER = b"%b: %b\n", b"%b:%b\n"
 NOREPLY = milter.NOREPLY
 NOT_CHECKED = "Message could not be checked, try again later"
 ACCOUNT_PAUSED = "Sending is paused because this account seems to send spam; ask your administrator"
@@ -52,8 +53,7 @@ class MilterTransaction(Transaction):
         super().__init__(envelope)
         self.route = route
         self.head = bytearray()
-        # As the client wrote them, which is how the mail server knows them.
-        self.raw_recipients: list[bytes] = []
+        self.header_format = SPACED_HEADER
 
     def feed_head(self, ending: bytes = b"") -> None:
         self.feed(bytes(self.head) + ending)
@@ -66,6 +66,8 @@ class Session:
     local = True
     service = port = hostname = ""
     client_name = helo = ""
+    # Whether the white space after a header's colon is part of its value, in both directions.
+    exact_headers = False
 
     def __init__(self) -> None:
         self.transaction: MilterTransaction | None = None
@@ -75,6 +77,8 @@ class Session:
         route = Route(self.client, LOCAL if self.local else self.port, self.hostname, submitted)
         envelope = Envelope(self.client, sender, [], submitted, self.local, login=login)
         self.transaction = MilterTransaction(envelope, route)
+        if self.exact_headers:
+            self.transaction.header_format = EXACT_HEADER
         if not self.local:
             self.transaction.peer = smtp_client(
                 self.client.encode(), self.client_name.encode(), self.helo.encode()
@@ -110,8 +114,10 @@ class Sessions:
         return session.transaction or session.begin()
 
     def negotiate(self, context: milter.Context, options: list[int]) -> int:
-        self._session(context)
-        options[:] = options[0] & ACTIONS, options[1] & STEPS, 0, 0
+        # A DKIM signature may cover that white space, so kept mail must have it as it came.
+        steps = STEPS | (milter.P_HDR_LEADSPC if self._pipeline.kept.is_active else 0)
+        options[:] = options[0] & ACTIONS, options[1] & steps, 0, 0
+        self._session(context).exact_headers = bool(options[1] & milter.P_HDR_LEADSPC)
         if options[0] & milter.SETSYMLIST:
             for stage, names in MACROS.items():
                 context.setsymlist(stage, names)
@@ -137,9 +143,11 @@ class Sessions:
 
     def mail(self, context: milter.Context, sender: bytes, *_parameters: bytes) -> int:
         login = macro(context, "{auth_authen}")[:MAX_ADDRESS_BYTES].lower()
-        self._session(context).begin(
+        transaction = self._session(context).begin(
             address_text(sender), login, bool(login or macro(context, "{auth_type}"))
         )
+        transaction.raw_sender = sender[-MAX_ADDRESS_BYTES:]
+        transaction.copy = self._pipeline.new_copy(transaction.envelope)
         return NOREPLY
 
     def recipient(self, context: milter.Context, recipient: bytes, *_parameters: bytes) -> int:
@@ -160,7 +168,7 @@ class Sessions:
             transaction.incoming_headers.note(name, value)
         elif transaction.route.hops_to_read and name == "Received":
             transaction.route.note_received(value)
-        transaction.head += b"%b: %b\n" % (name.encode(), value)
+        transaction.head += transaction.header_format % (name.encode(), value)
         if len(transaction.head) > HEAD_BUFFER_BYTES:
             transaction.feed_head()
         return NOREPLY
@@ -183,7 +191,8 @@ class Sessions:
         session = self._session(context)
         transaction, queue_id = self._transaction(context), macro(context, "i")
         try:
-            earlier = self._reinjections.recognise(transaction.route)
+            self._pipeline.kept.check_ticket(transaction)
+            earlier = not transaction.envelope.release and self._reinjections.recognise(transaction.route)
             if isinstance(earlier, FirstPass):
                 log(f"{queue_id}: reinjected={earlier.queue_id}")
                 self._replace_headers(context, transaction, earlier.headers)
@@ -193,7 +202,7 @@ class Sessions:
             result = self._pipeline.process(transaction, queue_id, is_probe=is_probe)
             if is_probe and is_log_stalled():
                 result.headers.append((STALLED_LOG_HEADER, "stalled"))
-            if not is_probe and result.action not in (Action.REJECT, Action.TEMPFAIL):
+            if not is_probe and result.action not in (Action.REJECT, Action.TEMPFAIL) and not result.is_taken:
                 self._reinjections.remember(result.record.queue_id, transaction.route, result.headers)
             return self._answer(context, transaction, result)
         except milter.error as error:
@@ -212,6 +221,8 @@ class Sessions:
             why = ACCOUNT_PAUSED if result.record.decision.rule is Rule.OUTGOING else NOT_CHECKED
             context.setreply("451", "4.7.1", f"{why}; {reference}")
             return milter.TEMPFAIL
+        if result.is_taken:
+            return milter.DISCARD
         self._replace_headers(context, transaction, result.headers)
         for address, raw in zip(transaction.envelope.recipients, transaction.raw_recipients, strict=True):
             if address in result.removed_recipients:
@@ -225,8 +236,9 @@ class Sessions:
     ) -> None:
         for name, index in transaction.incoming_headers.to_remove(self._pipeline.settings.policy.shadow):
             context.chgheader(name, index, None)
+        space = " " * self._session(context).exact_headers
         for name, value in headers:
-            context.addheader(name, value, HEADER_POSITION)
+            context.addheader(name, space + value, HEADER_POSITION)
 
     def abort(self, context: milter.Context) -> int:
         if session := context.getpriv():

@@ -16,6 +16,8 @@ from spamodds.settings.addresses import canonical_user
 from spamodds.sources.stream import peek
 
 VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS")
+# Only the replies to these can ask the client to refuse or quarantine the message.
+ACTING_VERBS = ("SYMBOLS", "REPORT", "REPORT_IFSPAM")
 MAX_USER_CHARS = 320
 # Delivery asks for a user's verdict with this header alone, which no message from a mail server can be.
 TASTE_QUESTION = re.compile(rb"%s: ([!-~]{1,100})\s*" % TASTE_HEADER.encode())
@@ -27,12 +29,18 @@ def score(client: SpamdConnection, request: Request, pipeline: Pipeline) -> None
         answer_taste(client, pipeline.file_for(question[1].decode(), user_of(request)))
         return
     transaction = Transaction(envelope_of(request))
+    transaction.raw_recipients = [
+        address.encode(errors="replace") for address in transaction.envelope.recipients
+    ]
+    if request.verb in ACTING_VERBS:
+        transaction.copy = pipeline.new_copy(transaction.envelope)
     folder = pipeline.settings.state if os.access(pipeline.settings.state, os.W_OK) else None
     with tempfile.SpooledTemporaryFile(MEGABYTE, dir=folder) as copy:
         raw = RawMessage(chunks, transaction)
         rewrites = request.verb in ("PROCESS", "HEADERS")
         raw.read_head(copy.write if rewrites else discard, only_ours=pipeline.settings.policy.shadow)
         raw.read_body(copy.write if request.verb == "PROCESS" else discard)
+        pipeline.kept.check_ticket(transaction)
         result = pipeline.process(transaction)
         if result.action is Action.TEMPFAIL:
             raise TemporaryError(f"the message could not be checked; reference {result.record.queue_id}")
@@ -87,6 +95,8 @@ def summary(verb: str, result: PipelineResult) -> bytes:
         return b""
     # Only the client can refuse or hold the message, so the report asks it to.
     asked = [("X-Spam-Action", str(action))] if action in (Action.REJECT, Action.QUARANTINE) else []
+    if result.is_taken:
+        asked.append(("X-Spam-Kept", result.record.kept_id))
     return header_lines([*result.headers, *asked, ("X-Spam-Reference", result.record.queue_id)], b"\n")
 
 
