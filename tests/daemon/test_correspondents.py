@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from spamodds.cli.main import main
 from spamodds.clock import DAY
 from spamodds.daemon.counters import Counters
 from spamodds.daemon.pipeline import Pipeline
@@ -105,6 +106,34 @@ def test_a_correspondent_is_evidence_only_when_vouched_for_and_not_in_a_copy_of_
     assert "correspondent" not in server.receive(VOUCHED + unasked()).record.evidence
 
 
+def test_a_user_s_report_overrules_an_answer_from_any_network_until_it_is_taken_back(server):
+    def report(label):
+        trace = b"Received: from a.example (a.example [203.0.113.9]) by mx.example.test with ESMTP id A1\n"
+        server.trainer.report(trace + answer(), label, JO)
+        server.settle()
+
+    other = answer().partition(b"\n\n")[0] + b"\n\nSee http://other.example/ for quite another thing.\n"
+    server.send(question())
+    server.send(question(), sender="ann@example.test", login="ann")
+    report(Label.SPAM)
+    assert server.fate(answer()) == server.fate(other) == STRANGER
+    assert server.fate(VOUCHED + other) == server.fate(other, ["ann@example.test"]) == ANSWER
+    undo(server.trainer, BatchChoice(last=True), "root")
+    assert server.fate(other) == ANSWER
+    report(Label.SPAM)
+    report(Label.HAM)
+    assert server.fate(other) == ANSWER
+
+
+def test_explain_names_the_relation(server, folder, capsys):
+    server.send(question())
+    for message, words in [(answer(), "so it is accepted"), (VOUCHED + unasked(), "-4.60  correspondent")]:
+        (folder / "mail").write_bytes(message)
+        common = ["--config", str(folder / "spamodds.yaml"), "--state", str(server.state)]
+        assert main([*common, "explain", "--recipient", JO, str(folder / "mail")]) == 0
+        assert words in capsys.readouterr().out
+
+
 def test_deny_entries_and_gtube_come_before_an_answer(server, folder, state):
     server.send(question())
     assert server.fate(answer() + GTUBE) == ("tag", "gtube")
@@ -195,7 +224,7 @@ def test_undo_and_restore_reach_even_what_was_just_sent(server, folder):
     server.send(question())
     maintenance.back_up(server.trainer, folder / "backup")
     server.send(question(2))
-    undo(server.trainer, BatchChoice(reporter="jo"), "root")
+    assert undo(server.trainer, BatchChoice(reporter="jo"), "root").undo.noted
     assert server.fate(answer()) == server.fate(answer(2)) == STRANGER
     maintenance.restore(server.trainer, folder / "backup")
     assert (server.fate(answer()), server.fate(answer(2))) == (ANSWER, CORRESPONDENT)

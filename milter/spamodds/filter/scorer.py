@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from spamodds.filter.correspondents.pending import PendingLinks
 from spamodds.filter.correspondents.relations import VOUCHED_CORRESPONDENT, KnownLinks, relation_to
 from spamodds.filter.model_cache import ModelCache
-from spamodds.filter.taste import taste_in
+from spamodds.filter.taste import has_junked, taste_in
 from spamodds.filter.views import weigh_with_views
 from spamodds.label import Verdict
 from spamodds.mail.gtube import is_gtube, without_gtube
@@ -94,6 +94,9 @@ class Scorer:
         if recipients and (known := self.known_links()):
             author = author_of(message, self._token_settings)
             relations = {each: relation_to(each, message, author, known) for each in recipients}
+            for recipient, relation in relations.items():
+                if relation and model and has_junked(model, recipient, author):
+                    relations[recipient] = Relation.STRANGER
             if any(relations.values()):
                 # A correspondent's own account may be stolen, and then one report has to protect everyone.
                 is_evidence = author.is_vouched and not estimator.is_copy_of_spam(tokenized.keys)

@@ -6,7 +6,7 @@ back with the name of the user whom it is delivering to, and `file_for` answers.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import ceil
 from typing import NamedTuple
 
@@ -32,14 +32,7 @@ class SenderView(NamedTuple):
 
     def label_for(self, recipient: str, *, is_login: bool = False) -> Label | None:
         """The recipient's own taste, or else the site's. A login is never taken for an alias."""
-        address = without_tag(recipient)
-        lists = [(Whose.USER, name) for name in dict.fromkeys((recipient, address))]
-        if not is_login:
-            lists.append((Whose.ALIAS, address))
-        # On most sites that have logins without a domain, ann@example.org is the login ann.
-        if "@" in address and address not in self.model.users:
-            lists.append((Whose.USER, address.rpartition("@")[0]))
-        labels = (self._label(whose, self.model.site_key.address(name)) for whose, name in lists if name)
+        labels = (self._label(*each) for each in _lists_of(self.model, recipient, is_login=is_login))
         own = next(filter(None, labels), None)
         return own or (self._label(Whose.SITE, 0) if self.traits.is_newsletter else None)
 
@@ -49,6 +42,33 @@ class SenderView(NamedTuple):
     def _label(self, whose: Whose, name: int) -> Label | None:
         listed = tastes(self.model.fact, self.model.site_key, self.sender, whose, name)
         return next((taste.label for taste in listed if taste.covers(self.traits, self.log_odds)), None)
+
+
+def _lists_of(model: Model, recipient: str, *, is_login: bool = False) -> Iterator[tuple[Whose, int]]:
+    """The lists of tastes that may be this recipient's own, in the order of precedence."""
+    address = without_tag(recipient)
+    lists = [(Whose.USER, name) for name in dict.fromkeys((recipient, address))]
+    if not is_login:
+        lists.append((Whose.ALIAS, address))
+    # On most sites that have logins without a domain, ann@example.org is the login ann.
+    if "@" in address and address not in model.users:
+        lists.append((Whose.USER, address.rpartition("@")[0]))
+    return ((whose, model.site_key.address(name)) for whose, name in lists if name)
+
+
+def has_junked(model: Model, recipient: str, author: Author) -> bool:
+    """Whether the recipient last moved this address's mail to Junk, wherever that mail came from.
+
+    Junking mail that was not vouched for says nothing about mail that is.
+    """
+    sender = model.site_key.address(without_tag(author.address))
+    moves = (
+        taste.label
+        for each in _lists_of(model, recipient)
+        for taste in tastes(model.fact, model.site_key, sender, *each)
+        if taste.traits.is_vouched or not author.is_vouched
+    )
+    return next(moves, None) is Label.SPAM
 
 
 def taste_in(

@@ -55,10 +55,11 @@ def _refresh(writer: WriteTransaction, keys: Iterable[int]) -> None:
         writer.set_fact(key, ceil(latest.get(key, 0) / HOUR))
 
 
-def refresh_batches(writer: WriteTransaction, batches: Sequence[int]) -> None:
-    """After these batches were undone or brought back."""
+def refresh_batches(writer: WriteTransaction, batches: Sequence[int]) -> int:
+    """After these batches were undone or brought back. Returns how many contacts they have."""
     rows = writer.database.among("SELECT fact FROM contacts WHERE batch IN ({})", batches)
-    _refresh(writer, [row[0] for row in rows])
+    _refresh(writer, keys := [row[0] for row in rows])
+    return len(keys)
 
 
 def remove(writer: WriteTransaction, users: Sequence[str], addresses: Sequence[str] = ()) -> bool:

@@ -71,7 +71,7 @@ def undo(writer: WriteTransaction, batches: list[Batch], reporter: str, limits: 
         identities += reporters.review(writer, user)
     outcomes = training.decide_again(writer, result.undo, identities, limits.keep_seconds)
     result.unchanged, result.lost = outcomes[Outcome.KNOWN], outcomes[Outcome.UNKNOWN]
-    contacts.refresh_batches(writer, numbers)
+    result.undo.noted += contacts.refresh_batches(writer, numbers)
     result.brought_back = retention.bring_back(writer, result.undo, limits.max_messages)
     return result
 
