@@ -1,5 +1,7 @@
 """Documents, through the daemon and the commands."""
 
+import json
+
 import pytest
 
 from spamodds.mail.mime import parse
@@ -32,3 +34,11 @@ def test_a_name_in_a_pdf_is_enough_to_forget_the_message_exactly(tmp_path):
     assert spamodds.run("explain", "-", input=PITCH) != before
     spamodds.run("forget", "--mentioning", "Ann Example")
     assert spamodds.run("explain", "-", input=PITCH) == before
+
+
+def test_explain_lists_the_attached_words_that_raised_the_score(daemon, tmp_path):
+    (tmp_path / "pitch.eml").write_bytes(PITCH)
+    why = json.loads(daemon.run("explain", "--json", tmp_path / "pitch.eml").stdout)
+    assert why["fields"]["attachment"] > 0
+    assert sum(why["fields"].values()) == pytest.approx(why["log_odds"])
+    assert "attachment" in {clue["field"] for clue in why["spammiest"]}

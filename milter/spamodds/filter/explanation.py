@@ -10,6 +10,7 @@ from spamodds.label import Label, Verdict
 from spamodds.policy.decision import Relation, SenderTaste
 from spamodds.printable import printable
 from spamodds.sources import Item
+from spamodds.tokens.tokenizer import ATTACHMENT
 
 # Fragments and hashes, which tell a reader nothing.
 UNREADABLE = frozenset(map(str, (Field.GRAM, Field.OPENING, Field.COPY)))
@@ -38,13 +39,14 @@ class Explanation(msgspec.Struct):
 def explain(scorer: Scorer, item: Item, top: int, recipients: Sequence[str] = ()) -> Explanation:
     message, estimator = item.message(), scorer.estimator
     score = scorer.score(message, recipients)
-    clues = [
-        Clue(token.field, printable(token.text), *estimator.token(token.key))
-        for token in scorer.tokenizer.tokens(message)
-        if token.field not in UNREADABLE
-    ]
+    tokens = [token for token in scorer.tokenizer.tokens(message) if token.field not in UNREADABLE]
+    if ATTACHMENT in score.fields:
+        tokens += scorer.tokenizer.attached_words(message)
+    clues = [Clue(token.field, printable(token.text), *estimator.token(token.key)) for token in tokens]
     clues.sort(key=lambda clue: -abs(clue.weight))
     notes = [f"It exceeds the limit on {name}, so only a part was scored." for name in score.limits]
+    if ATTACHMENT in score.fields:
+        notes.append("An attachment reads more like spam than the body does, which raises the score.")
     if score.scan.gtube:
         notes.append("It contains the GTUBE test string, so it is spam whatever the score.")
     if taste := score.scan.taste:

@@ -99,6 +99,14 @@ class Tokenizer:
         bag.words(Field.WORD, b"", b" ".join(_texts(message, display(with_excerpts(message)))), MAX_WORDS)
         return [text.decode() for text in bag.texts]
 
+    def attached_words(self, message: Message) -> list[Token]:
+        """The words of the attachments, with the keys that they have in a view."""
+        bag = Bag(readable=True)
+        for document in display(with_excerpts(message)).attached:
+            bag.words(Field.WORD, b"", _folded(document.shown[0], document), MAX_WORDS)
+        keys = memoryview(bag.keys()).cast("Q")
+        return [Token(ATTACHMENT, text.decode(), key) for key, text in zip(keys, bag.texts, strict=True)]
+
     def _fill(self, bag: Bag, message: Message) -> Tokenized:
         message = with_excerpts(message)
         rendered = display(message)
