@@ -57,6 +57,8 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     else:
         verb = "would be forgotten" if args.dry_run else "forgotten"
         print(f"{counted(count)} {verb}, {unknown:,} not in the ledger, {skipped.count:,} skipped")
+        if batch.noted:
+            print("The record of whom they wrote to, or who wrote to them, is erased too.")
         if kept:
             print(f"{counted(kept, 'kept message')} {'would be deleted' if args.dry_run else 'deleted'}")
     return skipped.status
