@@ -1,6 +1,7 @@
 """The product's learning in memory, for `testkit.simulation`.
 
-Every decision comes from the product's own functions. Only the ledger, the files and the sockets are left out.
+Every decision comes from the product's own functions. It leaves out the ledger, the files, the sockets and
+what is known of senders.
 """
 
 from collections import Counter, defaultdict

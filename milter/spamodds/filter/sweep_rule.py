@@ -68,7 +68,7 @@ def _as_ham(
     if SEEN not in flags:
         return Strength.UNCHALLENGED if log_odds is not None and log_odds < UNREAD_UNDER else None
     if tagged:
-        # It was probably rescued from Junk. Clear spam is more likely to have been filed by a user's own rule.
+        # It was probably rescued from Junk. Clear spam was more likely filed by a user's own rule.
         return Strength.MOVED if log_odds is None or log_odds < CLEAR_SPAM else None
     limit = READ_UNDER if role == FolderRole.INBOX else FILED_UNDER
     return Strength.READ if log_odds is None or log_odds < limit else None
