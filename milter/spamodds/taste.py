@@ -101,7 +101,9 @@ class Traits(NamedTuple):
         return self._links_like(junked)
 
     def _links_like(self, other: "Traits") -> bool:
-        return self.links[0] in other.links if self.links else not other.links
+        if not self.links:
+            return not other.links
+        return self.links[0] in other.links or len({*self.links} & {*other.links}) > 1
 
 
 class Taste(NamedTuple):

@@ -6,6 +6,7 @@ Once a release has written format 2 ledgers, the file must never be made again.
 import gzip
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from spamodds.ledger import contacts
 from spamodds.ledger.records import Batch, Kind
@@ -16,8 +17,12 @@ from tests.ledger.format_1 import CORRECTED, FORGOTTEN
 
 PATH = Path(__file__).with_name("format-2.sqlite.gz")
 ANN, BOB, PARTNER = "ann@example.org", "bob", "partner@example.net"
-# Late enough that every later release finds the contact still valid.
-EXPIRES = 1e10
+NEWSLETTER = (
+    b"Received: from mail.example.com (mail.example.com [192.0.2.7]) by mx.example.org with ESMTP id 1\n"
+    b"From: news@example.com\nList-Id: <news.example.com>\nSubject: News\n\nhttps://example.com/1\n"
+)
+# Late enough that every later release finds nothing expired.
+LEARNED, EXPIRES = 9e9, 1e10
 
 
 def make(folder):
@@ -27,6 +32,8 @@ def make(folder):
     host.learn(HAM, CORRECTED, source="/srv/mail/ham")
     host.move(BOB, SPAM, CORRECTED)
     host.forget(FORGOTTEN)
+    host.move(ANN, HAM, NEWSLETTER)
+    host.move("carl", SPAM, NEWSLETTER)
     with host.trainer.ledger.writing() as writer:
         contact = contacts.Contact(ANN, PARTNER, writer.site_key.hash("fixture", ANN, PARTNER), EXPIRES)
         contacts.remember(writer, Batch(Kind.SENT, "milter", ANN), [contact])
@@ -35,5 +42,5 @@ def make(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, mock.patch("time.time", lambda: LEARNED):
         make(Path(name))

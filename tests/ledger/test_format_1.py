@@ -14,7 +14,7 @@ from spamodds.ledger.records import Kind, Outcome
 from spamodds.ledger.sqlite import ReadOnlySqlite
 from spamodds.mail.identity import identity
 from spamodds.model.priors import UserMail
-from testkit.ledger import HAM
+from testkit.ledger import HAM, SPAM
 from tests.ledger.format_1 import CORRECTED, FORGOTTEN, PATH
 
 
@@ -102,3 +102,9 @@ def test_it_can_be_backed_up_without_being_written(hosts, local, tmp_path, monke
 def test_the_first_backup_after_an_upgrade_replaces_the_last_one_before_it(local, tmp_path):
     shutil.copy(unpacked(local), tmp_path / "backup")
     assert maintenance.back_up(local.trainer, tmp_path / "backup").earlier_backup is None
+
+
+def test_its_ham_shows_which_senders_are_wanted(old):
+    _, wanted, _ = next(old.trainer.examples())
+    wanted.parts[0].text += b"The next one."
+    assert old.trainer.report(wanted, SPAM, "bob") == Outcome.NOTED

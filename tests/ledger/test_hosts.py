@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from spamodds.errors import UnavailableError
+from spamodds.errors import DataError, UnavailableError
 from spamodds.filter import trainer
 from spamodds.filter.learning import claim_of
+from spamodds.filter.maintenance import rebuild
 from spamodds.label import Verdict
 from spamodds.ledger import postgres, training
 from spamodds.ledger.records import Batch, Kind, Outcome
@@ -189,3 +190,17 @@ def test_three_daemons_agree_after_a_crash_of_the_database_and_a_cut_cable(hosts
         reach(three, 3)
         assert all(host.holds(spam=[A, B, C]) for host in three)
         assert not any(server.password in daemon.log() for daemon in daemons)
+
+
+def test_a_host_keeps_its_model_when_another_begins_a_lost_ledger_again(hosts, new_ledger):
+    old = hosts(new_ledger())
+    old.learn(SPAM, *map(mail, range(10, 15)))
+    address = new_ledger()
+    hosts(address).learn(HAM, A)
+    host = hosts(address, old.folder)
+    assert host.trainer.report(B, HAM, "ann") == "spooled"
+    with pytest.raises(DataError, match="is not the ledger that this host's model came from"):
+        host.trainer.catch_up()
+    assert host.scorer.estimator.spam == 5
+    rebuild(host.trainer)
+    assert host.holds(ham=[A, B])

@@ -122,7 +122,7 @@ def test_swept_text_goes_with_its_user_unless_another_lesson_holds_it(local):
     assert expire_swept(local.trainer, gone_users={ANN}) == 1
     assert (swept_users(local.trainer), stored(local)) == ({BOB: 1}, 1)
     assert local.holds(ham=[B])
-    assert ANN.encode() not in b"".join(path.read_bytes() for path in local.state.glob("ledger.sqlite*"))
+    assert ANN.encode() not in b"".join(path.read_bytes() for path in local.state.iterdir())
     assert local.sweep(ANN, READ, HAM, A) == [Outcome.LEARNED]
 
 
