@@ -86,7 +86,7 @@ def with_letters_joined(text: bytes, disguises: set[str]) -> bytes:
 @cython.inline
 @cython.exceptval(check=False)
 def _may_hold_spaced_letters(data: cython.p_uchar) -> cython.bint:
-    """Look at eight bytes at once for three equal ones with others between them, or for anything but ASCII."""
+    """Test eight bytes at once for three equal ones at every second place, or for anything but ASCII."""
     here, second, fourth = _eight_bytes(data), _eight_bytes(data + 2), _eight_bytes(data + 4)
     same = ~_nonzero((here ^ second) | (here ^ fourth)) & _nonzero(here ^ _eight_bytes(data + 1))
     return (same | here | fourth) & ~LOW_BITS != 0
