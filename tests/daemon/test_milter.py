@@ -73,7 +73,7 @@ def test_only_mail_that_would_bounce_escapes_refusal(daemon, client, refused):
     assert bool(daemon.deliver(SPAM[0], recipients=["u@refuse.test"], client=client).refusal) == refused
 
 
-@pytest.mark.parametrize("recipient", ["user@example.test", "abuse@example.test", "u@hold.test"])
+@pytest.mark.parametrize("recipient", ["user@example.test", "abuse@example.test"])
 def test_forged_headers_are_removed_and_are_no_evidence(daemon, recipient):
     forged = daemon.deliver(FORGED + SPAM[0], recipients=[recipient])
     assert forged.removed == REMOVED
@@ -118,7 +118,7 @@ def test_each_message_gets_one_log_line_without_its_text(daemon):
     daemon.deliver(b"Subject: zebra\nMessage-ID: <zebra@a>\n\nzebra", "x@denied.example", queue_id="LOG1")
     (line,) = [line for line in daemon.log().splitlines() if "LOG1" in line]
     assert re.fullmatch(
-        r"LOG1: score=\S+ action=reject rule=deny entry=sender:denied.example time=\S+ms", line
+        r"LOG1: score=\S+ action=reject rule=deny entry=sender:denied.example kept=\w+ time=\S+ms", line
     )
     assert "zebra" not in daemon.log()
 

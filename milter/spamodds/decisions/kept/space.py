@@ -9,6 +9,7 @@ import shutil
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from typing import BinaryIO
 
 import msgspec
@@ -35,6 +36,8 @@ BLOCK_BYTES = 4096
 FILLED_SHARE = 0.95
 RECOUNT_SECONDS = 10
 LOCK_SECONDS = 10
+# The master has other duties, so after this long it leaves the rest for its next round.
+DELETING_SECONDS = 3
 # The ledger and the mail server's queue may be on the same disk.
 SPARED_DISK_SHARE, MAX_SPARED_BYTES = 0.05, 1_000_000_000
 
@@ -122,7 +125,7 @@ class KeptSpace:
         protected = sum(blocks(file.size) for file in files if file.reason.is_protected)
         if used + size > self.max_bytes and (protected + size <= self.max_bytes or not size):
             spare = (self.max_bytes - protected) * (1 - FILLED_SHARE)
-            for file in (file for file in files if not file.reason.is_protected):
+            for file in _for_a_while(file for file in files if not file.reason.is_protected):
                 if used + size + spare <= self.max_bytes:
                     break
                 used -= blocks(file.size) * _try_delete(folder, file)
@@ -138,9 +141,10 @@ class KeptSpace:
         oldest = 0 if clock.jumped_within(keep) else clock.now - keep
         misdated = clock.misdated_after(keep)
         with self._state.subfolder(FOLDER) as folder:
-            for file in kept_files(folder.names()):
-                if not oldest <= file.time <= misdated:
-                    _try_delete(folder, file)
+            for file in _for_a_while(
+                each for each in kept_files(folder.names()) if not oldest <= each.time <= misdated
+            ):
+                _try_delete(folder, file)
             with _turn(folder):
                 names = folder.names()
                 self._make_room(folder, names, 0)
@@ -179,6 +183,11 @@ def _save(folder: StateFolder, total: RunningTotal) -> None:
 
 def _of_today(names: Iterable[str]) -> list[KeptFile]:
     return [file for file in kept_files(names) if file.time // DAY == time.time() // DAY]
+
+
+def _for_a_while(files: Iterable[KeptFile]) -> Iterator[KeptFile]:
+    deadline = time.monotonic() + DELETING_SECONDS
+    return takewhile(lambda _: time.monotonic() < deadline, files)
 
 
 def _try_delete(folder: StateFolder, file: KeptFile) -> bool:
