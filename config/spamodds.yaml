@@ -12,7 +12,7 @@
 thresholds:
   # Mark as spam from this score.
   #tag: 2.2
-  # Hold in the mail server's queue from this score. Off if unset. For example:
+  # Keep undelivered, for `spamodds kept`, from this score. Off if unset. For example:
   #quarantine: 4.6
   # Refuse with 550 from this score. Off if unset. For example:
   #reject: 6.9

@@ -18,7 +18,10 @@ class Thresholds(Section, frozen=True):
     tag: Annotated[LogOdds, Meta(description="Mark as spam from this score.")] = 2.2
     quarantine: Annotated[
         LogOdds | None,
-        Meta(description="Hold in the mail server's queue from this score. Off if unset.", examples=[4.6]),
+        Meta(
+            description="Keep undelivered, for `spamodds kept`, from this score. Off if unset.",
+            examples=[4.6],
+        ),
     ] = None
     reject: Annotated[
         LogOdds | None, Meta(description="Refuse with 550 from this score. Off if unset.", examples=[6.9])
