@@ -37,7 +37,8 @@ import sys, msgspec
 from spamodds.filter.scorer import Scorer
 from spamodds.mail.mime import parse
 from spamodds.settings.schema import Settings
-Scorer(msgspec.convert({"state": sys.argv[1]}, Settings)).score(parse(b"From: a@b.example\\n\\nHi"), ["user1@example.test"])
+scorer = Scorer(msgspec.convert({"state": sys.argv[1]}, Settings))
+scorer.score(parse(b"From: a@b.example\\n\\nHi"), ["user1@example.test"])
 print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
 """
 

@@ -18,6 +18,8 @@ from spamodds.strength import CLEAR_SPAM
 # Moves of a sender whom others want count for everyone from this many users on.
 AGREEING_USERS = 3
 TASTE_DAYS = 730
+# A user who has kept this many of a sender's messages does not turn against them by one move of clear ham.
+REGULAR_MESSAGES = 10
 # The newest moves about one sender that scoring looks at.
 MAX_TASTES = 4
 # Unless it is vouched for, wanted mail may score this much higher than the message that was rescued.

@@ -4,7 +4,7 @@ import struct
 
 import pytest
 
-from spamodds.daemon.milter import reinjection
+from spamodds.daemon import shared_table
 from spamodds.daemon.milter.client import connect
 from spamodds.state import StateFolder
 from testkit.basics import wait_for
@@ -176,8 +176,8 @@ def test_a_connection_that_is_reused_for_another_session_is_still_filtered(daemo
 
 
 def test_the_table_of_accepted_mail_keeps_the_newest_entries_when_it_is_full(tmp_path, monkeypatch):
-    monkeypatch.setattr(reinjection, "BUCKETS", 1)
-    table = reinjection.SharedTable(StateFolder(tmp_path))
+    monkeypatch.setattr(shared_table, "BUCKETS", 1)
+    table = shared_table.SharedTable(StateFolder(tmp_path))
     for number in range(20):
         table.put(f"Q{number}", b"x" * (20 - number))
     assert [len(table.get(f"Q{number}")) for number in range(20)] == [0] * 12 + [8, 7, 6, 5, 4, 3, 2, 1]

@@ -3,10 +3,15 @@
 import pytest
 
 from testkit.basics import wait_for
+from testkit.sample import SPAM
 from testkit.sites import dovecot_site, marked
 from testkit.spamc import SPAMD_SOCKET, exchange, request
 from testkit.tastes import issue
 
+SETTINGS = {
+    "policy": {"allow": [{"recipient": "abuse@example.test"}]},
+    "overrides": {"lenient@example.test": {"tag": 90}},
+}
 USERS = ("ann", "bob", "carl")
 
 
@@ -20,7 +25,7 @@ def site():
         }.items()
     )
     main = {"virtual_alias_maps": f"inline:{{ {aliases} }}", "recipient_delimiter": "+"}
-    with dovecot_site({}, main=main) as running:
+    with dovecot_site(SETTINGS, main=main) as running:
         yield running
 
 
@@ -103,8 +108,15 @@ def test_one_users_move_at_a_shared_alias_does_not_junk_the_others_copy(site):
     assert folders(site, news[2], ["all"], ["ann", "bob"]) == ["INBOX", "Junk"]
 
 
+def test_a_message_that_only_some_recipients_would_tag_reaches_the_others_inboxes(site):
+    users = ["abuse", "lenient", "fred"]
+    copies = deliver(site, SPAM[0], ["abuse", "lenient+x", "fred"], users)
+    assert [folder for folder, _ in copies] == ["INBOX", "INBOX", "Junk"]
+    assert b"X-Spam-Status: No, rule=allow filter=spamodds" in copies[0][1]
+
+
 def test_a_sender_cannot_write_the_question(disputed):
-    forged = b"X-Spamodds-Taste: 1.1.0.ham\n" + issue(
+    forged = b"X-Spamodds-Taste: 1.1.0.ham/\n" + issue(
         30, "pushy", address="x@forger.example", link="x.example"
     )
     assert folders(disputed, forged, ["carl"]) == ["Junk"]

@@ -42,5 +42,5 @@ def make(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name, mock.patch("time.time", lambda: LEARNED):
+    with tempfile.TemporaryDirectory() as name, mock.patch("time.time", return_value=LEARNED):
         make(Path(name))

@@ -5,12 +5,12 @@ import time
 
 import pytest
 
+from spamodds.checks.reporters import check_reporters
 from spamodds.clock import DAY, HOUR
 from spamodds.filter import forgetting, maintenance, model_builder
 from spamodds.filter.swept import expire_swept, swept_users
 from spamodds.ledger import contacts
 from spamodds.ledger.records import Batch, Kind, Outcome
-from spamodds.ledger.reporters import unreliable_reporters
 from spamodds.model.priors import UserMail
 from spamodds.strength import CLEAR_HAM, UNRELIABLE_MOVES, Strength
 from testkit import ledger
@@ -103,9 +103,10 @@ def test_an_unreliable_reporters_moves_stop_counting_until_the_bad_ones_are_undo
     host.sweep(ANN, MOVED, SPAM, A, score=1)
     host.sweep(ANN, MOVED, SPAM, *good, score=CLEAR_HAM - 1)
     assert host.holds(ham=good)
-    with host.trainer.ledger.reading() as reader:
-        assert unreliable_reporters(reader, time.time()) == [(ANN, SPAM, len(good) + 1, len(good))]
+    [finding] = check_reporters(host.trainer)
+    assert finding.text.startswith(f"{len(good)} of the {len(good) + 1} messages that {ANN} moved into Junk")
     host.undo()
+    assert not [*check_reporters(host.trainer)]
     assert host.holds(spam=[A], ham=good)
 
 

@@ -1,5 +1,7 @@
 """Each user's taste in senders, from the move to the verdict."""
 
+from itertools import islice
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,9 +15,9 @@ from spamodds.mail.mime import parse
 from spamodds.mail.recipient import original_recipient
 from spamodds.policy.decision import Action, Envelope
 from spamodds.policy.rules import Policy
-from spamodds.policy.taste import taste_headers
+from spamodds.policy.taste import delivery_note
 from spamodds.strength import UNRELIABLE_MOVES, Strength
-from spamodds.taste import AGREEING_USERS, MAX_SCORE, TASTE_DAYS, Taste, Traits
+from spamodds.taste import AGREEING_USERS, MAX_SCORE, REGULAR_MESSAGES, TASTE_DAYS, Taste, Traits
 from testkit import sample
 from testkit.ledger import HAM, SPAM, mail, set_clock
 from testkit.senders import TRUSTING, received, results, vouched
@@ -52,10 +54,10 @@ def verdicts(host, raw, *users):
 
 
 def decide(host, raw, *recipients):
-    """The action, and the header that asks delivery to check each copy."""
+    """The action, and the note that asks delivery to check each copy."""
     scan = host.scorer.score(parse(raw), recipients).scan
     decision = Policy(host.settings).decide(Envelope("192.0.2.7", "", [*recipients]), scan)
-    return decision.action, taste_headers(decision, scan.taste)
+    return decision.action, delivery_note(decision, scan.taste)
 
 
 @pytest.mark.parametrize("junk_first", [False, True])
@@ -196,8 +198,27 @@ def test_one_slip_does_not_junk_someone_in_a_conversation_but_two_moves_do(site)
         assert taste(site, posts[2], ANN) == expected
 
 
+def test_one_move_of_clear_ham_without_list_headers_counts_only_if_users_disagree(site):
+    site.sweep(ANN, Strength.MOVED, SPAM, mail(0), score=-9)
+    assert taste(site, mail(7), ANN) is None
+    site.sweep(BOB, Strength.READ, HAM, mail(14))
+    assert [taste(site, mail(7), user) for user in (ANN, BOB)] == [SPAM, None]
+
+
+def test_a_regular_sender_is_junked_only_by_two_moves_in_a_row(site):
+    mails = (mail(7 * number) for number in range(100))
+    site.sweep(BOB, Strength.READ, HAM, next(mails))
+    site.sweep(ANN, Strength.READ, HAM, *islice(mails, REGULAR_MESSAGES))
+    for _ in range(2):
+        site.sweep(ANN, Strength.READ, HAM, next(mails))
+        site.sweep(ANN, Strength.MOVED, SPAM, next(mails), score=-9)
+        assert taste(site, next(mails), ANN) is None
+    site.sweep(ANN, Strength.MOVED, SPAM, next(mails), score=-9)
+    assert taste(site, next(mails), ANN) == SPAM
+
+
 def test_junk_as_a_delete_key_junks_only_newsletters(site):
-    site.sweep(ANN, Strength.MOVED, SPAM, mail(0), issue(1), score=-9)
+    site.sweep(ANN, Strength.MOVED, SPAM, mail(0), mail(14), issue(1), score=-9)
     assert taste(site, mail(7), ANN) == SPAM
     site.sweep(ANN, Strength.MOVED, SPAM, *map(mail, range(10, 10 + UNRELIABLE_MOVES)), score=-9)
     assert (taste(site, mail(7), ANN), taste(site, issue(2), ANN)) == (None, SPAM)

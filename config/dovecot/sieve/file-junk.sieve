@@ -3,16 +3,16 @@ require ["editheader", "environment", "fileinto", "mailbox", "variables",
 
 # Senders cannot forge these headers: spamodds removes theirs.
 
-# Users disagree about this sender, so ask for this user's verdict. Without an answer, the headers stand.
+# The verdict may differ between users, so ask for this one's. Without an answer, the headers stand.
 if header :matches "X-Spamodds-Taste" "*" {
   set "question" "X-Spamodds-Taste: ${1}";
   deleteheader "X-Spamodds-Taste";
   set "status" "";
   if execute :input "${question}" :output "verdict" "spamodds-ask" "${env.vnd.dovecot.username}" {
     if header :is "X-Spam-Flag" "YES" {
-      if string :matches "${verdict}" "ham*" { set "status" "No"; }
-    } elsif string :matches "${verdict}" "spam*" {
-      set "status" "Yes";
+      if string :matches "${verdict}" "ham,*" { set "status" "No, rule=${1}"; }
+    } elsif string :matches "${verdict}" "spam,*" {
+      set "status" "Yes, rule=${1}";
     }
   }
   # Mail clients and `spamodds sweep` go by the headers, so they must agree with the folder.
@@ -21,8 +21,8 @@ if header :matches "X-Spamodds-Taste" "*" {
     deleteheader "X-Spam-Level";
     deleteheader "X-Spam-Score";
     deleteheader "X-Spam-Status";
-    addheader "X-Spam-Status" "${status}, rule=taste filter=spamodds${2}";
-    if string :is "${status}" "Yes" { addheader "X-Spam-Flag" "YES"; }
+    addheader "X-Spam-Status" "${status} filter=spamodds${2}";
+    if string :matches "${status}" "Yes*" { addheader "X-Spam-Flag" "YES"; }
   }
 }
 

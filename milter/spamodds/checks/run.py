@@ -11,6 +11,7 @@ from spamodds.checks.kept import check_kept_mail
 from spamodds.checks.postfix import check_postfix, postfix_milter_chain
 from spamodds.checks.postfix_config import Postfix, find_tool
 from spamodds.checks.probe import RUN_AS_OWNER, check_milter
+from spamodds.checks.reporters import check_reporters
 from spamodds.checks.sweep import check_sweep
 from spamodds.checks.verifiers import check_verifiers
 from spamodds.daemon.process.follower import ledger_problem
@@ -60,6 +61,7 @@ def check_state(settings: Settings) -> Iterator[Finding]:
     if not status.ledger_problem:
         with Trainer(settings) as trainer:
             yield from check_sweep(trainer, settings.sweep)
+            yield from check_reporters(trainer)
 
 
 def check_mail_server(postfix_config: Path | None, settings: Settings, address: Address) -> Iterator[Finding]:

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from spamodds.daemon import counters
+from spamodds.daemon.delivery import DeliveryQuestions
 from spamodds.daemon.keeping import KeptMailWriter
 from spamodds.daemon.log import describe, log, warn
 from spamodds.daemon.message_copy import MessageCopy
@@ -18,14 +19,13 @@ from spamodds.daemon.outgoing import OutgoingMail
 from spamodds.daemon.transaction import Transaction
 from spamodds.decisions.records import MAX_RECIPIENTS, Record, Recorder, bare_message_id
 from spamodds.filter.scorer import Scorer
-from spamodds.filter.taste import file_for
-from spamodds.label import Label
 from spamodds.mail.delivery import stamp
 from spamodds.policy.decision import Action, Envelope, ScanResult
 from spamodds.policy.headers import shadow_headers, verdict_headers
 from spamodds.policy.rules import Policy
-from spamodds.policy.taste import taste_headers
+from spamodds.policy.taste import delivery_note
 from spamodds.settings.schema import Settings
+from spamodds.state import StateFolder
 from spamodds.tokens.author import author_of
 
 QUEUE_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
@@ -59,6 +59,7 @@ class Pipeline:
         self._recorder = Recorder(settings) if settings.decisions.enabled else None
         self._outgoing = OutgoingMail(settings, self._scorer, shared)
         self.kept = KeptMailWriter(settings, shared)
+        self.questions = DeliveryQuestions(StateFolder(settings.state), self._scorer.cache)
         self._warned_at: dict[str, float] = {}
         # Threads cannot score in parallel. Taking turns keeps the wait for others out of a message's time.
         self._turn = threading.Lock()
@@ -133,12 +134,9 @@ class Pipeline:
             self._report(record, time.monotonic() - start)
         if shadow:
             return PipelineResult(record, shadow_headers(decision, mark, limits), removed)
-        headers = verdict_headers(decision, mark, limits) + taste_headers(decision, scan.taste)
-        return PipelineResult(record, headers, removed)
-
-    def file_for(self, note: str, user: str) -> Label | None:
-        """The verdict on one user's copy of a message that has been processed."""
-        return file_for(self._scorer.cache.current()[0], note, user)
+        accepting = self._policy.accepting(envelope, scan, decision)
+        question = self.questions.headers(delivery_note(decision, scan.taste), accepting)
+        return PipelineResult(record, verdict_headers(decision, mark, limits) + question, removed)
 
     @contextmanager
     def _taking_turn(self) -> Iterator[None]:

@@ -1,16 +1,18 @@
 """List the batches of learning, and undo them."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from spamodds.errors import DataError
 from spamodds.filter.trainer import Trainer
+from spamodds.ledger import reporters
 from spamodds.ledger import undo as undoing
 from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Batch, Kind
 from spamodds.ledger.undo import Undone
 
-__all__ = ["BatchChoice", "Undone", "list_batches", "undo"]
+__all__ = ["BatchChoice", "Undone", "list_batches", "undo", "unreliable_reporters"]
 
 # Each login that sends mail makes batches all day, which would crowd out the rest.
 SENT_BATCHES_LISTED = 5
@@ -46,6 +48,13 @@ def list_batches(
         sent = reader.batches("ended >= ? AND kind = ?", since, Kind.SENT, limit=SENT_BATCHES_LISTED)
         others = reader.batches("ended >= ? AND kind <> ?", since, Kind.SENT, limit=limit)
     return sorted(sent + others, key=lambda batch: -batch.id)[:limit]
+
+
+def unreliable_reporters(trainer: Trainer) -> list[reporters.ReporterRecord]:
+    if not trainer.has_ledger():
+        return []
+    with trainer.ledger.reading() as reader:
+        return reporters.unreliable_reporters(reader, time.time())
 
 
 def undo(

@@ -1,9 +1,4 @@
-"""Look up users' tastes in the published model: while scoring, and again for each copy on delivery.
-
-The milter sees envelope recipients, and can give all of them only one set of headers. So where some user
-would file a message differently, it adds a header with a short note. Dovecot's Sieve sends that note
-back with the name of the user whom it is delivering to, and `file_for` answers.
-"""
+"""Look up users' tastes in the published model: while scoring, and from a short note on delivery."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -91,11 +86,9 @@ def taste_in(
     )
 
 
-def file_for(model: Model | None, note: str, user: str) -> Label | None:
-    """The verdict on one user's copy of the message that has this note. None if that cannot be told."""
+def read_note(model: Model | None, note: str) -> tuple[SenderView, Label] | None:
+    """The sender of the message that has this note, and its verdict without tastes."""
     if not (model and (found := NOTE.fullmatch(note))):
         return None
-    view = SenderView(
-        model, int(found[1], 16) & (1 << 63) - 1, Traits.unpack(int(found[2], 16)), int(found[3])
-    )
-    return view.label_for(user, is_login=True) or Label(found[4])
+    traits = Traits.unpack(int(found[2], 16))
+    return SenderView(model, int(found[1], 16), traits, int(found[3])), Label(found[4])

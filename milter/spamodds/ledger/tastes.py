@@ -6,6 +6,7 @@ Nothing here is stored on its own account. Whoever adds, undoes or deletes lesso
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from spamodds.clock import DAY, Clock
@@ -20,6 +21,7 @@ from spamodds.taste import (
     AGREEING_USERS,
     HAS_TASTE,
     MAX_TASTES,
+    REGULAR_MESSAGES,
     SCORE_MARGIN,
     TASTE_DAYS,
     Sender,
@@ -71,11 +73,16 @@ class SenderOpinions:
     """`opinions` are those that stand, newest first."""
 
     def __init__(self, opinions: Sequence[Opinion]) -> None:
-        self._has_ham = any(opinion.label is Label.HAM for opinion in opinions)
+        keepers = {opinion.user for opinion in opinions if opinion.label is Label.HAM}
+        self._has_ham = bool(keepers)
         by_user = defaultdict(list)
         for opinion in opinions:
             by_user[opinion.user].append(opinion)
-        current = {id(opinion) for own in by_user.values() for opinion in _still_held(own)}
+        current = {
+            id(opinion)
+            for user, own in by_user.items()
+            for opinion in _still_held(own, others_want=len(keepers) > (user in keepers))
+        }
         self._current = [opinion for opinion in opinions if id(opinion) in current]
         self._users: dict[Label, dict[Traits, set[str]]] = {label: defaultdict(set) for label in Label}
         for opinion in self._current:
@@ -128,13 +135,18 @@ class SenderOpinions:
         yield from ((Whose.SITE, 0, move) for move in agreed if move.traits.is_newsletter)
 
 
-def _still_held(own: Sequence[Opinion]) -> Iterator[Opinion]:
+def _still_held(own: Sequence[Opinion], *, others_want: bool) -> Iterator[Opinion]:
     """One user's opinions, without slips and without those that a later move has reversed."""
-    junked = [one for one in own if one.label is Label.SPAM and one.is_move and not _is_slip(one, own)]
-    rescued = [one for one in own if one.label is Label.HAM and one.is_move]
-    for move in junked:
-        if not any(later.lesson > move.lesson and later.traits.is_like(move.traits) for later in rescued):
-            yield move
+    is_reader = sum(one.label is Label.HAM for one in own) >= REGULAR_MESSAGES
+    is_disputed = others_want and not is_reader
+    repeated = {new.lesson for new, old in pairwise(own) if old.is_move and new.traits.is_like(old.traits)}
+    junked = [
+        one
+        for one in own
+        if one.label is Label.SPAM and one.is_move and not _is_slip(one, is_disputed, one.lesson in repeated)
+    ]
+    last_rescue = max((one.lesson for one in own if one.label is Label.HAM and one.is_move), default=0)
+    yield from (move for move in junked if move.lesson > last_rescue)
     for good in own:
         # A sweep may find old mail after the move, so only a rescue is newer than it.
         later = (move for move in junked if move.lesson > good.lesson or not good.is_move)
@@ -142,12 +154,12 @@ def _still_held(own: Sequence[Opinion]) -> Iterator[Opinion]:
             yield good
 
 
-def _is_slip(move: Opinion, own: Sequence[Opinion]) -> bool:
-    """Junk used as a delete key, or a first move of plainly good mail out of a conversation."""
+def _is_slip(move: Opinion, is_disputed: bool, is_repeated: bool) -> bool:
+    """Junk used as a delete key, by habit or for one plainly good message. That must not cost later mail."""
     if move.traits.is_newsletter:
         return False
-    is_doubtful = move.traits.is_conversation and contradicts(move.label, move.score)
-    return not move.is_trusted or (is_doubtful and sum(one.label is Label.SPAM for one in own) < 2)
+    is_meant = is_repeated or (is_disputed and not move.traits.is_conversation)
+    return not move.is_trusted or (contradicts(move.label, move.score) and not is_meant)
 
 
 def _opinions(reader: ReadTransaction, sender: int) -> list[Opinion]:

@@ -42,6 +42,14 @@ class Policy:
             return Decision(action, Rule.OUTGOING, self._thresholds, scan.log_odds)
         return with_taste(self._for_all(envelope, scan), scan.taste)
 
+    def accepting(self, envelope: Envelope, scan: ScanResult, decision: Decision) -> dict[str, Rule]:
+        """The recipients of a tagged message who would have accepted it alone, and by which rule."""
+        is_shared = len(envelope.recipients) > 1 and (scan.by_recipient or not self._same_for_all)
+        if not is_shared or decision.action is not Action.TAG or decision.rule is Rule.RELEASE:
+            return {}
+        alone = {to: self.decide(replace(envelope, recipients=[to]), scan) for to in envelope.recipients}
+        return {to: own.rule for to, own in alone.items() if own.action is Action.ACCEPT}
+
     def _for_all(self, envelope: Envelope, scan: ScanResult) -> Decision:
         no_refusal = self._why_not_refused(envelope)
         if self._same_for_all and not scan.by_recipient:

@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from spamodds.label import Label
 from spamodds.policy.decision import Action, Decision, Rule, SenderTaste
 
-TASTE_HEADER = "X-Spamodds-Taste"
 YIELDING_RULES = (Rule.THRESHOLD, Rule.ANSWER)
 # As for a copy of learned mail: wanted mail scores at most the first, and junked mail at least the second.
 WANTED_AT_MOST, JUNKED_AT_LEAST = -2.0, 3.9
@@ -30,14 +29,11 @@ def with_taste(decision: Decision, taste: SenderTaste | None) -> Decision:
     return decision
 
 
-def taste_headers(decision: Decision, taste: SenderTaste | None) -> list[tuple[str, str]]:
-    """Asks delivery to check each copy, if some user's verdict may differ from the one in the headers.
-
-    The value depends on the message and its verdict without tastes, and on no recipient.
-    """
+def delivery_note(decision: Decision, taste: SenderTaste | None) -> str:
+    """Empty unless some user's taste may differ from the decision. It depends on no recipient."""
     if not taste or decision.rule not in (*YIELDING_RULES, Rule.TASTE):
-        return []
+        return ""
     shown, other = (Label.SPAM, Label.HAM) if decision.is_spam else (Label.HAM, Label.SPAM)
     if decision.rule is Rule.TASTE:
-        return [(TASTE_HEADER, f"{taste.note}.{other}")]
-    return [(TASTE_HEADER, f"{taste.note}.{shown}")] if other in taste.held else []
+        return f"{taste.note}.{other}"
+    return f"{taste.note}.{shown}" if other in taste.held else ""

@@ -4,6 +4,7 @@ import os
 import re
 import tempfile
 
+from spamodds.daemon.delivery import QUESTION_HEADER, CopyVerdict
 from spamodds.daemon.pipeline import Pipeline, PipelineResult
 from spamodds.daemon.spamd.raw_message import RawMessage
 from spamodds.daemon.spamd.wire import CHUNK_BYTES, MEGABYTE, Request, SpamdConnection, success
@@ -11,7 +12,6 @@ from spamodds.daemon.transaction import Transaction
 from spamodds.errors import TemporaryError
 from spamodds.label import Label
 from spamodds.policy.decision import Action, Envelope
-from spamodds.policy.taste import TASTE_HEADER
 from spamodds.settings.addresses import canonical_user
 from spamodds.sources.stream import peek
 
@@ -20,13 +20,13 @@ VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS")
 ACTING_VERBS = ("SYMBOLS", "REPORT", "REPORT_IFSPAM")
 MAX_USER_CHARS = 320
 # Delivery asks for a user's verdict with this header alone, which no message from a mail server can be.
-TASTE_QUESTION = re.compile(rb"%s: ([!-~]{1,100})\s*" % TASTE_HEADER.encode())
+QUESTION = re.compile(rb"%s: ([!-~]{1,100})\s*" % QUESTION_HEADER.encode())
 
 
 def score(client: SpamdConnection, request: Request, pipeline: Pipeline) -> None:
     opening, chunks = peek(client.message(request))
-    if request.verb == "SYMBOLS" and (question := TASTE_QUESTION.fullmatch(opening)):
-        answer_taste(client, pipeline.file_for(question[1].decode(), user_of(request)))
+    if request.verb == "SYMBOLS" and (question := QUESTION.fullmatch(opening)):
+        send_copy_verdict(client, pipeline.questions.answer(question[1].decode(), user_of(request)))
         return
     transaction = Transaction(envelope_of(request))
     transaction.raw_recipients = [
@@ -58,9 +58,9 @@ def score(client: SpamdConnection, request: Request, pipeline: Pipeline) -> None
             client.send(chunk)
 
 
-def answer_taste(client: SpamdConnection, label: Label | None) -> None:
-    text = (label or "").encode()
-    spam = "True ; 1.0 / 0.5" if label is Label.SPAM else "False ; 0.0 / 0.5"
+def send_copy_verdict(client: SpamdConnection, own: CopyVerdict | None) -> None:
+    text = f"{own.label},{own.rule}".encode() if own else b""
+    spam = "True ; 1.0 / 0.5" if own and own.label is Label.SPAM else "False ; 0.0 / 0.5"
     client.send(success({"Spam": spam, "Content-length": len(text)}) + text)
 
 
