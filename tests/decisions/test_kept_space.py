@@ -116,3 +116,12 @@ def test_no_text_ends_a_release_early_and_every_recipient_is_reached(settings):
     assert {each.mail_from for each in hop.envelopes} == {"Sender@example.org"}
     expected = text.replace(b"\r\n", b"\n").replace(b"\r.\r", b"\r..\r") + b"\n"
     assert [each.partition(b"\n")[2] for each in hop.mail()] == [expected] * 2
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="working for another user needs root")
+def test_what_root_does_stays_usable_by_the_folders_owner(settings, tmp_path):
+    os.chown(tmp_path, 12345, 12345)
+    with smtp.next_hop() as hop:
+        settings = replace(settings, kept=KeptSettings(smtp_port=hop.port))
+        assert deliver(settings, add(settings), "root").message.is_released
+    assert {path.stat().st_uid for path in tmp_path.rglob("*")} == {12345}

@@ -14,8 +14,6 @@ from testkit.smtp import Sender
 
 DOMAINS = ("example.test", "relay.test")
 SETTINGS = {
-    # Quarantine then uses the hold queue. test_release.py has the kept mail.
-    "kept": {"enabled": False},
     "overrides": {
         **{f"strict@{domain}": {"reject": 2.2} for domain in DOMAINS},
         **{f"careful@{domain}": {"quarantine": 2.2} for domain in DOMAINS},
@@ -86,7 +84,9 @@ def test_a_refusal_is_a_550_whose_reference_can_be_explained(site):
     assert not site.copies(mark)
 
 
-def test_quarantined_mail_is_accepted_and_held(site):
+def test_quarantined_mail_that_is_not_kept_is_accepted_and_held(site, request):
+    request.addfinalizer(partial(site.spamodds.reload, site.spamodds.settings))
+    site.spamodds.reload(site.spamodds.settings | {"kept": {"enabled": False}})
     before = len(site.held())
     message, mark = marked(SPAM[1])
     assert site.send(message, ["careful"]).code == 250
