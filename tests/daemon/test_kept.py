@@ -281,15 +281,16 @@ def test_a_damaged_file_is_listed_but_never_released(site):
 def test_forgetting_a_person_erases_their_kept_mail(site):
     theirs = [
         site.keep(recipients=["ann@hold.test"]),
+        site.keep(b"Delivered-To: ann@hold.test\n" + SPAM[0]),
         site.keep(b"Content-Transfer-Encoding: base64\n\nd3JpdGUgdG8gYW5uQGhvbGQudGVzdAo=\n"),
     ]
     other = site.keep(recipients=["joann@hold.test"])
     deliver(site.settings, theirs[0].id, "me")
-    assert "2 kept messages would be" in site.run("forget", "--mentioning=ann@hold.test", "--dry-run")
-    assert "2 kept messages deleted" in site.run("forget", "--mentioning=ann@hold.test")
+    assert "3 kept messages would be" in site.run("forget", "--mentioning=ann@hold.test", "--dry-run")
+    assert "3 kept messages deleted" in site.run("forget", "--mentioning=ann@hold.test")
     left = b"".join(path.read_bytes() for path in (site.daemon.state / "kept").iterdir())
     assert other.mark in left
-    assert not re.search(rb"\bann@hold|%b|%b" % (theirs[0].mark, theirs[1].mark), left)
+    assert not re.search(rb"\bann@hold|%b|%b" % (theirs[0].mark, theirs[2].mark), left)
 
 
 def test_the_size_bound_drops_refused_mail_but_nothing_that_was_answered_with_250(folder, state):

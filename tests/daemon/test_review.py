@@ -43,9 +43,9 @@ def test_a_site_can_opt_in_to_review_the_days_most_doubtful_delivered_mail(folde
 
 def test_a_label_ends_the_offer_and_says_that_it_delivers_nothing(folder, state, run):
     with Daemon(folder, state, "thresholds: {quarantine: 2.2}", arguments=["--workers=1"]) as daemon:
-        for message in (numbered(SPAM[0], 1), numbered(SPAM[0], 1), numbered(SPAM[1], 1)):
+        for message in [numbered(SPAM[0], 1), numbered(SPAM[1], 1)] * 12:
             assert daemon.deliver(message).discarded
-    first, second = run("review", "--json")
+    first, second = run("review", "--json", "--limit=2")
     assert first["subject"] in run("review", "--show", first["id"])
     assert f"kept release {first['id']}" in run("review", "--ham", first["id"])
     assert [each["id"] for each in run("review", "--json")] == [second["id"]]

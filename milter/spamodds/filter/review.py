@@ -58,8 +58,8 @@ class Offer(Struct):
 
 def offers(trainer: Trainer, count: int = 10) -> list[Offer]:
     """The best first. Of messages with the same author and subject, only one is offered."""
-    disputed = _distinct(_disputed(trainer, count * CANDIDATES_PER_OFFER))
-    return in_turns(_distinct(_doubtful(trainer, count * CANDIDATES_PER_OFFER)), disputed, count)
+    most = count * CANDIDATES_PER_OFFER
+    return in_turns(_doubtful(trainer, most), _distinct(_disputed(trainer, most)), count)
 
 
 def read_offer(trainer: Trainer, name: str) -> Message:
@@ -106,10 +106,15 @@ def _unlabelled_kept_mail(trainer: Trainer) -> Iterator[Offer]:
     kept, tag = KeptMail(trainer.settings), trainer.settings.thresholds.tag
     if not (files := kept.files()):
         return
-    scorer = trainer.scorer()
+    scorer, seen = trainer.scorer(), set()
     for file in sorted(files, key=lambda file: (doubt(file.log_odds, tag), -file.time)):
         with suppress(NoInputError, DamagedFileError), kept.opened(file) as opened:
-            message, envelope = opened.parse(), opened.envelope
+            envelope = opened.envelope
+            # One campaign must not crowd out all other mail.
+            if (heading := (envelope.author, envelope.subject or file.id)) in seen:
+                continue
+            seen.add(heading)
+            message = opened.parse()
             if not is_test_message(message) and not _is_settled(trainer, identity(message)):
                 score = scorer.score(message, [*envelope.recipients]).scan.log_odds
                 yield Offer(file.id, Why.DOUBTFUL, score, None, envelope.author, envelope.subject, file.time)

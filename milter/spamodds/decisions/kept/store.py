@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from typing import BinaryIO, NamedTuple
 
 from spamodds.decisions.kept import tickets
@@ -82,6 +83,13 @@ class OpenMessage(NamedTuple):
         message.arrival = self.envelope.arrival
         return message
 
+    def head(self) -> str:
+        """The headers as they came, with those that `parse` leaves out, such as Delivered-To."""
+        start = self.content.tell()
+        head = b"".join(takewhile(bytes.strip, self.content))
+        self.content.seek(start)
+        return head.decode(errors="replace")
+
     def lines(self) -> Iterator[bytes]:
         """The message in blocks of whole lines, which end in LF."""
         while lines := self.content.readlines(CHUNK_BYTES):
@@ -134,7 +142,9 @@ class KeptMail:
                 try:
                     with self.opened(file) as message:
                         addresses = ", ".join([message.envelope.sender, *message.envelope.recipients])
-                        is_wanted = is_named(addresses) or is_mentioned(message.parse())
+                        is_wanted = is_named(f"{addresses}\n{message.head()}") or is_mentioned(
+                            message.parse()
+                        )
                 except DamagedFileError:
                     # A damaged file cannot be released, and may hold anyone's mail.
                     is_wanted = True

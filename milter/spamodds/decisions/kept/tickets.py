@@ -79,7 +79,8 @@ def void_interrupted(folder: StateFolder, kept_id: str) -> None:
 def releases_in(folder: StateFolder, names: Iterable[str]) -> list[Release]:
     releases = []
     for name in (name for name in names if name.endswith((PASSED, SENT))):
-        with suppress(FileNotFoundError), os.fdopen(folder.open(name), "rb") as file:
+        # A damaged ticket must not hide all kept mail. A second copy is the smaller harm.
+        with suppress(FileNotFoundError, ValueError), os.fdopen(folder.open(name), "rb") as file:
             releases.append(msgspec.json.decode(file.read(), type=Release))
             releases[-1].confirmed = name.endswith(SENT)
     return sorted(releases, key=lambda release: release.time)
