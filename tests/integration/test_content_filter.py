@@ -1,7 +1,9 @@
 """Behind a content filter, which hands mail back to a Postfix service that runs the milter again."""
 
 import asyncio
+import json
 import signal
+from functools import partial
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -100,6 +102,16 @@ def test_a_message_is_counted_once_and_its_copy_scores_as_it_did_on_the_wire(sit
 
 def test_check_asks_for_no_change_to_master_cf(site):
     assert site.spamodds.run("check", check=False).startswith("SPAMODDS OK")
+
+
+def test_a_release_of_kept_mail_stays_accepted_on_its_second_pass(site, request):
+    request.addfinalizer(partial(site.spamodds.reload, site.spamodds.settings))
+    site.spamodds.reload(site.spamodds.settings | {"kept": {"smtp_port": site.mta.port}})
+    _, mark = submit(site, SPAM[1], "careful", ADDR="192.0.2.1")
+    [kept] = json.loads(site.spamodds.run("kept", "list", "--json"))
+    site.spamodds.run("kept", "release", "--no-learn", kept["id"])
+    assert dict(spam_headers(site.await_copy(mark)))["X-Spam-Status"].startswith("No, rule=release")
+    assert site.spamodds.run("kept", "list") == "No kept mail is waiting.\n"
 
 
 def test_released_mail_is_not_held_again_even_after_a_restart(site):

@@ -86,7 +86,7 @@ class OpenMessage(NamedTuple):
     def head(self) -> str:
         """The headers as they came, with those that `parse` leaves out, such as Delivered-To."""
         start = self.content.tell()
-        head = b"".join(takewhile(lambda line: line.strip(b"\r\n"), self.content))
+        head = b"".join(takewhile(lambda line: line not in (b"\n", b"\r\n"), self.content))
         self.content.seek(start)
         return head.decode(errors="replace")
 
