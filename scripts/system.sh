@@ -1,5 +1,16 @@
 # Shell functions that the set-up scripts share.
 
+# fail MESSAGE STATUS
+fail() {
+    echo "$1" >&2
+    exit "$2"
+}
+
+# The comment at the top of the running script.
+usage() {
+    sed -n '2,/^set /s/^# \?//p' "$0"
+}
+
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
@@ -33,4 +44,10 @@ fail_on_skips() {
         echo "A test was skipped, which is a failure here." >&2
         exit 1
     fi
+}
+
+# Builds work on a copy, so that root leaves no files in the checkout.
+copy_source() {
+    mkdir -p "$2"
+    tar -C "$1" -c --exclude={'./.*',./build,./dist,'*.so','*.egg-info',__pycache__} . | tar -C "$2" -x --no-same-owner
 }

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from spamodds import shipped
+from spamodds import __version__, shipped
 from spamodds.cli.main import build_parser
 from spamodds.errors import ConfigError, UsageError
 from spamodds.settings.load import DEFAULT_FILE
@@ -68,13 +68,11 @@ def shipped_files() -> dict[str, Path]:
 
 
 def man_page() -> str:
-    from importlib.metadata import version
-
     from argparse_manpage.manpage import Manpage
 
     about = {
         "project_name": "spamodds",
-        "version": version("spamodds"),
+        "version": __version__,
         "description": "a statistical spam filter for Postfix and Sendmail",
         "manual_section": 8,
         "manual_title": "System Administration",
