@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamodds.evaluation.figures import fewest_errors, ranking_error_percent
+from spamodds.evaluation.figures import calibration_bands, fewest_errors, ranking_error_percent
 from spamodds.evaluation.thresholds import advise, upper_bound
 
 SCORES = st.lists(st.integers(-5, 5), min_size=1, max_size=30)
@@ -47,3 +47,12 @@ def test_a_clean_test_never_recommends_reckless_thresholds():
     budgets = {"tag": 0.01, "reject": 0.1}
     assert [advice.threshold for advice in advise(budgets, *labelled([-8] * 400, [9]))] == [0, 4.6]
     assert [advice.threshold for advice in advise(budgets, *labelled([-8] * 399 + [6], [9]))] == [6.1, 6.1]
+
+
+def test_calibrated_scores_lie_on_the_calibration_plots_line():
+    # A normal score whose variance is twice its mean is its own log-odds.
+    random = np.random.default_rng(1)
+    bands = calibration_bands(*labelled(random.normal(-2, 2, 90_000), random.normal(2, 2, 30_000)))
+    mixed = [band for band in bands if min(band.spam, band.ham) > 20]
+    assert len(mixed) >= 6
+    assert all(abs(band.log_odds - band.score) < band.margin + 0.1 for band in mixed)

@@ -35,18 +35,30 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     split, method = chosen_split(args), chosen_method(args, settings)
     if args.html:
         check_page(args.html)
-    experiment = Experiment(Analyzer(chosen_tokenizing(args), settings.tokens), method, args.keep_duplicates)
+    experiment = Experiment(
+        settings, Analyzer(chosen_tokenizing(args), settings.tokens), method, args.keep_duplicates
+    )
     skipped = inputs.Skipped()
     train = [*args.sources, *bare(args.train)]
 
     def mail(named: list[inputs.Source]) -> Iterator[Item]:
         return skipped.items(inputs.entries(args, labelled=True, named=named))
 
-    cases = experiment.load(mail(train) if train else ledger_items(settings))
-    if not (cases or train):
-        raise NoInputError("the ledger is empty: learn some mail first, or name the mail to evaluate")
-    test = experiment.load(mail(bare(args.test)), known=cases) if args.test else []
-    design = Design(split, cases, test, **given(test_size=args.test_size, seed=args.seed, folds=args.folds))
+    if train:
+        cases = experiment.load(mail(train))
+        test = experiment.load(mail(bare(args.test)), known=cases) if args.test else []
+    else:
+        test = experiment.load(mail(bare(args.test))) if args.test else []
+        if not (cases := experiment.load_ledger(held_out=test)):
+            empty = "has no mail but the test's" if experiment.duplicates else "is empty"
+            raise NoInputError(f"the ledger {empty}: learn some mail first, or name the mail to evaluate")
+    design = Design(
+        split,
+        cases,
+        test,
+        test_everything=args.test_everything,
+        **given(test_size=args.test_size, seed=args.seed, folds=args.folds),
+    )
     trial = design.run(method)
     source = inputs.describe(args, train) if train else "the ledger"
     if args.test:
@@ -57,7 +69,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     if args.json:
         print_json(report, indent=True)
     else:
-        print(*wording.as_text(report), sep="\n")
+        print(*wording.as_text(report, settings.thresholds), sep="\n")
     return skipped.status
 
 
@@ -67,14 +79,6 @@ def bare(paths: Iterable[str]) -> list[inputs.Source]:
 
 def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
-
-
-def ledger_items(settings: Settings) -> Iterator[Item]:
-    from spamodds.filter.trainer import Trainer
-
-    with Trainer(settings) as learned:
-        for identity, message, label in learned.examples():
-            yield Item(message.header("message-id")[:200] or identity.hex(), label, message)
 
 
 def chosen_split(args: argparse.Namespace) -> "Split":

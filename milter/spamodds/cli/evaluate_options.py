@@ -31,6 +31,7 @@ def add_split_arguments(add: Callable[..., object]) -> None:
     paths = {"nargs": "+", "action": "extend", "default": [], "metavar": "PATH"}
     add("--train", help="labelled mail, an index or a table to learn", **paths)
     add("--test", help="labelled mail, an index or a table to test", **paths)
+    add("--test-everything", action="store_true", help="test the ledger's corrections and swept mail too")
     add("--keep-duplicates", action="store_true", help="as the textbook does; it flatters the filter")
 
 

@@ -1,64 +1,150 @@
 """Labelled messages, reduced to what an evaluation needs of them."""
 
+import pickle
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+from typing import NamedTuple
 
 import msgspec
 
-from spamodds.evaluation.tokenizers import Analyzer
+from spamodds.evaluation.scratch import Saved, Scratch
+from spamodds.evaluation.tokenizers import Analyzer, Tokens
+from spamodds.filter.sweep.judge import was_tagged
 from spamodds.label import Label
+from spamodds.mail.extract import unpack
 from spamodds.mail.identity import identity
 from spamodds.mail.message import Message
 from spamodds.mail.text import body_text
 from spamodds.parallel import ordered_map
 from spamodds.printable import printable
 from spamodds.sources import Item
-from spamodds.tokens.tokenizer import Tokenized
+from spamodds.strength import Strength, Trust
+from spamodds.tokens.author import author_of
 
 DATE_IN_NAME = re.compile(r"(?<!\d)(?:19|20)\d\d-\d\d-\d\d(?=[^/]*$)")
-MAX_SUBJECT_CHARACTERS = 100
+MAX_SUBJECT_CHARACTERS, MAX_NAME_CHARACTERS = 100, 300
 # Keys cannot be read back, so words are kept from a sample: all of the first messages, then ever fewer.
 SPELT_PER_CLASS = 300
 
 
-class Case(msgspec.Struct, gc=False):
-    name: str
-    subject: str
+class Origin(Enum):
+    """Why a message has a label. Only a sample can show how well the filter does."""
+
+    # For a reason that has nothing to do with its score.
+    SAMPLE = auto()
+    # Because the filter was wrong or unsure.
+    CORRECTION = auto()
+    # Because the filter agreed with its folder, or had put it there.
+    OWN_VERDICT = auto()
+
+
+class Teaching(NamedTuple):
+    """How a message is learned. The defaults are those of an administrator's label."""
+
+    origin: Origin = Origin.SAMPLE
+    user: str = ""
+    strength: Strength = Strength.LABELLED
+    trust: Trust = Trust.FULL
+
+
+BY_ADMINISTRATOR = Teaching()
+
+
+class LedgerMessage(NamedTuple):
     label: Label
+    packed: bytes
+    teaching: Teaching
+
+    @property
+    def size(self) -> int:
+        return 4 * len(self.packed)
+
+    def message(self) -> Message:
+        return unpack(self.packed)
+
+
+class Summary(NamedTuple):
+    name: str
+    sender: str
+    subject: str
     identity: bytes
     time: float | None
-    keys: bytes
-    occurrences: bytes
-    with_views: Tokenized | None = None
+    was_tagged: bool | None
 
 
-def load_cases(items: Iterable[Item], analyzer: Analyzer, vocabulary: set[str]) -> list[Case]:
+class Case(msgspec.Struct, gc=False):
+    name: str
+    sender: str
+    subject: str
+    identity: bytes
+    time: float | None
+    # Our verdict on delivery, if the message shows one.
+    was_tagged: bool | None
+    label: Label
+    teaching: Teaching
+    saved: Saved
+
+    @property
+    def tokens(self) -> Tokens:
+        tokens: Tokens = pickle.loads(self.saved.read())
+        return tokens
+
+    @property
+    def keys(self) -> bytes:
+        return self.tokens.keys
+
+    @property
+    def strength(self) -> Strength:
+        return self.teaching.strength
+
+
+Labelled = Item | LedgerMessage
+
+
+def load_cases(mail: Iterable[Labelled], analyzer: Analyzer, vocabulary: set[str]) -> list[Case]:
     """Tokenize on every core. Adds to `vocabulary` enough words to include all the frequent ones."""
 
-    def analyze(task: tuple[Item, bool]) -> tuple[Case, list[str]]:
+    def analyze(task: tuple[Labelled, bool]) -> tuple[Summary, Label, Teaching, bytes, list[str]]:
         item, spelt = task
         assert item.label
-        message, raw = item.message(), item.content if isinstance(item.content, bytes) else None
-        subject = message.header("subject") or body_text(message)
-        summary = printable(" ".join(subject[:1000].split())[:MAX_SUBJECT_CHARACTERS])
-        facts = identity(message), arrival(message, item.name), *analyzer.keys(message, raw)
+        message = item.message()
+        if isinstance(item, Item):
+            name, teaching = item.name, BY_ADMINISTRATOR
+            raw = item.content if isinstance(item.content, bytes) else None
+        else:
+            name, teaching, raw = message.header("message-id")[:MAX_NAME_CHARACTERS], item.teaching, None
         words = analyzer.words(analyzer.text(message, raw)) if spelt else []
-        return Case(printable(item.name), summary, item.label, *facts), words
+        tokens = pickle.dumps(analyzer.tokens(message, raw))
+        return summarize(message, name, analyzer), item.label, teaching, tokens, words
 
-    cases = []
-    for case, words in ordered_map(analyze, thinned(items), size=lambda task: task[0].size):
-        cases.append(case)
+    cases, scratch = [], Scratch()
+    for summary, label, teaching, tokens, words in ordered_map(
+        analyze, thinned(mail), size=lambda task: task[0].size
+    ):
+        cases.append(Case(*summary, label, teaching, scratch.add(tokens)))
         vocabulary.update(words)
     return cases
 
 
-def thinned(items: Iterable[Item]) -> Iterator[tuple[Item, bool]]:
+def summarize(message: Message, name: str, analyzer: Analyzer) -> Summary:
+    known_as = identity(message)
+    sender = author_of(message, analyzer.settings).address or message.header("from")
+    sender, subject = (
+        printable(" ".join(text[:1000].split())[:MAX_SUBJECT_CHARACTERS])
+        for text in (sender, message.header("subject") or body_text(message))
+    )
+    shown = printable(name) or known_as.hex()
+    return Summary(shown, sender, subject, known_as, arrival(message, name), was_tagged(message.own_verdict))
+
+
+def thinned(mail: Iterable[Labelled]) -> Iterator[tuple[Labelled, bool]]:
     seen: Counter[Label | None] = Counter()
-    for item in items:
+    for item in mail:
         yield item, seen[item.label] % (seen[item.label] // SPELT_PER_CLASS + 1) == 0
         seen[item.label] += 1
 

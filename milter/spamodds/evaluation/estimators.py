@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Protocol
 
 import msgspec
@@ -9,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamodds.evaluation.cases import Case
+from spamodds.evaluation.learner import Learner
 from spamodds.filter.views import weigh_with_views
 from spamodds.label import Label
 from spamodds.model.counts import Counts
-from spamodds.model.estimator import Estimator, Example, TokenCounts, train
+from spamodds.model.estimator import Estimator, TokenCounts
 from spamodds.model.learned import Learned
 from spamodds.settings.scoring import ModelSettings
 
@@ -38,7 +40,10 @@ class Method(msgspec.Struct):
     def train(self, cases: Sequence[Case]) -> Classifier:
         if self.estimator == "multinomial":
             return Multinomial(cases, self.settings)
-        return self.model(train(examples(cases), self.settings))
+        learner = Learner(self.settings, cases)
+        if self.estimator == "calibrated":
+            learner.refit()
+        return self.model(learner.estimator())
 
     def model(self, estimator: Estimator) -> Classifier:
         if self.estimator == "calibrated":
@@ -47,17 +52,16 @@ class Method(msgspec.Struct):
         return kind(estimator, estimator.weigh(b"").fields["prior"])
 
     def score(self, model: Classifier, case: Case) -> float:
-        if case.with_views and self.estimator in ("calibrated", "bernoulli"):
-            assert isinstance(model, EstimatorClassifier)
-            return weigh_with_views(model.estimator.weigh, case.with_views).log_odds
-        return model.log_odds(self.evidence(case))
+        if self.estimator not in ("calibrated", "bernoulli"):
+            return model.log_odds(self.evidence(case))
+        tokens, user = case.tokens, case.teaching.user
+        assert isinstance(model, EstimatorClassifier)
+        weigh = partial(model.estimator.weigh, recipients=[user] if user else [])
+        found = weigh_with_views(weigh, tokens.with_views) if tokens.with_views else weigh(tokens.keys)
+        return found.log_odds
 
     def evidence(self, case: Case) -> bytes:
-        return case.occurrences if self.repeats else case.keys
-
-
-def examples(cases: Sequence[Case]) -> list[Example]:
-    return [Example(case.identity, case.keys, case.label) for case in cases]
+        return case.tokens.occurrences if self.repeats else case.keys
 
 
 class EstimatorClassifier:
@@ -86,8 +90,9 @@ class Multinomial:
     def __init__(self, cases: Sequence[Case], settings: ModelSettings) -> None:
         counts, totals = Counts(), dict.fromkeys((Label.SPAM, Label.HAM), 0)
         for case in cases:
-            counts.add(case.occurrences, case.label)
-            totals[case.label] += len(case.occurrences) // 8
+            occurrences = case.tokens.occurrences
+            counts.add(occurrences, case.label)
+            totals[case.label] += len(occurrences) // 8
         self.learned = Learned(counts)
         self.settings = settings
         self.log_totals = np.log(np.array([*totals.values()]) + settings.smoothing * max(1, counts.tokens))

@@ -4,17 +4,21 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from spamodds.decisions.records import Records
 from spamodds.evaluation import report as reports
-from spamodds.evaluation.cases import Case, load_cases, without_duplicates
+from spamodds.evaluation.cases import Case, Labelled, Origin, load_cases, without_duplicates
+from spamodds.evaluation.deliveries import History, look_back
 from spamodds.evaluation.design import Design
 from spamodds.evaluation.estimators import Method
+from spamodds.evaluation.ledger_mail import read_ledger, revise_origins
+from spamodds.evaluation.refusal import advise_on_refusal
 from spamodds.evaluation.report import Classes, EvaluationReport
 from spamodds.evaluation.thresholds import advise
 from spamodds.evaluation.tokenizers import Analyzer
 from spamodds.evaluation.trials import Trial, learning_curve
 from spamodds.label import Label
 from spamodds.printable import printable
-from spamodds.sources import Item
+from spamodds.settings.schema import Settings
 
 
 class Questions(msgspec.Struct):
@@ -27,12 +31,29 @@ class Questions(msgspec.Struct):
 
 
 class Experiment:
-    def __init__(self, analyzer: Analyzer, method: Method, keep_duplicates: bool = False) -> None:
+    def __init__(
+        self, settings: Settings, analyzer: Analyzer, method: Method, keep_duplicates: bool = False
+    ) -> None:
+        self.settings = settings
         self.analyzer, self.method, self.keep_duplicates = analyzer, method, keep_duplicates
         self.vocabulary: set[str] = set()
         self.duplicates = 0
+        self.history: History | None = None
 
-    def load(self, items: Iterable[Item], known: Iterable[Case] = ()) -> list[Case]:
+    @property
+    def is_sites_filter(self) -> bool:
+        as_configured = self.method.settings == self.settings.model and self.analyzer.is_default
+        return as_configured and self.method.estimator == "calibrated"
+
+    def load_ledger(self, held_out: Sequence[Case] = ()) -> list[Case]:
+        """Test mail is taken out of the ledger's. Otherwise only its hardest part would be left."""
+        cases = self.load(read_ledger(self.settings), known=held_out)
+        revise_origins(cases)
+        if cases and self.is_sites_filter and not held_out:
+            self.history = look_back(Records(self.settings).newest_first(), cases)
+        return cases
+
+    def load(self, items: Iterable[Labelled], known: Iterable[Case] = ()) -> list[Case]:
         """The messages as cases, without those that are `known` or repeated."""
         cases = load_cases(items, self.analyzer, self.vocabulary)
         kept = cases if self.keep_duplicates else without_duplicates(cases, known)
@@ -49,6 +70,7 @@ class Experiment:
             notes.append(
                 f"Duplicates removed, so that no message is both learned and tested: {self.duplicates:,}."
             )
+        is_fair = all(case.teaching.origin is Origin.SAMPLE for case in trial.tested)
         one_model = design.split not in ("folds", "replay")
         return EvaluationReport(
             source=printable(source),
@@ -60,8 +82,14 @@ class Experiment:
             skipped=skipped,
             learned=Classes.of(trial.learned),
             tested=Classes.of(trial.tested),
-            figures=reports.measure(trial, asked.threshold),
-            thresholds=advise(asked.budgets, trial.scores, is_spam),
+            test_is_fair=is_fair,
+            test_is_old=design.is_old(trial.tested),
+            figures=reports.measure(trial, asked.threshold) if trial.tested else None,
+            deliveries=self.history.deliveries if self.history else None,
+            thresholds=advise(asked.budgets, trial.scores, is_spam) if is_fair else [],
+            refusal=advise_on_refusal(trial, self.history, test_is_fair=is_fair)
+            if self.is_sites_filter
+            else None,
             spammiest_ham=reports.least_typical(trial, Label.HAM, asked.top),
             hammiest_spam=reports.least_typical(trial, Label.SPAM, asked.top),
             spammiest_words=spammiest_words,
@@ -80,4 +108,6 @@ class Experiment:
         from spamodds.evaluation.page import CLOUD_WORDS, as_html
 
         clouds = reports.extreme_words(trial.model, self.vocabulary, CLOUD_WORDS)
-        return as_html(report, trial, learning_curve(design.one_round(), self.method), clouds)
+        return as_html(
+            report, self.settings.thresholds, trial, learning_curve(design.one_round(), self.method), clouds
+        )

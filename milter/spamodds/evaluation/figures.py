@@ -1,5 +1,6 @@
 """The figures that filters are compared by. Each takes scores, and which of them belong to spam."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 Scores = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+
+# Log-odds of 3, 10, 100, 1000 and 10,000 to 1.
+BAND_EDGES = (-9.2, -6.9, -4.6, -2.2, -1.1, 0, 1.1, 2.2, 4.6, 6.9, 9.2)
 
 
 class ScoreCounts(NamedTuple):
@@ -38,3 +42,27 @@ def fewest_errors(scores: ArrayLike, is_spam: ArrayLike) -> int:
 
 def probability(log_odds: ArrayLike) -> Scores:
     return np.asarray(np.exp(-np.logaddexp(0, -np.asarray(log_odds, dtype=float))))
+
+
+class Band(NamedTuple):
+    """The messages with similar scores: their median score, and the odds that they really had."""
+
+    score: float
+    spam: int
+    ham: int
+    # As if spam and ham were equally common. Half a message is added to each, so that it is never infinite.
+    log_odds: float
+    # Half the width of its 95% confidence interval.
+    margin: float
+
+
+def calibration_bands(scores: Scores, is_spam: Mask) -> list[Band]:
+    numbers, bands = np.digitize(scores, BAND_EDGES), []
+    balance = math.log(is_spam.sum() / (~is_spam).sum())
+    for number in np.unique(numbers):
+        inside = numbers == number
+        spam, ham = int((inside & is_spam).sum()), int((inside & ~is_spam).sum())
+        log_odds = math.log((spam + 0.5) / (ham + 0.5)) - balance
+        margin = 1.96 * math.sqrt(1 / (spam + 0.5) + 1 / (ham + 0.5))
+        bands.append(Band(float(np.median(scores[inside])), spam, ham, log_odds, margin))
+    return bands

@@ -10,13 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from wordcloud import WordCloud
 
-from spamodds.evaluation.figures import Mask, Scores, count_by_score, probability
+from spamodds.evaluation.figures import Mask, Scores, calibration_bands, count_by_score
 from spamodds.evaluation.report import Word
 from spamodds.evaluation.trials import CurvePoint
 
 SPAM_COLOUR, HAM_COLOUR, INK = "#c2410c", "#1d6fb8", "#444444"
-# Log-odds of 3, 10, 100 and 1000 to 1.
-CALIBRATION_EDGES = (-6.9, -4.6, -2.2, -1.1, 0, 1.1, 2.2, 4.6, 6.9)
 MAX_CLOUD_WORD = 24
 
 
@@ -75,18 +73,28 @@ def roc(scores: Scores, is_spam: Mask, threshold: float) -> str:
 
 
 def calibration(scores: Scores, is_spam: Mask) -> str:
-    axes = new_axes("Chance of spam, by the score (%)", "Share that was spam (%)")
-    bins = np.digitize(scores, CALIBRATION_EDGES)
-    weights = np.where(is_spam, 1 / is_spam.sum(), 1 / (~is_spam).sum())
-    groups = [bins == number for number in np.unique(bins)]
-    claimed, found = (
-        [100 * np.average(values[group], weights=weights[group]) for group in groups]
-        for values in (probability(scores), is_spam)
+    axes = new_axes("Score (log-odds)", "Log-odds of spam in the test")
+    bands = calibration_bands(scores, is_spam)
+    reach = 1 + max(abs(band.score) for band in bands)
+    axes.plot((-reach, reach), (-reach, reach), color=INK, linestyle="--", linewidth=1, label="perfect")
+    if mixed := [band for band in bands if band.spam and band.ham]:
+        x, y, margins = zip(*((band.score, band.log_odds, band.margin) for band in mixed), strict=True)
+        axes.errorbar(x, y, margins, fmt="o", color=INK, capsize=2, linewidth=1, label="spam and ham")
+    for name, marker, colour, pure in (
+        ("only spam", "^", SPAM_COLOUR, [band for band in bands if not band.ham]),
+        ("only ham", "v", HAM_COLOUR, [band for band in bands if not band.spam]),
+    ):
+        if pure:
+            x, y = zip(*((band.score, band.log_odds) for band in pure), strict=True)
+            axes.plot(x, y, marker, color=colour, label=name)
+    axes.legend(
+        frameon=False,
+        ncols=4,
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        columnspacing=1,
+        handletextpad=0.3,
     )
-    axes.plot((0, 100), (0, 100), color=INK, linestyle="--", linewidth=1, label="perfect calibration")
-    sizes = [12 + 40 * np.log10(group.sum()) for group in groups]
-    axes.scatter(claimed, found, sizes, color=SPAM_COLOUR, alpha=0.65, label="a band of scores")
-    axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
     return as_image(axes)
 
 

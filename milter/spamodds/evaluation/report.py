@@ -7,7 +7,9 @@ import numpy as np
 
 from spamodds.evaluation import figures
 from spamodds.evaluation.cases import Case
+from spamodds.evaluation.deliveries import Deliveries
 from spamodds.evaluation.estimators import Classifier, Method, Multinomial
+from spamodds.evaluation.refusal import Refusal
 from spamodds.evaluation.thresholds import Advice, upper_bound
 from spamodds.evaluation.tokenizers import word_key
 from spamodds.evaluation.trials import Trial
@@ -54,6 +56,7 @@ class Scored(msgspec.Struct, omit_defaults=True):
     label: Label
     name: str
     subject: str
+    sender: str
     class_scores: dict[Label, float] | None = None
 
 
@@ -75,8 +78,17 @@ class EvaluationReport(msgspec.Struct, kw_only=True):
     skipped: int
     learned: Classes
     tested: Classes
-    figures: Figures
+    # False if the test includes corrections or the filter's own verdicts.
+    test_is_fair: bool
+    # The filter has learned much since the tested mail came, which flatters it.
+    test_is_old: bool
+    # None if nothing could be tested.
+    figures: Figures | None
+    # None unless the ledger is evaluated with the site's own filter, and decisions are recorded.
+    deliveries: Deliveries | None
     thresholds: list[Advice]
+    # None for another filter than the site's own.
+    refusal: Refusal | None
     spammiest_ham: list[Scored]
     hammiest_spam: list[Scored]
     spammiest_words: list[Word]
@@ -112,7 +124,7 @@ def measure(trial: Trial, threshold: float) -> Figures:
 
 def scored(trial: Trial, at: int) -> Scored:
     case = trial.tested[at]
-    return Scored(float(trial.scores[at]), case.label, case.name, case.subject)
+    return Scored(float(trial.scores[at]), case.label, case.name, case.subject, case.sender)
 
 
 def least_typical(trial: Trial, label: Label, count: int) -> list[Scored]:

@@ -38,6 +38,8 @@ def chances_of_at_most(errors: int, trials: int, rate: float) -> Scores:
 
 def upper_bound(errors: int, trials: int) -> float:
     """The highest rate under which so few errors would not be a surprise."""
+    if errors >= trials:
+        return 1.0
     low, high = 0.0, 1.0
     for _ in range(40):
         rate = (low + high) / 2

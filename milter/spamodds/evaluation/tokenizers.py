@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from importlib.resources import files
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -47,6 +47,13 @@ class Tokenizing(msgspec.Struct, frozen=True):
     without: tuple[Field, ...] = ()
 
 
+class Tokens(NamedTuple):
+    keys: bytes
+    # The keys once for each time that they occur.
+    occurrences: bytes
+    with_views: Tokenized | None = None
+
+
 def english_stop_words() -> frozenset[str]:
     return frozenset(files(__package__).joinpath("stop-words.txt").read_text().split())
 
@@ -61,7 +68,7 @@ def distinct(keys: bytes) -> bytes:
 
 class Analyzer:
     def __init__(self, options: Tokenizing, settings: TokenSettings) -> None:
-        self.options = options
+        self.options, self.settings = options, settings
         self.product = Tokenizer(settings) if options.tokenizer == "mail" else None
         self.stop_words = english_stop_words() if options.stop_words else frozenset()
         self.stem: Callable[[str], str] = str
@@ -71,18 +78,21 @@ class Analyzer:
             self.stem = snowballstemmer.stemmer("english").stemWord
         self.key_of = lru_cache(maxsize=1 << 18)(self._key_of)
 
-    def keys(self, message: Message, raw: bytes | None) -> tuple[bytes, bytes, Tokenized | None]:
-        """The distinct keys, the keys once for each time that they occur, and the views if there are any."""
-        if self.product and self.options == Tokenizing(encoding=self.options.encoding):
+    @property
+    def is_default(self) -> bool:
+        return self.options == Tokenizing(encoding=self.options.encoding)
+
+    def tokens(self, message: Message, raw: bytes | None) -> Tokens:
+        if self.product and self.is_default:
             read = self.product.read(message)
             views = [View(view.name, partial(bytes, view.keys())) for view in read.body_views]
-            return read.keys, read.keys, read._replace(body_views=views) if views or read.link_views else None
+            return Tokens(read.keys, read.keys, read._replace(body_views=views))
         features = self.features(message)
         if self.product:
             keys = self.product_keys(self.product, message) + features
-            return keys, keys, None
+            return Tokens(keys, keys)
         each = self.word_keys(self.split(self.text(message, raw))) + features
-        return distinct(each), each, None
+        return Tokens(distinct(each), each)
 
     def words(self, text: str) -> list[str]:
         """The distinct words of a text, spelt as they are counted."""

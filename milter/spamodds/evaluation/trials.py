@@ -1,6 +1,6 @@
 """Learn some messages and score others."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,14 +8,11 @@ import numpy as np
 from spamodds.errors import DataError
 from spamodds.evaluation import splits
 from spamodds.evaluation.cases import Case
-from spamodds.evaluation.estimators import Classifier, Method, examples
+from spamodds.evaluation.estimators import Classifier, Method
 from spamodds.evaluation.figures import Mask, Scores, fewest_errors, ranking_error_percent
+from spamodds.evaluation.learner import Learner
 from spamodds.evaluation.splits import Round
 from spamodds.label import Label
-from spamodds.model.calibration import calibrate
-from spamodds.model.counts import Counts
-from spamodds.model.estimator import Estimator, calibration_sample
-from spamodds.model.learned import Learned
 
 # Refitting at a steady rate of growth keeps a replay linear.
 REFIT_GROWTH = 1.2
@@ -33,7 +30,7 @@ class Trial(NamedTuple):
 
     @property
     def is_spam(self) -> Mask:
-        return np.array([case.label == Label.SPAM for case in self.tested])
+        return np.array([case.label == Label.SPAM for case in self.tested], bool)
 
 
 class CurvePoint(NamedTuple):
@@ -47,32 +44,33 @@ def run_rounds(rounds: Iterable[Round], method: Method) -> Trial:
     for train, test in rounds:
         if missing := set(Label) - {case.label for case in train}:
             raise DataError(f"this split leaves no {' or '.join(sorted(missing))} to learn from")
+        # The last round's model must go before the next one is built.
+        model = None
         model = method.train(train)
         tested += test
         scores += [method.score(model, case) for case in test]
+    assert model
     return Trial(tested, np.array(scores), model, train)
 
 
-def replay(cases: list[Case], method: Method) -> Trial:
+def replay(cases: list[Case], method: Method, is_tested: Callable[[Case], bool]) -> Trial:
     """Score each message and then learn it, from the point where there is enough of both classes."""
     start = warm_up(cases, method.settings.min_messages_per_class)
     if method.estimator != "calibrated":
         # These take as long to update as to train, so they learn in steps.
+        cuts = steps(start, len(cases))
         return run_rounds(
-            (Round(cases[:cut], cases[cut:end]) for cut, end in steps(start, len(cases))), method
+            (Round(cases[:cut], [*filter(is_tested, cases[cut:end])]) for cut, end in cuts), method
         )
-    counts, scores = Counts(), []
-    for case in cases[:start]:
-        counts.add(case.keys, case.label)
+    learner, scores = Learner(method.settings, cases[:start]), []
     for cut, end in steps(start, len(cases)):
-        sample = calibration_sample(examples(cases[:cut]))
-        calibration = calibrate(Learned(counts), sample, method.settings.min_token_count)
+        learner.refit()
         for case in cases[cut:end]:
-            estimator = Estimator(Learned(counts), calibration, method.settings)
-            scores.append(method.score(method.model(estimator), case))
-            counts.add(case.keys, case.label)
-    model = method.model(Estimator(Learned(counts), calibration, method.settings))
-    return Trial(cases[start:], np.array(scores), model, cases)
+            if is_tested(case):
+                scores.append(method.score(method.model(learner.estimator()), case))
+            learner.add(case)
+    tested = [*filter(is_tested, cases[start:])]
+    return Trial(tested, np.array(scores), method.model(learner.estimator()), cases)
 
 
 def warm_up(cases: Sequence[Case], per_class: int) -> int:
@@ -101,8 +99,11 @@ def learning_curve(split: Round, method: Method) -> list[CurvePoint]:
     points: list[CurvePoint] = []
     train = split.train
     while not points or len(train) >= CURVE_FROM:
-        trial = run_rounds([Round(train, test)], method)
-        errors = 100 * fewest_errors(trial.scores, trial.is_spam) / len(test)
-        points.append(CurvePoint(len(train), ranking_error_percent(trial.scores, trial.is_spam), errors))
+        points.append(curve_point(run_rounds([Round(train, test)], method)))
         train = splits.last_of_each_class(train, 0.5).test
     return points[::-1]
+
+
+def curve_point(trial: Trial) -> CurvePoint:
+    errors = 100 * fewest_errors(trial.scores, trial.is_spam) / len(trial.tested)
+    return CurvePoint(len(trial.learned), ranking_error_percent(trial.scores, trial.is_spam), errors)

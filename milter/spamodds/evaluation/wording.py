@@ -1,15 +1,14 @@
 """A report in words, for the terminal and for the page."""
 
+import textwrap
 from collections.abc import Iterator
 
-from spamodds.evaluation.report import EvaluationReport, Scored, Word
+from spamodds.evaluation.report import EvaluationReport, Figures, Scored, Word
 from spamodds.evaluation.thresholds import CONFIDENCE, Advice
+from spamodds.evaluation.verdict import next_steps, percent, verdict
+from spamodds.settings.policy import Thresholds
 
-
-def percent(share: float | None) -> str:
-    if share is None:
-        return "n/a"
-    return f"{100 * share:.2g}%" if 0 < share < 0.001 else f"{100 * share:.2f}".rstrip("0").rstrip(".") + "%"
+WIDTH = 100
 
 
 def opening(report: EvaluationReport) -> list[str]:
@@ -24,9 +23,8 @@ def opening(report: EvaluationReport) -> list[str]:
     ]
 
 
-def figure_rows(report: EvaluationReport) -> list[tuple[str, str, str]]:
+def figure_rows(found: Figures) -> list[tuple[str, str, str]]:
     """Each figure's name, value and meaning."""
-    found = report.figures
     ranking, sure = found.ranking_error_percent, found.at_thousand_to_one
     bound = f"at most {percent(found.false_positive_bound)} with {CONFIDENCE:.0%} confidence"
     rows = [
@@ -64,17 +62,34 @@ def advice_sentence(advice: Advice) -> str:
     )
 
 
-def as_text(report: EvaluationReport) -> Iterator[str]:
-    counts = report.figures.confusion
-    yield from opening(report)
-    if priors := report.log_priors:
-        yield "Log priors: " + ", ".join(f"{label} {value:.4f}" for label, value in priors.items())
-    yield ""
-    yield f"{f'At log-odds {report.figures.threshold:g}':<18}{'called spam':>12}{'called ham':>12}"
+def figure_lines(found: Figures) -> Iterator[str]:
+    counts = found.confusion
+    yield f"{f'At log-odds {found.threshold:g}':<18}{'called spam':>12}{'called ham':>12}"
     yield f"{'  spam':<18}{counts.true_positives:>12,}{counts.false_negatives:>12,}"
     yield f"{'  ham':<18}{counts.false_positives:>12,}{counts.true_negatives:>12,}"
     yield ""
-    yield from (f"{name:<16}{value:>8}  {meaning}".rstrip() for name, value, meaning in figure_rows(report))
+    yield from (f"{name:<16}{value:>8}  {meaning}".rstrip() for name, value, meaning in figure_rows(found))
+
+
+def as_text(report: EvaluationReport, thresholds: Thresholds) -> Iterator[str]:
+    for title, paragraphs in (("Verdict", verdict(report)), ("Advice", next_steps(report, thresholds))):
+        if lines := [
+            textwrap.fill(
+                each,
+                WIDTH,
+                initial_indent="- ",
+                subsequent_indent="  ",
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+            for each in paragraphs
+        ]:
+            yield from (title, *lines, "")
+    yield from opening(report)
+    if priors := report.log_priors:
+        yield "Log priors: " + ", ".join(f"{label} {value:.4f}" for label, value in priors.items())
+    if report.figures:
+        yield from ("", *figure_lines(report.figures))
     sections = {
         "Thresholds": map(advice_sentence, report.thresholds),
         "Spammiest ham (check these labels)": map(message_line, report.spammiest_ham),
@@ -90,7 +105,9 @@ def as_text(report: EvaluationReport) -> Iterator[str]:
 
 
 def message_line(message: Scored) -> str:
-    return f"{message.log_odds:7.2f}  {message.name}  {message.subject}"
+    return "  ".join(
+        filter(None, [f"{message.log_odds:7.2f}", message.name, message.sender, message.subject])
+    )
 
 
 def listed_line(message: Scored) -> str:

@@ -36,6 +36,22 @@ class Example(NamedTuple):
     strength: Strength = Strength.LABELLED
 
 
+class Candidate(Protocol):
+    """An `Example`, or the like of one whose keys are read only if it is chosen."""
+
+    @property
+    def identity(self) -> bytes: ...
+
+    @property
+    def keys(self) -> bytes: ...
+
+    @property
+    def label(self) -> Label: ...
+
+    @property
+    def strength(self) -> Strength: ...
+
+
 class Formula(Protocol):
     def contributions(self, keys: bytes, shift: Shift) -> dict[str, float]: ...
 
@@ -106,7 +122,7 @@ def train(examples: Sequence[Example], settings: ModelSettings) -> Estimator:
     return Estimator(learned, calibration, settings)
 
 
-def calibration_sample(examples: Sequence[Example]) -> list[tuple[bytes, Label]]:
+def calibration_sample(examples: Sequence[Candidate]) -> list[tuple[bytes, Label]]:
     """Chosen by identity, so that the same messages give the same sample in whatever order they came."""
     ordered = sorted(examples, key=lambda example: (example.strength == Strength.MOVED, example.identity))
     sample: list[tuple[bytes, Label]] = []
