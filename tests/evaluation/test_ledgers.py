@@ -24,7 +24,7 @@ HAM, SPAM = Label.HAM, Label.SPAM
 def message(name, looks_like, verdict=None):
     status = f"X-Spam-Status: {verdict}, rule=threshold filter=spamodds hops=0\n" if verdict else ""
     text = f"{TEXTS[looks_like]} {name}"
-    head = f"{status}Message-ID: <{name}@test>\nFrom: Jo <jo@{looks_like}.test>\nSubject: {text}\n"
+    head = f"{status}Message-ID: <{name}@test>\nFrom: Jo <{name}@example.test>\nSubject: {text}\n"
     return f"{head}\n{text}\n".encode()
 
 
@@ -82,7 +82,7 @@ def words(printed):
 def test_corrections_are_not_taken_for_a_sample(site, evaluate):
     site.label(40)
     site.correct(SPAM, 100)
-    report = evaluate("--threshold", -1e6, "--list")
+    report = evaluate()
     assert (report["tested"], report["learned"]) == ({"spam": 10, "ham": 10}, {"spam": 130, "ham": 30})
     assert report["test_is_old"]
     everything = evaluate("--test-everything", "--budget", "40%")
@@ -186,7 +186,7 @@ def test_scores_are_the_products_with_its_trust_and_recipients(site, command, ev
     scores = sorted(float(line.split()[0]) for line in command("score", tmp_path / "new").splitlines())
     tested = evaluate("--test", tmp_path / "new", "--list")["messages"]
     assert sorted(each["log_odds"] for each in tested) == pytest.approx(scores, abs=0.01)
-    assert {each["sender"] for each in tested} == {"jo@ham.test", "jo@spam.test"}
+    assert {each["sender"] for each in tested} == {"new-ham@example.test", "new-spam@example.test"}
 
 
 def test_test_mail_that_the_ledger_has_is_held_out_and_not_dropped(site, evaluate, tmp_path):
