@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from spamodds.cli.showing import table
 from spamodds.decisions.summary import local_time
+from spamodds.filter.history import effects
 from spamodds.ledger.records import Batch, Kind
 from spamodds.printable import printable
 
@@ -19,12 +20,6 @@ def user_name() -> str:
     with suppress(KeyError):
         return os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
     return str(os.getuid())
-
-
-def effects(batch: Batch) -> str:
-    """A batch's counts in words, such as `3 spam, 1 relabelled`."""
-    names = ("spam", "ham", "relabelled", "confirmed", "noted", "removed")
-    return ", ".join(f"{count:,} {name}" for name in names if (count := getattr(batch, name))) or "no change"
 
 
 def batch_table(batches: list[Batch]) -> str:

@@ -4,11 +4,11 @@ import argparse
 import os
 import sys
 
-from spamodds.cli.batches import batch_table, effects, user_name
+from spamodds.cli.batches import batch_table, user_name
 from spamodds.cli.dates import past_moment
 from spamodds.cli.wording import counted, print_json
 from spamodds.errors import UsageError
-from spamodds.filter.history import BatchChoice, Undone, undo
+from spamodds.filter.history import BatchChoice, Undone, effects, undo
 from spamodds.filter.trainer import Trainer
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings

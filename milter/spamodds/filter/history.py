@@ -12,7 +12,7 @@ from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Batch, Kind
 from spamodds.ledger.undo import Undone
 
-__all__ = ["BatchChoice", "Undone", "list_batches", "undo", "unreliable_reporters"]
+__all__ = ["BatchChoice", "Undone", "effects", "list_batches", "undo", "unreliable_reporters"]
 
 # Each login that sends mail makes batches all day, which would crowd out the rest.
 SENT_BATCHES_LISTED = 5
@@ -55,6 +55,12 @@ def unreliable_reporters(trainer: Trainer) -> list[reporters.ReporterRecord]:
         return []
     with trainer.ledger.reading() as reader:
         return reporters.unreliable_reporters(reader, time.time())
+
+
+def effects(batch: Batch) -> str:
+    """A batch's counts in words, such as `3 spam, 1 relabelled`."""
+    names = ("spam", "ham", "relabelled", "confirmed", "noted", "removed")
+    return ", ".join(f"{count:,} {name}" for name in names if (count := getattr(batch, name))) or "no change"
 
 
 def undo(

@@ -132,6 +132,10 @@ class KeptMessage(msgspec.Struct):
     def is_released(self) -> bool:
         return bool(self.releases) and not self.waiting and not self.unconfirmed
 
+    @property
+    def state(self) -> str:
+        return "unconfirmed" if self.unconfirmed else "released" if self.is_released else self.reason
+
 
 def described(file: KeptFile, envelope: KeptEnvelope, releases: list[Release]) -> KeptMessage:
     recipients = [*envelope.recipients]
