@@ -95,13 +95,16 @@ spamd:
   # Clients above this number wait.
   #max_connections: 200
 
-# The record of each decision, for `explain --queue-id` and `status`. It holds no subject or body.
+# The record of each decision, for `search`, `report`, `explain --queue-id` and `status`.
 decisions:
   # Whether decisions are recorded.
   #enabled: true
+  # Also record each subject, which administrators can then read and search for.
+  #subjects: false
   # A record expires after this long.
   #keep_days: 14.0
-  # Above this size the oldest records are deleted. 1 MB holds about 1,400.
+  # Above this size the oldest records are deleted. 1 MB holds about 1,400. Their index takes about
+  # as much again.
   #max_megabytes: 2000
 
 # Refused and quarantined mail, which is kept whole for `spamodds kept` and `spamodds review`.

@@ -105,7 +105,7 @@ class Victim:
             time.sleep(0.5)
 
     def _all_children(self) -> list[int]:
-        return wait_for(lambda: len(found := self._daemon.children()) == WORKERS + 2 and found, "every role")
+        return wait_for(lambda: len(found := self._daemon.children()) == WORKERS + 3 and found, "every role")
 
     def _worker(self) -> int:
         """Only the workers hold the milter's socket."""

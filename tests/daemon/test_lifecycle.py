@@ -27,7 +27,7 @@ def all_delivered(results):
 
 def test_by_default_there_is_a_worker_for_each_cpu_and_all_stays_in_the_state_folder(folder, state):
     with Daemon(folder, state, arguments=[]) as daemon:
-        workers = daemon.children()[:-1]
+        workers = daemon.children()[:-2]
         assert daemon.address == str(state / "milter.sock")
         assert sorted(cpu for pid in workers for cpu in os.sched_getaffinity(pid)) == sorted(
             os.sched_getaffinity(0)
@@ -101,7 +101,7 @@ def test_a_reload_applies_new_settings_and_defers_nothing(folder, state):
         old_session.send(SPAM[0])
         assert all_delivered([old_session.finish(), old_session.deliver(HAM[0])])
         old_session.close()
-        wait_for(lambda: len(daemon.children()) == 3, "the old workers to leave")
+        wait_for(lambda: len(daemon.children()) == 4, "the old workers to leave")
 
 
 def test_a_bad_reload_keeps_the_old_settings(folder, state):

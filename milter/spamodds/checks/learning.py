@@ -6,18 +6,20 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from spamodds.checks.access import permits
 from spamodds.checks.finding import Finding, Level
 from spamodds.clock import DAY
-from spamodds.decisions.summary import recent_verdicts
+from spamodds.decisions.records import Records
 from spamodds.filter.status import Status
 from spamodds.policy.decision import Rule
 from spamodds.settings.schema import Settings
 
 STALE_DAYS = 21
 LOW_DISK_BYTES = 100_000_000
+RECENT_DECISIONS = 10_000
 
 
 def check_folder(state: Path) -> Iterator[Finding]:
@@ -90,7 +92,9 @@ def check_last_learned(status: Status) -> Iterator[Finding]:
 
 
 def check_decisions(settings: Settings) -> Iterator[Finding]:
-    recent = recent_verdicts(settings)
-    if failures := recent.rules.get(Rule.ERROR):
-        text = f"{failures:,} of the last {recent.messages:,} messages could not be scored"
+    # Not from the index, since a check changes nothing.
+    yesterday, latest = time.time() - DAY, islice(Records(settings).newest_first(), RECENT_DECISIONS)
+    rules = [record.decision.rule for record in latest if record.time >= yesterday]
+    if failures := rules.count(Rule.ERROR):
+        text = f"{failures:,} of the last {len(rules):,} messages could not be scored"
         yield Finding(Level.WARNING, "scoring", text, "see `journalctl -u spamodds --grep 'cannot score'`")

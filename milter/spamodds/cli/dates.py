@@ -3,26 +3,45 @@
 import re
 import warnings
 from argparse import ArgumentTypeError
-from datetime import datetime, timedelta
+from contextlib import suppress
+from datetime import MAXYEAR, datetime, timedelta
 
 UNITS = ("seconds", "minutes", "hours", "days", "weeks", "months", "years")
 SPAN = re.compile(r"(\d{1,6}|an? |last ) ?([a-z]+)( ago)?")
 SHORT_UNITS = {"secs": "seconds", "mins": "minutes", "hr": "hours", "hrs": "hours"}
-NAMED_DAYS = {"today": 0, "yesterday": 1}
+NAMED_DAYS = {"today": 0, "yesterday": 1, "tomorrow": -1}
+TIME_OF_DAY = re.compile(r":|\d{9}|\d ?[ap]m", re.IGNORECASE)
 EXAMPLES = "write it like 2026-03-14, '2026-03-14 09:30', '14 March', monday, yesterday or '3 days ago'"
 
 
 def past_moment(text: str, now: datetime | None = None) -> float:
     """Seconds since the epoch. A date alone means its start, in local time."""
     now = now or datetime.now()
-    try:
-        moment = _span_ago(" ".join(text.lower().split()), now) or _calendar_moment(text.strip(), now)
-        seconds = moment.timestamp()
-    except (ValueError, OverflowError, Warning):
-        raise ArgumentTypeError(f"cannot read the date {text!r}; {EXAMPLES}") from None
-    if seconds > now.timestamp():
+    if (seconds := _seconds(text, now)) > now.timestamp():
         raise ArgumentTypeError(f"{text!r} is in the future")
     return seconds
+
+
+def period_end(text: str, now: datetime | None = None) -> float:
+    """The first moment after a period that lasts until `text`. A day, month or year alone is included."""
+    start = datetime.fromtimestamp(seconds := _seconds(text, now or datetime.now()))
+    if start.time() != datetime.min.time() or TIME_OF_DAY.search(text) or start.year == MAXYEAR:
+        return seconds
+    # What is left out of a date is taken from the default.
+    with suppress(ValueError, OverflowError, Warning):
+        filled = _read(text, start.replace(month=12, day=28))
+        if start.day == 1 and filled == start.replace(month=filled.month, day=28):
+            return (filled + timedelta(4)).replace(day=1).timestamp()
+    return (start + timedelta(1)).timestamp()
+
+
+def _seconds(text: str, now: datetime) -> float:
+    words = " ".join(text.lower().split())
+    try:
+        moment = now if words == "now" else _span_ago(words, now) or _calendar_moment(text.strip(), now)
+        return moment.timestamp()
+    except (ValueError, OverflowError, Warning):
+        raise ArgumentTypeError(f"cannot read the date {text!r}; {EXAMPLES}") from None
 
 
 def _span_ago(words: str, now: datetime) -> datetime | None:

@@ -2,36 +2,22 @@
 
 import argparse
 import os
+import sys
+import textwrap
 
 import msgspec
 
 from spamodds.cli.wording import print_json
-from spamodds.decisions.records import MAX_RECIPIENTS, Record, Records
+from spamodds.decisions.index.reader import DecisionIndex
+from spamodds.decisions.records import MAX_RECIPIENTS, Record
+from spamodds.decisions.search import Found, decisions_named
+from spamodds.decisions.sentences import DOWNGRADE_REASONS, Share, explain_decision, reason
 from spamodds.decisions.summary import local_time
 from spamodds.errors import NoInputError
-from spamodds.policy.decision import Action, Decision, Rule
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 
-REASONS = {
-    Rule.RELEASE: "an administrator released it from the kept mail",
-    Rule.OUTGOING: "outgoing mail passes whatever its score",
-    Rule.ALLOW: "it is on the allow list",
-    Rule.DENY: "it is on the deny list",
-    Rule.GTUBE: "it holds the GTUBE test string",
-    Rule.ERROR: "scoring failed, as the log says under this queue ID",
-    Rule.TASTE: "users have moved mail from this sender into or out of Junk",
-    Rule.ANSWER: "it answers a message that the recipient sent to its From address",
-    Rule.UNTRAINED: "too little mail had been learned",
-}
-DOWNGRADE_REASONS = {
-    "local": "it did not come over SMTP, so refusing it would have made a bounce",
-    "reinjected": "a content filter handed it back, so refusing it would have made a bounce",
-    "taste": "a user has rescued mail from this sender",
-    "relay": "it came from policy.relay_networks, so refusing it would have made a bounce",
-    "correspondent": "the recipient has written to its From address",
-    "recipients": "the settings of some recipients ask for a milder action",
-}
+WIDTH = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,45 +33,47 @@ def wanted(args: argparse.Namespace) -> bool:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
-    records = find(args, settings)
+    name = args.message_id if args.queue_id is None else args.queue_id
+    with DecisionIndex(settings) as index:
+        found = decisions_named(index, name)
+    print_warnings(index)
+    if not found:
+        kept = f"they are kept for {settings.decisions.keep_days:g} days"
+        why = kept if settings.decisions.enabled else "decisions.enabled is off"
+        raise NoInputError(f"no decision is recorded for {name.strip()}; {why}")
     if args.json:
-        print_json([as_plain(record) for record in records])
+        print_json([*map(as_plain, found)])
     else:
-        print("\n\n".join("\n".join(map(printable, lines(record))) for record in records))
+        texts = (lines(each.record, each.host * (settings.ledger is not None)) for each in found)
+        print("\n\n".join("\n".join(map(printable, text)) for text in texts))
     return os.EX_OK
 
 
-def find(args: argparse.Namespace, settings: Settings) -> list[Record]:
-    if args.queue_id is not None:
-        # As it is copied from a log line, or from the mailq listing.
-        name = printable(args.queue_id).strip().rstrip(":*!")
-        records = Records(settings).with_queue_id(name) or Records(settings).with_queue_id(name.upper())
-    else:
-        name = args.message_id
-        records = Records(settings).with_message_id(name)
-    if records:
-        return records
-    kept = f"each host keeps its own, for {settings.decisions.keep_days:g} days"
-    why = kept if settings.decisions.enabled else "decisions.enabled is off"
-    raise NoInputError(f"no decision is recorded for {name}; {why}")
+def print_warnings(index: DecisionIndex) -> None:
+    for warning in index.warnings:
+        print(f"spamodds: {printable(warning)}", file=sys.stderr)
 
 
-def as_plain(record: Record) -> dict[str, object]:
+def as_plain(found: Found) -> dict[str, object]:
     """One flat object, with the fields that the stored form leaves out."""
-    fields = msgspec.structs.asdict(record)
-    return msgspec.structs.asdict(fields.pop("decision")) | fields
+    fields = msgspec.structs.asdict(found.record)
+    more = {"host": found.host, "explanation": explain_decision(found.record).sentences}
+    return msgspec.structs.asdict(fields.pop("decision")) | fields | more
 
 
-def lines(record: Record) -> list[str]:
+def lines(record: Record, host: str) -> list[str]:
     decision = record.decision
     thresholds = msgspec.structs.asdict(decision.thresholds)
     rows = {
         "Queue ID": record.queue_id,
         "Time": local_time(record.time),
+        "Host": host,
         "Message-ID": record.message_id and f"<{record.message_id}>",
         "Client": record.client,
         "Login": record.login,
         "Sender": record.sender,
+        "From": record.author,
+        "Subject": record.subject,
         "Recipients": ", ".join(record.recipients) + " ..." * (len(record.recipients) >= MAX_RECIPIENTS),
         "Score": "" if decision.log_odds is None else f"{decision.log_odds:z.2f}",
         "Thresholds": ", ".join(
@@ -100,21 +88,20 @@ def lines(record: Record) -> list[str]:
         "Other filter": record.shadow and ("spam" if record.flagged_by_other else "did not flag it"),
         "Limits hit": ", ".join(record.limits),
     }
-    text = [f"{name + ':':<14}{value}" for name, value in rows.items() if value]
-    if record.evidence:
-        text.append("Evidence, in log-odds:")
-        strongest = sorted(record.evidence.items(), key=lambda item: -abs(item[1]))
-        text += [f"  {share:+z7.2f}  {field}" for field, share in strongest]
-    return text
+    account = explain_decision(record)
+    facts = [f"{name + ':':<14}{value}" for name, value in rows.items() if value]
+    return [*facts, "", *paragraph(account.sentences), *share_lines(account.shares, decision.log_odds)]
 
 
-def reason(decision: Decision) -> str:
-    if (decision.rule, decision.action) == (Rule.OUTGOING, Action.TEMPFAIL):
-        return "its login had sent a burst of spam; see `spamodds bursts`"
-    if (decision.rule, decision.action) == (Rule.RELEASE, Action.REJECT):
-        return "this release was interrupted, and a later one took its place"
-    if decision.rule in REASONS:
-        return REASONS[decision.rule]
-    if decision.action is Action.ACCEPT:
-        return "the score is below the tag threshold"
-    return f"the score reached the {decision.action} threshold"
+def paragraph(sentences: list[str]) -> list[str]:
+    return textwrap.wrap(
+        printable(" ".join(sentences)), WIDTH, break_on_hyphens=False, break_long_words=False
+    )
+
+
+def share_lines(shares: list[Share], total: float | None) -> list[str]:
+    text = []
+    for title, is_evidence in (("Evidence, in log-odds:", True), ("Not from the message:", False)):
+        if some := [each for each in shares if each.is_evidence is is_evidence]:
+            text += ["", title, *(f"  {each.log_odds:+z7.2f}  {each.name:<16}{each.title}" for each in some)]
+    return [*text, "", f"  {total:+z7.2f}  total"] if text and total is not None else text

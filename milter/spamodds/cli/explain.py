@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from spamodds.cli import decisions, inputs, recipient
 from spamodds.cli.wording import print_json
+from spamodds.decisions.sentences import explain_score
 from spamodds.errors import UsageError
 from spamodds.filter.explanation import Explanation, explain
 from spamodds.filter.trainer import Trainer
@@ -44,10 +45,9 @@ def lines(why: Explanation) -> Iterator[str]:
     yield f"{why.name}: {why.verdict}, log-odds {why.log_odds:z.2f}"
     yield from why.notes
     if why.fields:
-        yield "\nEvidence, in log-odds:"
-        for name, share in sorted(why.fields.items(), key=lambda item: -abs(item[1])):
-            yield f"  {share:+z7.2f}  {name}"
-        yield f"  {why.log_odds:+z7.2f}  total"
+        account = explain_score(why.log_odds, why.fields)
+        yield from decisions.paragraph(account.sentences)
+        yield from decisions.share_lines(account.shares, why.log_odds)
     for title, clues in (("Spammiest", why.spammiest), ("Hammiest", why.hammiest)):
         if clues:
             yield f"\n{title} tokens, among {why.learned_spam:,} spam and {why.learned_ham:,} ham:"

@@ -7,7 +7,7 @@ from spamodds.cli import inputs
 from spamodds.cli.batches import new_batch
 from spamodds.cli.wording import counted, print_json
 from spamodds.errors import UsageError
-from spamodds.filter.forgetting import damaged_files, forget, forget_kept_mail, forget_person
+from spamodds.filter.forgetting import ErasedRecords, damaged_files, forget, forget_kept_mail, forget_person
 from spamodds.filter.trainer import Trainer
 from spamodds.ledger.records import Kind
 from spamodds.mail.identity import identity
@@ -38,10 +38,18 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         raise UsageError("name either messages or a person to forget, not both")
     skipped = inputs.Skipped()
     batch = new_batch(Kind.FORGET, "one person's mail" if is_person else inputs.describe(args))
+    erased: list[ErasedRecords] = []
     with Trainer(settings) as trainer:
         kept = forget_kept_mail(trainer, args.mentioning, dry_run=args.dry_run)
         if is_person:
-            count = forget_person(trainer, args.mentioning, args.reporter, batch, dry_run=args.dry_run)
+            count = forget_person(
+                trainer,
+                args.mentioning,
+                args.reporter,
+                batch,
+                dry_run=args.dry_run,
+                records_erased=erased.append,
+            )
             unknown = 0
         else:
             items = with_originals(skipped.items(inputs.entries(args)))
@@ -49,16 +57,25 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
             count = forget(trainer, [*named], batch, dry_run=args.dry_run)
             unknown = len(named) - count
         damaged = damaged_files(trainer.folder)
+    records = erased[0] if erased else ErasedRecords()
+    if hosts := ", ".join(records.waiting_hosts):
+        later = "Each erases its records and kept mail as soon as its daemon is connected"
+        print(printable(f"spamodds: these hosts have not finished yet: {hosts}. {later}."), file=sys.stderr)
     for path in damaged:
         print(f"spamodds: {printable(path)} is damaged and may hold this mail. Delete it.", file=sys.stderr)
     if args.json:
         totals = {"forgotten": count, "not_learned": unknown, "skipped": skipped.count, "kept_deleted": kept}
-        print_json(totals | {"dry_run": args.dry_run, "batch": batch.id or None, "damaged_files": damaged})
+        more = {"records_erased": records.count, "waiting_hosts": records.waiting_hosts}
+        print_json(
+            totals | more | {"dry_run": args.dry_run, "batch": batch.id or None, "damaged_files": damaged}
+        )
     else:
         verb = "would be forgotten" if args.dry_run else "forgotten"
         print(f"{counted(count)} {verb}, {unknown:,} not in the ledger, {skipped.count:,} skipped")
         if batch.noted:
             print("The record of whom they wrote to, or who wrote to them, is erased too.")
+        if records.count:
+            print(f"{counted(records.count, 'decision record')} erased")
         if kept:
             print(f"{counted(kept, 'kept message')} {'would be deleted' if args.dry_run else 'deleted'}")
     return skipped.status

@@ -7,7 +7,7 @@ import sys
 from itertools import islice
 
 from spamodds.cli.batches import user_name
-from spamodds.cli.dates import past_moment
+from spamodds.cli.dates import past_moment, period_end
 from spamodds.cli.main import add_global_arguments, fail
 from spamodds.cli.showing import message_fields, message_lines, score_text, table
 from spamodds.cli.wording import print_json
@@ -36,7 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     listing.add_argument("--from", dest="sender", default="", metavar="TEXT", help="in From or the sender")
     listing.add_argument("--to", dest="recipient", default="", metavar="TEXT", help="in a recipient")
     listing.add_argument("--since", type=past_moment, default=0, metavar="DATE", help="2026-03-14, monday")
-    listing.add_argument("--until", type=past_moment, default=math.inf, metavar="DATE", help="before this")
+    listing.add_argument(
+        "--until", type=period_end, default=math.inf, metavar="DATE", help="a day is included"
+    )
     listing.add_argument("--reason", type=Reason, choices=[*Reason], help="why it is kept")
     listing.add_argument("--all", action="store_true", help="also what has been released")
     listing.add_argument("--limit", type=int, default=50, metavar="N", help="0 for all (default: 50)")

@@ -30,6 +30,7 @@ COMMANDS = {
     "status": "show what is learned and how the filter is doing",
     "check": "check the configuration and the running filter",
     "bursts": "list the logins that sent a burst of spam, or clear one",
+    "search": "find out what happened to a message",
     "kept": "list, show, release or delete refused and quarantined mail",
     "review": "label the few messages that would teach the most",
     "history": "list the batches of learning",

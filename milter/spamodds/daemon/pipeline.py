@@ -17,13 +17,14 @@ from spamodds.daemon.log import describe, log, warn
 from spamodds.daemon.message_copy import MessageCopy
 from spamodds.daemon.outgoing import OutgoingMail
 from spamodds.daemon.transaction import Transaction
-from spamodds.decisions.records import MAX_RECIPIENTS, Record, Recorder, bare_message_id
+from spamodds.decisions.records import MAX_HEADER_CHARS, MAX_RECIPIENTS, Record, Recorder, bare_message_id
 from spamodds.filter.scorer import Scorer
 from spamodds.mail.delivery import stamp
 from spamodds.policy.decision import Action, Envelope, ScanResult
 from spamodds.policy.headers import shadow_headers, verdict_headers
 from spamodds.policy.rules import Policy
 from spamodds.policy.taste import delivery_note
+from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
 from spamodds.tokens.author import author_of
@@ -83,7 +84,7 @@ class Pipeline:
         start = time.monotonic()
         if not QUEUE_ID.fullmatch(queue_id):
             queue_id = os.urandom(6).hex().upper()
-        scan, mark, message_id = ScanResult(), "", ""
+        scan, mark, message_id, subject = ScanResult(), "", "", ""
         message, is_outgoing = None, self._policy.is_outgoing(envelope)
         recipients = [envelope.user] if envelope.user else envelope.recipients
         evidence: dict[str, float] = {}
@@ -93,6 +94,8 @@ class Pipeline:
                 message = transaction.read(queue_id, self.settings.tokens)
                 mark, limits = stamp(message, via_spamd=transaction.via_spamd), message.limits
                 message_id = bare_message_id(message.header("message-id"))
+                if self.settings.decisions.subjects:
+                    subject = " ".join(message.header("subject")[:MAX_HEADER_CHARS].split())
                 score = self._scorer.score(message, () if is_outgoing else recipients)
             scan, limits, evidence = score.scan, score.limits, score.fields if score.trained else {}
             author = author_of(message, self.settings.tokens)
@@ -129,6 +132,8 @@ class Pipeline:
             shadow and transaction.incoming_headers.flagged,
             login=envelope.login,
             kept_id=kept_id,
+            author=printable(scan.author[:MAX_HEADER_CHARS]),
+            subject=subject,
         )
         if not is_probe:
             self._report(record, time.monotonic() - start)

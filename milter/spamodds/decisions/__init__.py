@@ -1,5 +1,6 @@
 """The decision log: what the daemon did with each message, and why.
 
 Workers append `records` to hourly files in the state folder, and the master deletes the expired files.
-`explain` looks up single records, and `summary` adds them up for `status`.
+The `index` follows those files. `search`, `totals`, `summary` and `report` query it, and `sentences` explains
+one decision. `kept` holds the mail that was not delivered.
 """

@@ -1,5 +1,6 @@
 """The record of decisions: a file of JSON lines for each hour, to which all workers append."""
 
+import calendar
 import math
 import os
 import threading
@@ -16,9 +17,12 @@ from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
 
 PREFIX, SUFFIX = "decisions-", ".jsonl"
+FILE_NAME = f"{PREFIX}%Y-%m-%dT%HZ{SUFFIX}"
 BLOCK_BYTES = 1 << 20
-MAX_RECIPIENTS = 50
+# As many as Postfix accepts for one message.
+MAX_RECIPIENTS = 1000
 MAX_MESSAGE_ID_CHARS = 300
+MAX_HEADER_CHARS = 300
 
 
 class Record(msgspec.Struct, omit_defaults=True):
@@ -40,6 +44,10 @@ class Record(msgspec.Struct, omit_defaults=True):
     login: str = ""
     # The ID of the kept message, if it was kept.
     kept_id: str = ""
+    # The From address.
+    author: str = ""
+    # Only if `decisions.subjects` is on.
+    subject: str = ""
 
 
 def bare_message_id(text: str) -> str:
@@ -47,7 +55,12 @@ def bare_message_id(text: str) -> str:
 
 
 def file_name(moment: float) -> str:
-    return time.strftime(f"{PREFIX}%Y-%m-%dT%HZ{SUFFIX}", time.gmtime(moment))
+    return time.strftime(FILE_NAME, time.gmtime(moment))
+
+
+def record_files(state: StateFolder) -> list[str]:
+    """The newest first."""
+    return [name for name in reversed(state.names(SUFFIX)) if name.startswith(PREFIX)]
 
 
 class Recorder:
@@ -89,15 +102,19 @@ class Records:
     def _horizon(self) -> float:
         return time.time() - self._settings.keep_days * DAY
 
-    def _newest_files_first(self) -> list[str]:
-        return [name for name in reversed(self._state.names(SUFFIX)) if name.startswith(PREFIX)]
+    def oldest_time(self) -> float | None:
+        """When the hour of the oldest file began."""
+        for name in reversed(record_files(self._state)):
+            with suppress(ValueError):
+                return calendar.timegm(time.strptime(name, FILE_NAME))
+        return None
 
     def expire(self) -> None:
         """Delete the hours that are too old or do not fit. After a jump of the clock, ages are unknown."""
         clock, keep = read_clock(self._state), self._settings.keep_days * DAY
         oldest = "" if clock.jumped_within(keep) else file_name(clock.now - keep)
         misdated, room = clock.misdated_after(keep), self._settings.max_megabytes * 1_000_000
-        for name in self._newest_files_first():
+        for name in record_files(self._state):
             path = self._state.path / name
             with suppress(FileNotFoundError):
                 room -= path.lstat().st_size
@@ -115,7 +132,7 @@ class Records:
 
     def newest_first(self, containing: bytes = b"{") -> Iterator[Record]:
         decode, horizon = msgspec.json.Decoder(Record).decode, self._horizon()
-        for name in self._newest_files_first():
+        for name in record_files(self._state):
             for block in self._blocks_backwards(name):
                 end = len(block)
                 while (found := block.rfind(containing, 0, end)) >= 0:
@@ -146,21 +163,28 @@ class Records:
             os.close(descriptor)
 
 
-def erase_records(state: StateFolder, is_wanted: Callable[[str], bool]) -> None:
-    """Blank the records with a wanted address or Message-ID. In place, so workers can go on appending."""
-    for name in (name for name in state.names(SUFFIX) if name.startswith(PREFIX)):
+def erase_records(state: StateFolder, is_wanted: Callable[[str], bool]) -> int:
+    """Blank the records with wanted text, in place, so workers can go on appending. Returns how many."""
+    count = 0
+    for name in record_files(state):
         with suppress(FileNotFoundError), os.fdopen(state.open(name, os.O_RDWR), "rb") as file:
             offset = 0
             for line in file:
-                if is_wanted(_personal_text(line)):
+                if is_wanted(_personal_text_of_line(line)):
                     os.pwrite(file.fileno(), b" " * len(line.rstrip(b"\n")), offset)
+                    count += 1
                 offset += len(line)
             os.fsync(file.fileno())
+    return count
 
 
-def _personal_text(line: bytes) -> str:
+def personal_text(record: Record) -> str:
+    texts = record.sender, record.author, record.login, record.message_id, record.subject
+    return ", ".join([*texts, *record.recipients, *record.decision.removed_recipients])
+
+
+def _personal_text_of_line(line: bytes) -> str:
     try:
-        record = msgspec.json.decode(line, type=Record)
+        return personal_text(msgspec.json.decode(line, type=Record))
     except (msgspec.DecodeError, UnicodeError):
         return line.decode(errors="replace")
-    return ", ".join([record.sender, record.login, record.message_id, *record.recipients])

@@ -3,18 +3,22 @@
 import time
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice, takewhile
+from contextlib import suppress
+from itertools import takewhile
 
 from msgspec import Struct
 
-from spamodds.clock import DAY
+from spamodds.clock import DAY, HOUR
+from spamodds.decisions.index.reader import DecisionIndex
+from spamodds.decisions.index.rows import MICROSECONDS, decoded, id_at
+from spamodds.decisions.index.tallies import Series, hour_and_day, name_of
 from spamodds.decisions.records import Record, Records
+from spamodds.errors import SpamoddsError
+from spamodds.ledger.database import Database
 from spamodds.policy.decision import Action, Rule
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 
-# `status` must stay quick on a busy host.
-MAX_RECENT = 10_000
 MAX_EXAMPLES = 20
 
 
@@ -107,18 +111,52 @@ class RecentVerdicts(Struct):
 
 
 def recent_verdicts(settings: Settings) -> RecentVerdicts:
-    yesterday = time.time() - DAY
-    newest = takewhile(lambda record: record.time >= yesterday, Records(settings).newest_first())
-    records = list(islice(newest, MAX_RECENT))
-    shadowed = [record for record in records if record.shadow]
+    """This host's, in the last 24 hours."""
+    yesterday, records = time.time() - DAY, Records(settings)
+
+    def recent(newest_first: Iterable[Record]) -> Iterable[Record]:
+        return takewhile(lambda record: record.time >= yesterday, newest_first)
+
+    counted = None
+    with suppress(SpamoddsError, OSError), DecisionIndex(settings, all_hosts=False) as index:
+        counted = index.read(lambda database: _count_since(database, yesterday), yesterday)
+    # The files take longer to read, but need no free space.
+    names, since = counted if counted and index.is_current else _count(recent(records.newest_first()))
+    actions, rules = Counter[str](), Counter[str]()
+    for name, amount in names.items():
+        actions[name.split()[0]] += amount
+        rules[name.split()[1]] += amount
+    has_shadow = any(name.endswith(" shadow") for name in names)
     return RecentVerdicts(
         recording=settings.decisions.enabled,
-        messages=len(records),
-        since=records[-1].time if records else None,
-        actions=dict(Counter(record.decision.action.value for record in records).most_common()),
-        rules=dict(Counter(record.decision.rule.value for record in records).most_common()),
-        shadow=compare(shadowed) if shadowed else None,
+        messages=names.total(),
+        since=since,
+        actions=dict(actions.most_common()),
+        rules=dict(rules.most_common()),
+        shadow=compare(recent(records.in_shadow())) if has_shadow else None,
     )
+
+
+def _count(newest_first: Iterable[Record]) -> tuple[Counter[str], float | None]:
+    """The tallies by name, and the time of the first decision."""
+    names, since = Counter[str](), None
+    for record in newest_first:
+        names[name_of(record)] += 1
+        since = record.time
+    return names, since
+
+
+def _count_since(database: Database, since: float) -> tuple[Counter[str], float | None]:
+    """The same from the index, where whole hours come from the totals."""
+    whole = hour_and_day(since)[0] + HOUR
+    query = "SELECT record FROM decision_records WHERE id >= ? AND id < ?"
+    stored = database.run(query, id_at(since), id_at(whole))
+    names, _ = _count(record for (line,) in stored if (record := decoded(line)))
+    query = "SELECT name, SUM(amount) FROM decision_totals WHERE series = ? AND period >= ? GROUP BY name"
+    for name, amount in database.run(query, str(Series.HOUR), whole):
+        names[name] += amount
+    first = database.run("SELECT MIN(id) FROM decisions WHERE id >= ?", id_at(since))[0][0]
+    return names, (first / MICROSECONDS if first else since) if names else None
 
 
 def shadow_report(settings: Settings) -> ShadowReport:

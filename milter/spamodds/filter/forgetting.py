@@ -1,11 +1,10 @@
 """Erase messages, or all of one person's mail, from the ledger and the model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from spamodds.chunks import chunked
-from spamodds.decisions.bursts import Bursts
+from spamodds.decisions.index.erasure import ErasedRecords, erase_everywhere
 from spamodds.decisions.kept.store import KeptMail
-from spamodds.decisions.records import erase_records
 from spamodds.errors import TemporaryError
 from spamodds.filter.correspondents.recording import note_forgotten
 from spamodds.filter.trainer import Trainer
@@ -13,7 +12,7 @@ from spamodds.ledger import tastes, training, vacuum
 from spamodds.ledger.erasure import Person, damaged_files, erase_from_copies
 from spamodds.ledger.records import Batch
 
-__all__ = ["damaged_files", "forget", "forget_kept_mail", "forget_person"]
+__all__ = ["ErasedRecords", "damaged_files", "forget", "forget_kept_mail", "forget_person"]
 
 ERASED_AT_ONCE = 500
 
@@ -49,15 +48,20 @@ def forget_kept_mail(trainer: Trainer, mentions: list[str], *, dry_run: bool = F
 
 
 def forget_person(
-    trainer: Trainer, mentions: list[str], reporter: str | None, batch: Batch, *, dry_run: bool = False
+    trainer: Trainer,
+    mentions: list[str],
+    reporter: str | None,
+    batch: Batch,
+    *,
+    dry_run: bool = False,
+    records_erased: Callable[[ErasedRecords], object] = id,
 ) -> int:
     """Erase the mail that has one of the `mentions` or that `reporter` taught. Returns how much that was."""
     person, ledger = Person(mentions, reporter), trainer.ledger
     if not dry_run:
         trainer.apply_spool()
         if mentions:
-            erase_records(trainer.folder, person.is_in)
-            Bursts(trainer.folder).erase(person.is_in)
+            records_erased(erase_everywhere(trainer.settings, mentions))
     if not trainer.has_ledger():
         return 0
     with ledger.reading() as reader:

@@ -25,11 +25,11 @@ READ_PATIENCE_SECONDS = 10
 WRITE_PATIENCE_SECONDS = 60
 BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # Writers take turns, so positions are handed out in commit order. One that is cut off loses its turn.
-BEGIN_WRITING = f"""
+BEGIN_WRITING = """
     BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '15s';
     SET LOCAL lock_timeout = '30s';
-    SELECT pg_advisory_xact_lock({int.from_bytes(b"spamodds")})
+    SELECT pg_advisory_xact_lock({})
 """
 # SQLSTATE: corrupt data, a corrupt index, a missing table and a missing column.
 SIGNS_OF_DAMAGE = ("XX001", "XX002", "42P01", "42703")
@@ -51,6 +51,8 @@ class Postgres(Database):
     is_shared = True
     key_type = "BIGINT PRIMARY KEY"
     bytes_type = "BYTEA"
+    lock_number = int.from_bytes(b"spamodds")
+    personal_tables = "extracts, remains, batches, lessons, messages, contacts"
 
     def __init__(self, address: str) -> None:
         self._parameters: dict[str, Any] = CONNECTION_DEFAULTS | _parse(address)
@@ -79,7 +81,7 @@ class Postgres(Database):
             except psycopg.OperationalError:
                 self.close()
         self._connect().patience_seconds = WRITE_PATIENCE_SECONDS if write else READ_PATIENCE_SECONDS
-        self.run(BEGIN_WRITING if write else BEGIN_READING)
+        self.run(BEGIN_WRITING.format(self.lock_number) if write else BEGIN_READING)
 
     def _connect(self) -> Connection:
         if not self._connection:
@@ -132,7 +134,7 @@ class Postgres(Database):
     def rewrite(self) -> None:
         with self._translating():
             self._connect().patience_seconds = None
-            self.run("VACUUM extracts, remains, batches, lessons, messages, contacts")
+            self.run(f"VACUUM {self.personal_tables}")
 
     def set_aside(self) -> None:
         return None

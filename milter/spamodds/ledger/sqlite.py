@@ -40,6 +40,8 @@ class Sqlite(Database):
         self._path = folder.path / name
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
+        # A copy has one user, and needs no lock.
+        self._lock_name = "ledger" if name == LEDGER_NAME else ""
         self.location = location or str(self._path)
 
     def exists(self) -> bool:
@@ -63,12 +65,12 @@ class Sqlite(Database):
 
     @contextmanager
     def _write_lock(self, wait_seconds: float) -> Iterator[None]:
-        if self._name != LEDGER_NAME:  # A copy has one user.
+        if not self._lock_name:
             yield
             return
         deadline = time.monotonic() + wait_seconds
         while True:
-            with self._folder.locked("ledger", wait=False) as held:
+            with self._folder.locked(self._lock_name, wait=False) as held:
                 if held:
                     yield
                     return
@@ -149,14 +151,17 @@ class Sqlite(Database):
             self._create()
         try:
             connection = self._open()
-            if not self.has_table("spamodds"):
-                raise DamagedLedgerError(self.location, "it holds no ledger")
-            if self.size() <= CHECKED_ON_OPENING_BYTES:
-                self._check("quick_check")
+            self._check_on_opening()
         except BaseException:
             self.close()
             raise
         return connection
+
+    def _check_on_opening(self) -> None:
+        if not self.has_table("spamodds"):
+            raise DamagedLedgerError(self.location, "it holds no ledger")
+        if self.size() <= CHECKED_ON_OPENING_BYTES:
+            self._check("quick_check")
 
     def _open(self) -> sqlite3.Connection:
         for suffix in SUFFIXES:

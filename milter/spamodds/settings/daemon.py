@@ -46,12 +46,20 @@ class MilterSettings(Section, frozen=True):
 
 
 class DecisionSettings(Section, frozen=True):
-    """The record of each decision, for `explain --queue-id` and `status`. It holds no subject or body."""
+    """The record of each decision, for `search`, `report`, `explain --queue-id` and `status`."""
 
     enabled: Annotated[bool, Meta(description="Whether decisions are recorded.")] = True
+    subjects: Annotated[
+        bool, Meta(description="Also record each subject, which administrators can then read and search for.")
+    ] = False
     keep_days: Annotated[float, Meta(gt=0, le=3650, description="A record expires after this long.")] = 14.0
     max_megabytes: Annotated[
-        int, Meta(ge=1, description="Above this size the oldest records are deleted. 1 MB holds about 1,400.")
+        int,
+        Meta(
+            ge=1,
+            description="Above this size the oldest records are deleted. 1 MB holds about 1,400. "
+            "Their index takes about as much again.",
+        ),
     ] = 2000
 
 

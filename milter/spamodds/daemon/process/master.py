@@ -129,6 +129,7 @@ class Master:
             jobs.append(self._job("spamd server", "spamd", self._serve_spamd, hung))
         if "metrics" in self._sockets:
             jobs.append(self._job("metrics server", "metrics", self._serve_metrics, hung, BRIEF_SECONDS))
+        jobs.append(self._job("indexer", None, self._index, LONG_SECONDS, BRIEF_SECONDS))
         addresses = {name: listeners.address_of(each) for name, each in self._sockets.items()}
         try:
             listeners.publish_address(settings, addresses["milter"])
@@ -188,6 +189,13 @@ class Master:
             work(child)
 
         return Job(name, run, hung, exit_seconds)
+
+    def _index(self, child: Child) -> None:
+        # Mail need not wait for its imports.
+        child.beat(time.monotonic())
+        from spamodds.daemon.process.indexer import index
+
+        index(self._settings, child)
 
     def _serve_spamd(self, child: Child) -> None:
         from spamodds.daemon.spamd.server import serve

@@ -133,11 +133,12 @@ class KeptMail:
         is_named: Callable[[str], bool],
         is_mentioned: Callable[[Message], bool],
         *,
+        before: float = math.inf,
         dry_run: bool = False,
     ) -> int:
         """Delete the mail that has a person in its envelope or its text, and return how much that was."""
         found = 0
-        for file in self.files():
+        for file in (file for file in self.files() if file.time < before):
             with suppress(NoInputError):
                 try:
                     with self.opened(file) as message:
