@@ -145,6 +145,9 @@ def test_gtube_is_never_learned(ask):
         (False, {"mode": "0666"}, False),
         (False, {"tell": "never"}, False),
         (True, {"tell": "anyone"}, True),
+        (True, {"tell_networks": ["127.0.0.0/24"]}, True),
+        (True, {"tell_networks": ["127.0.0.2", "::1"]}, False),
+        (True, {"tell_networks": ["127.0.0.1"], "tell": "never"}, False),
     ],
     ids=str,
 )

@@ -8,6 +8,7 @@ from spamodds.checks import learning, sendmail
 from spamodds.checks.bursts import check_bursts
 from spamodds.checks.finding import Finding, Level
 from spamodds.checks.kept import check_kept_mail
+from spamodds.checks.other_filter import check_filter_chain, check_removed_flags
 from spamodds.checks.postfix import check_postfix, postfix_milter_chain
 from spamodds.checks.postfix_config import Postfix, find_tool
 from spamodds.checks.probe import RUN_AS_OWNER, check_milter
@@ -26,7 +27,9 @@ def check_all(settings: Settings, socket: str | None, postfix_config: Path | Non
     address = parse_socket(socket) if socket else expected_address(settings)
     state = attempt("state", check_state(settings))
     is_trained = any(finding.topic == "model" and finding.level is Level.OK for finding in state)
-    mail_server = attempt("mail server", check_mail_server(postfix_config, settings, address))
+    mail_server = attempt("mail server", check_mail_server(postfix_config, settings, address, is_trained))
+    if not any(finding.topic == "other filter" for finding in mail_server):
+        mail_server += attempt("other filter", check_removed_flags(settings, is_trained))
     return [
         *check_milter(address, is_trained),
         *state,
@@ -64,7 +67,7 @@ def check_state(settings: Settings) -> Iterator[Finding]:
             yield from check_reporters(trainer)
 
 
-def check_mail_server(postfix_config: Path | None, settings: Settings, address: Address) -> Iterator[Finding]:
+def check_mail_server(postfix_config: Path | None, settings: Settings, address: Address, is_trained: bool) -> Iterator[Finding]:
     """With a state folder other than the default, a mail server that has never run is not checked."""
     is_named = bool(postfix_config or os.environ.get("MAIL_CONFIG"))
     is_required = is_named or settings.state == Settings().state
@@ -77,7 +80,12 @@ def check_mail_server(postfix_config: Path | None, settings: Settings, address: 
             return
         if is_required or os.path.lexists(postfix.queue / "pid/master.pid"):
             yield from check_postfix(postfix, address)
-            yield from check_verifiers(postfix_milter_chain(postfix, address), settings)
+            chain = postfix_milter_chain(postfix, address)
+            yield from check_verifiers(chain, settings)
+            content_filters = [service.parameters["content_filter"] for service in postfix.services()]
+            yield from check_filter_chain(settings, chain.before + content_filters, is_trained)
     elif is_required and sendmail.CONFIG.exists():
         yield from sendmail.check_sendmail(sendmail.CONFIG, address)
-        yield from check_verifiers(sendmail.sendmail_milter_chain(sendmail.CONFIG, address), settings)
+        chain = sendmail.sendmail_milter_chain(sendmail.CONFIG, address)
+        yield from check_verifiers(chain, settings)
+        yield from check_filter_chain(settings, chain.before, is_trained)

@@ -23,7 +23,7 @@ from spamodds.strength import Trust
 FEWEST_REPORTED, FEWEST_RESCUED = 1 / 5, 1 / 10
 # With fewer corrections than this, a good filter cannot be told from users who do nothing.
 ENOUGH_CORRECTIONS = 5
-BY_THE_MODEL = (Rule.THRESHOLD, Rule.ANSWER)
+BY_THE_MODEL = (Rule.THRESHOLD, Rule.ANSWER, Rule.OTHER_FILTER)
 
 
 class Range(msgspec.Struct):
@@ -40,6 +40,8 @@ class Deliveries(msgspec.Struct):
     doubted_reports: int
     # Flagged, and then labelled ham.
     false_positives: int
+    # Flagged under `policy.other_filter: either` and not rescued: spam that we alone would have missed.
+    left_to_other_filter: int = 0
     # None if there are too few corrections to tell.
     recall: Range | None = None
     false_positive_rate: Range | None = None
@@ -63,10 +65,13 @@ def look_back(newest_first: Iterable[Record], cases: Sequence[Case]) -> History 
         if not record.message_id:
             continue
         found.since = record.time
-        found.flagged += decision.is_spam
-        found.passed += not decision.is_spam
         # One correction stands for one delivery, however many had that Message-ID.
         case = labelled.get(record.message_id)
+        if decision.rule is Rule.OTHER_FILTER:
+            found.left_to_other_filter += not case or case.label is Label.SPAM
+            continue
+        found.flagged += decision.is_spam
+        found.passed += not decision.is_spam
         if not case or (case.label is Label.SPAM) == decision.is_spam:
             spam_scores.extend([decision.log_odds] * decision.is_spam)
             continue
@@ -94,7 +99,8 @@ def recall(found: Deliveries) -> Range | None:
     if not caught + found.missed_spam:
         return None
     missed = most_mistakes(found.missed_spam, found.passed, FEWEST_REPORTED) + found.doubted_reports
-    return Range(caught / (caught + missed), caught / (caught + found.missed_spam))
+    spam = caught + found.left_to_other_filter
+    return Range(caught / (spam + missed), caught / (spam + found.missed_spam))
 
 
 def false_positive_rate(found: Deliveries) -> Range | None:

@@ -52,6 +52,8 @@ def on_deliveries(found: Deliveries) -> Iterator[str]:
         f"{found.flagged + found.passed:,} messages. Corrections show {found.missed_spam:,} missed spam and "
         f"{found.false_positives:,} false positives."
     )
+    if found.left_to_other_filter:
+        counts += f" The other filter flagged {found.left_to_other_filter:,} more, which count as missed."
     results = [f"catches {span(found.recall)} of the spam"] if found.recall else []
     if found.false_positive_rate:
         results.append(f"flags {span(found.false_positive_rate)} of the good mail")

@@ -27,8 +27,13 @@ class Rule(StrEnum):
     ERROR = "error"
     TASTE = "taste"
     ANSWER = "answer"
+    OTHER_FILTER = "other_filter"
     UNTRAINED = "untrained"
     THRESHOLD = "threshold"
+
+
+# What another filter's flag overrules, where they would accept the message.
+YIELDING_TO_OTHER_FILTER = (Rule.UNTRAINED, Rule.THRESHOLD)
 
 
 class Relation(IntEnum):
@@ -87,9 +92,11 @@ class ScanResult(Struct):
     # The From address, and whether DKIM or DMARC vouches for it.
     author: str = ""
     is_vouched: bool = False
+    # It came with another filter's header that says spam. No header can take that back.
+    flagged_by_other: bool = False
     relation: Relation = Relation.STRANGER
     taste: SenderTaste | None = None
-    # The recipients for whom the result is another, as a whole. Only the From address is not repeated there.
+    # The recipients for whom the result is another, as a whole. Only what the headers say is not repeated.
     by_recipient: "dict[str, ScanResult]" = {}
 
     def reaches(self, score: float) -> bool:
@@ -112,3 +119,7 @@ class Decision(Struct, omit_defaults=True):
     @property
     def is_spam(self) -> bool:
         return self.action in (Action.TAG, Action.QUARANTINE, Action.REJECT)
+
+    @property
+    def yields_to_other_filter(self) -> bool:
+        return self.action is Action.ACCEPT and self.rule in YIELDING_TO_OTHER_FILTER

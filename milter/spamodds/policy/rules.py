@@ -53,7 +53,7 @@ class Policy:
     def _for_all(self, envelope: Envelope, scan: ScanResult) -> Decision:
         no_refusal = self._why_not_refused(envelope)
         if self._same_for_all and not scan.by_recipient:
-            return downgrade(self._by_content(scan, self._thresholds, ""), no_refusal)
+            return downgrade(self._with_other_filter(self._by_content(scan, self._thresholds, ""), scan), no_refusal)
         networks, senders = self._listed.containing(envelope.client), patterns_matching(envelope.sender)
         decisions = {
             address: downgrade(self._for_recipient(networks, senders, address, scan), no_refusal)
@@ -96,7 +96,13 @@ class Policy:
             decision = Decision(Action.REJECT, Rule.DENY, thresholds, scan.log_odds, str(denied))
         else:
             decision = self._by_content(scan.by_recipient.get(address, scan), thresholds, override)
-        return downgrade(decision, forgeable)
+        return downgrade(self._with_other_filter(decision, scan), forgeable)
+
+    def _with_other_filter(self, decision: Decision, scan: ScanResult) -> Decision:
+        """Anyone can write such a header, so it can only get a message tagged."""
+        if scan.flagged_by_other and self._settings.follows_other_filter and decision.yields_to_other_filter:
+            return replace(decision, action=Action.TAG, rule=Rule.OTHER_FILTER, entry="")
+        return decision
 
     def verdict(self, scan: ScanResult) -> Verdict:
         """What the content alone calls for, under the site's thresholds."""

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from spamodds.label import Label
 from spamodds.policy.decision import Action, Decision, Rule, SenderTaste
 
-YIELDING_RULES = (Rule.THRESHOLD, Rule.ANSWER)
+YIELDING_RULES = (Rule.THRESHOLD, Rule.ANSWER, Rule.OTHER_FILTER)
 # As for a copy of learned mail: wanted mail scores at most the first, and junked mail at least the second.
 WANTED_AT_MOST, JUNKED_AT_LEAST = -2.0, 3.9
 

@@ -112,6 +112,13 @@ class PolicySettings(Section, frozen=True):
             examples=[[{"sender": ".example.com"}]],
         ),
     ] = ()
+    other_filter: Annotated[
+        Literal["ignore", "either"],
+        Meta(
+            description="With `either`, mail that an earlier filter has marked as spam is tagged too. "
+            "That verdict never gets mail refused, and is not learned."
+        ),
+    ] = "ignore"
     on_error: Annotated[
         Literal["accept", "tempfail"],
         Meta(description="For mail that cannot be scored: `accept`, or `tempfail` to defer it."),
@@ -123,3 +130,8 @@ class PolicySettings(Section, frozen=True):
     reject_gtube: Annotated[
         bool, Meta(description="For tests: refuse mail with the GTUBE string, which is otherwise tagged.")
     ] = False
+
+    @property
+    def follows_other_filter(self) -> bool:
+        """Shadow mode compares the two filters, so it keeps them apart."""
+        return self.other_filter == "either" and not self.shadow

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from spamodds.settings.addresses import Network
 from spamodds.settings.section import Section
 from spamodds.settings.sockets import Mode, Socket
 
@@ -26,10 +27,17 @@ class SpamdSettings(Section, frozen=True):
     tell: Annotated[
         Literal["guarded", "anyone", "never"],
         Meta(
-            description="Who may train. `guarded` requires a unix socket that is closed to other users; "
-            "`anyone` trusts all who can connect, over TCP too."
+            description="Who may train. `guarded` requires a unix socket that is closed to other users, "
+            "or a client in `spamd.tell_networks`; `anyone` trusts all who can connect, over TCP too."
         ),
     ] = "guarded"
+    tell_networks: Annotated[
+        tuple[Network, ...],
+        Meta(
+            description="Under `tell: guarded`, TCP clients in these networks may train too.",
+            examples=[["192.0.2.143"]],
+        ),
+    ] = ()
     max_message_megabytes: Annotated[int, Meta(ge=1, le=2000, description="A larger request is refused.")] = (
         256
     )

@@ -15,6 +15,7 @@ from spamodds.daemon.pipeline import Pipeline, PipelineResult
 from spamodds.daemon.transaction import Transaction
 from spamodds.mail.received import UNCONFIRMED, smtp_client
 from spamodds.policy.decision import Action, Envelope, Rule
+from spamodds.policy.headers import flagged_afterwards
 from spamodds.settings.addresses import canonical_address
 
 ACTIONS = milter.ADDHDRS | milter.CHGHDRS | milter.DELRCPT | milter.QUARANTINE | milter.SETSYMLIST
@@ -194,8 +195,7 @@ class Sessions:
             self._pipeline.kept.check_ticket(transaction)
             earlier = not transaction.envelope.release and self._reinjections.recognise(transaction.route)
             if isinstance(earlier, FirstPass):
-                log(f"{queue_id}: reinjected={earlier.queue_id}")
-                self._replace_headers(context, transaction, earlier.headers)
+                self._restore_headers(context, transaction, earlier, queue_id)
                 return milter.CONTINUE
             transaction.envelope.reinjected = earlier
             is_probe = session.service == PROBE_SERVICE
@@ -211,6 +211,16 @@ class Sessions:
             return milter.TEMPFAIL
         finally:
             session.transaction = None
+
+    def _restore_headers(
+        self, context: milter.Context, transaction: Transaction, earlier: FirstPass, queue_id: str
+    ) -> None:
+        headers = earlier.headers
+        if transaction.incoming_headers.flagged and self._pipeline.settings.policy.follows_other_filter:
+            headers = flagged_afterwards(headers)
+        change = f" action={Action.TAG} rule={Rule.OTHER_FILTER}" * (headers != earlier.headers)
+        log(f"{queue_id}: reinjected={earlier.queue_id}{change}")
+        self._replace_headers(context, transaction, headers)
 
     def _answer(self, context: milter.Context, transaction: MilterTransaction, result: PipelineResult) -> int:
         action, reference = result.action, f"reference {result.record.queue_id}"

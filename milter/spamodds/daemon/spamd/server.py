@@ -23,7 +23,7 @@ def serve(listener: socket.socket, pipeline: Pipeline, stopping: threading.Event
     def handle(link: socket.socket) -> None:
         try:
             with link:
-                answer(SpamdConnection(link, pipeline.settings.spamd), listener, pipeline, trainer)
+                answer(link, pipeline, trainer)
         finally:
             slots.release()
 
@@ -52,9 +52,10 @@ def accept(listener: socket.socket, stopping: threading.Event) -> socket.socket 
         return None
 
 
-def answer(client: SpamdConnection, listener: socket.socket, pipeline: Pipeline, trainer: Trainer) -> None:
+def answer(link: socket.socket, pipeline: Pipeline, trainer: Trainer) -> None:
+    client = SpamdConnection(link, pipeline.settings.spamd)
     try:
-        dispatch(client, listener, pipeline, trainer)
+        dispatch(client, link, pipeline, trainer)
     except (ConnectionError, TimeoutError):
         warn("spamd: a client left before its reply")
     except Exception as error:
@@ -63,14 +64,14 @@ def answer(client: SpamdConnection, listener: socket.socket, pipeline: Pipeline,
         client.refuse(told)
 
 
-def dispatch(client: SpamdConnection, listener: socket.socket, pipeline: Pipeline, trainer: Trainer) -> None:
+def dispatch(client: SpamdConnection, link: socket.socket, pipeline: Pipeline, trainer: Trainer) -> None:
     request = client.request()
     if request is None or request.verb == "SKIP":
         return
     if request.verb == "PING":
         client.send(PONG)
     elif request.verb == "TELL":
-        refusal = training.why_training_is_refused(listener, pipeline.settings.spamd.tell)
+        refusal = training.why_training_is_refused(link, pipeline.settings.spamd)
         training.tell(client, request, trainer, refusal)
     elif request.verb in scoring.VERBS:
         scoring.score(client, request, pipeline)

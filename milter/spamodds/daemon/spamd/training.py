@@ -14,7 +14,9 @@ from spamodds.ledger.records import Outcome
 from spamodds.mail import mime
 from spamodds.mail.attached import unwrapped
 from spamodds.mail.recipient import original_recipient
+from spamodds.policy.lists import Networks
 from spamodds.printable import printable
+from spamodds.settings.spamd import SpamdSettings
 from spamodds.sources.item import gather
 from spamodds.sources.stream import peek
 
@@ -53,17 +55,22 @@ def label_of(request: Request) -> Label | None:
         raise ProtocolError("Message-class must be spam or ham") from None
 
 
-def why_training_is_refused(listener: socket.socket, who_may: str) -> str:
-    """Empty if this socket's clients may train the filter."""
-    if who_may == "never":
+def why_training_is_refused(link: socket.socket, settings: SpamdSettings) -> str:
+    """Empty if this connection's client may train the filter."""
+    if settings.tell == "never":
         return "learning is turned off by spamd.tell"
-    if who_may == "guarded" and not is_guarded(listener):
+    if settings.tell == "anyone" or is_guarded(link):
+        return ""
+    if link.family == socket.AF_UNIX:
         return "learning needs a unix socket that is closed to other users; see spamd.tell"
-    return ""
+    client = link.getpeername()[0]
+    if Networks(settings.tell_networks).containing(client):
+        return ""
+    return f"{client} may not train the filter over TCP; see spamd.tell_networks"
 
 
-def is_guarded(listener: socket.socket) -> bool:
+def is_guarded(link: socket.socket) -> bool:
     # An abstract socket's name is bytes, and it has no permissions.
-    if listener.family != socket.AF_UNIX or not isinstance(path := listener.getsockname(), str):
+    if link.family != socket.AF_UNIX or not isinstance(path := link.getsockname(), str):
         return False
     return not os.stat(path).st_mode & stat.S_IWOTH  # noqa: PTH116

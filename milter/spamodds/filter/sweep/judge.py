@@ -22,7 +22,7 @@ from spamodds.sources.item import Entry, Problem
 from spamodds.sources.server.mailbox import Mailbox
 from spamodds.tokens.tokenizer import Tokenizer
 
-BY_TASTE = f"rule={Rule.TASTE}"
+BY_TASTE, BY_OTHER_FILTER = f"rule={Rule.TASTE}", f"rule={Rule.OTHER_FILTER}"
 MODEL_RULES = {f"rule={Rule.THRESHOLD}", f"rule={Rule.ANSWER}", BY_TASTE}
 
 
@@ -70,8 +70,12 @@ class Judge(NamedTuple):
         message, user = entry.message(), self.mailboxes[pick.mailbox].user
         tokenized = self.tokenizer.read(message)
         keys, log_odds = tokenized.keys, log_odds_for_learning(self.estimator, tokenized, [user])
+        # Another filter's verdict is not learned. As for our own, the model has to agree or a user to object.
+        by_other_filter = BY_OTHER_FILTER in message.own_verdict.split()
+        if by_other_filter and log_odds is None and pick.role.label is Label.SPAM:
+            return Judged(None, None)
         # Where nothing files tagged mail into Junk, lying elsewhere does not mean that it was rescued.
-        tagged = was_tagged(message.own_verdict) if self.samples[pick.mailbox].has_junk else None
+        tagged = (by_other_filter or was_tagged(message.own_verdict)) if self.samples[pick.mailbox].has_junk else None
         lesson = lesson_for(pick.role, pick.message.flags, tagged, log_odds)
         # What lies in Junk only by its user's taste must not be learned for everyone.
         is_personal = (
