@@ -41,6 +41,9 @@ policy:
   # Refuse mail that matches an entry, whatever its score. For example:
   #deny:
   #- {sender: .example.com}
+  # With `either`, mail that an earlier filter has marked as spam is tagged too. That verdict never
+  # gets mail refused, and is not learned.
+  #other_filter: ignore
   # For mail that cannot be scored: `accept`, or `tempfail` to defer it.
   #on_error: accept
   # Only add an X-Spamodds-Shadow header, and record what would have been done.
@@ -83,9 +86,11 @@ spamd:
   #mode: '0660'
   # The unix socket's group, whose members may score and train. For example:
   #group: vmail
-  # Who may train. `guarded` requires a unix socket that is closed to other users; `anyone` trusts
-  # all who can connect, over TCP too.
+  # Who may train. `guarded` requires a unix socket that is closed to other users, or a client in
+  # `spamd.tell_networks`; `anyone` trusts all who can connect, over TCP too.
   #tell: guarded
+  # Under `tell: guarded`, TCP clients in these networks may train too. For example:
+  #tell_networks: [192.0.2.143]
   # A larger request is refused.
   #max_message_megabytes: 256
   # A client that is silent for this long is dropped.

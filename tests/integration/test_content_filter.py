@@ -20,12 +20,14 @@ SETTINGS = {
     "thresholds": {"reject": 2.2},
     "overrides": {"careful@example.test": {"quarantine": 2.2, "reject": None}},
     "policy": {
+        "other_filter": "either",
         "relay_networks": ["192.0.2.25"],
         "allow": [{"network": "198.51.100.0/24"}, {"recipient": "abuse@example.test"}],
         "deny": [{"recipient": "trap@example.test"}],
     },
 }
 TAGGED = ("X-Spam-Flag", "YES")
+DISLIKED = b"X-Filter-Dislikes: yes\n"
 FOOTER = b"X-Add-Footer: yes\n"
 
 
@@ -39,6 +41,7 @@ class ContentFilter:
             b"Received: from mx by localhost (filter, port 10024) with ESMTP id x1;\r\n" + envelope.content
         )
         message += b"A footer\r\n" * (FOOTER.strip() in message)
+        message = b"X-Spam-Flag: YES\r\n" * (DISLIKED.strip() in message) + message
         reply = await asyncio.to_thread(send, self.port, message, envelope.mail_from, envelope.rcpt_tos)
         return f"{reply.code} {reply.text}"
 
@@ -157,3 +160,8 @@ def test_a_denied_recipient_gets_no_copy_and_the_other_s_is_not_tagged(site):
         "trap@example.test"
         in site.spamodds.run("explain", "--queue-id", reply.text.split()[-1]).split("Denied for:")[1]
     )
+
+
+def test_the_content_filters_flag_tags_mail_unless_it_is_allowed(site):
+    assert TAGGED in spam_headers(delivered(site, DISLIKED + HAM[0]))
+    assert TAGGED not in spam_headers(delivered(site, DISLIKED + HAM[0], user="abuse"))

@@ -28,7 +28,9 @@ def status(delivered):
 
 def other_filter_findings(site):
     findings = json.loads(site.spamodds.run("check", "--json", check=False))["findings"]
-    return [(each["level"], each["mend"] or each["text"]) for each in findings if each["topic"] == "other filter"]
+    return [
+        (each["level"], each["mend"] or each["text"]) for each in findings if each["topic"] == "other filter"
+    ]
 
 
 def test_a_site_is_covered_from_before_it_is_trained_until_it_drops_the_old_filter(site):

@@ -67,7 +67,9 @@ def check_state(settings: Settings) -> Iterator[Finding]:
             yield from check_reporters(trainer)
 
 
-def check_mail_server(postfix_config: Path | None, settings: Settings, address: Address, is_trained: bool) -> Iterator[Finding]:
+def check_mail_server(
+    postfix_config: Path | None, settings: Settings, address: Address, is_trained: bool
+) -> Iterator[Finding]:
     """With a state folder other than the default, a mail server that has never run is not checked."""
     is_named = bool(postfix_config or os.environ.get("MAIL_CONFIG"))
     is_required = is_named or settings.state == Settings().state

@@ -103,6 +103,7 @@ class Pipeline:
         except Exception as error:
             scan.failed = True
             warn(f"{queue_id}: cannot score the message: {describe(error)}")
+        scan.flagged_by_other = transaction.incoming_headers.flagged
         envelope.in_burst = is_outgoing and self._outgoing.is_in_burst(envelope)
         try:
             if message and is_outgoing:
@@ -129,7 +130,7 @@ class Pipeline:
             evidence,
             limits,
             shadow,
-            shadow and transaction.incoming_headers.flagged,
+            scan.flagged_by_other,
             login=envelope.login,
             kept_id=kept_id,
             author=printable(scan.author[:MAX_HEADER_CHARS]),

@@ -39,7 +39,7 @@ class Record(msgspec.Struct, omit_defaults=True):
     evidence: dict[str, float] = {}
     limits: list[str] = []
     shadow: bool = False
-    # In shadow mode: whether the filter before us marked the message as spam.
+    # Whether the filter before us marked the message as spam.
     flagged_by_other: bool = False
     login: str = ""
     # The ID of the kept message, if it was kept.

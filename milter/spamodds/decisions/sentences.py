@@ -62,6 +62,7 @@ REASONS = {
     Rule.ERROR: "scoring failed, as the log says under this queue ID",
     Rule.TASTE: "users have moved mail from this sender into or out of Junk",
     Rule.ANSWER: "it answers a message that the recipient sent to its From address",
+    Rule.OTHER_FILTER: "another filter had marked it as spam, and policy.other_filter is `either`",
     Rule.UNTRAINED: "too little mail had been learned",
 }
 DOWNGRADE_REASONS = {

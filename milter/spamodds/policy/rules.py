@@ -53,7 +53,9 @@ class Policy:
     def _for_all(self, envelope: Envelope, scan: ScanResult) -> Decision:
         no_refusal = self._why_not_refused(envelope)
         if self._same_for_all and not scan.by_recipient:
-            return downgrade(self._with_other_filter(self._by_content(scan, self._thresholds, ""), scan), no_refusal)
+            return downgrade(
+                self._with_other_filter(self._by_content(scan, self._thresholds, ""), scan), no_refusal
+            )
         networks, senders = self._listed.containing(envelope.client), patterns_matching(envelope.sender)
         decisions = {
             address: downgrade(self._for_recipient(networks, senders, address, scan), no_refusal)

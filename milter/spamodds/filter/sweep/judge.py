@@ -75,7 +75,11 @@ class Judge(NamedTuple):
         if by_other_filter and log_odds is None and pick.role.label is Label.SPAM:
             return Judged(None, None)
         # Where nothing files tagged mail into Junk, lying elsewhere does not mean that it was rescued.
-        tagged = (by_other_filter or was_tagged(message.own_verdict)) if self.samples[pick.mailbox].has_junk else None
+        tagged = (
+            (by_other_filter or was_tagged(message.own_verdict))
+            if self.samples[pick.mailbox].has_junk
+            else None
+        )
         lesson = lesson_for(pick.role, pick.message.flags, tagged, log_odds)
         # What lies in Junk only by its user's taste must not be learned for everyone.
         is_personal = (
