@@ -9,11 +9,14 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
+from statistics import fmean, median
 
 from msgspec.structs import replace
 
+from bench.replay import deliver, events
 from bench.table import heading, row
 from spamodds.chunks import chunked
 from spamodds.filter.learning import claim_of
@@ -30,8 +33,10 @@ from spamodds.tokens.sender import sender_of
 from testkit.basics import open_folder
 from testkit.corpus import labelled
 from testkit.ledger import Host
+from testkit.spamodds import Spamodds
 
-USERS, MOVES_EACH, SENDERS, ROUNDS = 10_000, 20, 20_000, 7
+USERS, MOVES_EACH, SENDERS, ROUNDS = 10_000, 20, 20_000, 9
+LEARNING = {"max_messages": 10**6}
 PEAK_MEMORY = """
 import sys, msgspec
 from spamodds.filter.scorer import Scorer
@@ -70,8 +75,10 @@ def moves(known: list[Sender]) -> Iterator[Claim]:
     blank = claim_of(parse(b"Subject: moved\n\n"), Label.HAM)
     assert blank
     for user in (f"user{number}@example.test" for number in range(USERS)):
-        yield replace(blank, identity=chance.randbytes(16), user=user, strength=Strength.READ)
-        for sender in chance.sample(pool, MOVES_EACH):
+        yield replace(
+            blank, identity=chance.randbytes(16), user=user if known else "", strength=Strength.READ
+        )
+        for sender in chance.sample(pool, MOVES_EACH) if known else ():
             label = Label.SPAM if chance.random() < 0.9 else Label.HAM
             move = replace(blank, identity=chance.randbytes(16), label=label, user=user, sender=sender)
             yield replace(move, strength=Strength.MOVED, alias=user)
@@ -85,33 +92,26 @@ def scale(corpora: Path) -> None:
     found = (described(raw) for mail in sets.values() for raw in mail)
     known = [*{sender.address: sender for sender in found if sender}.values()]
     with open_folder() as work:
-        hosts = [Host(work / name, learning={"max_messages": 10**6}) for name in ("none", "few", "all")]
-        for host, moved in zip(hosts, (None, known[::5], known), strict=True):
+        hosts = [Host(work / name, learning=LEARNING) for name in ("none", "few", "all")]
+        for host, moved in zip(hosts, ([], known[::5], known), strict=True):
             host.teach(labelled(corpora, "spamassassin", "train"), Batch(Kind.LEARN, "corpus", "bench"))
-            if moved:
-                add_users(host, moved)
-        heading(
-            "Users",
-            "Mail from moved senders",
-            "Model, MB",
-            "A scorer's memory, MB",
-            *(f"{name}, µs" for name in sets),
-        )
-        times = [fastest(hosts, mail) for mail in sets.values()]
-        for host, names, *spent in zip(
-            hosts, (("0", ""), (f"{USERS:,}", "A fifth"), (f"{USERS:,}", "All")), *times, strict=True
-        ):
-            kilobytes = int(subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, host.state]))
-            row(
-                *names,
-                f"{host.model().size / 1e6:.0f}",
-                f"{kilobytes / 1e3:.0f}",
-                *(f"{each:.0f}" for each in spent),
-            )
+            add_users(host, moved)
+        heading("Cost", "No users", f"{USERS:,} users, a fifth of the senders moved", "All senders moved")
+        row("The model's files, MB", *(f"{host.model().size / 1e6:.0f}" for host in hosts))
+        row("A scorer's memory, MB", *(f"{peak_kilobytes(host) / 1e3:.0f}" for host in hosts))
+        for name, mail in sets.items():
+            for place, measure in (("the milter", in_milter), ("one process", in_process)):
+                none, *others = measure(hosts, mail)
+                more = (f"{each:.0f} ({each / none - 1:+.0%})" for each in others)
+                row(f"`{name}` in {place}, µs", f"{none:.0f}", *more)
+
+
+def peak_kilobytes(host: Host) -> int:
+    return int(subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, host.state]))
 
 
 def add_users(host: Host, known: list[Sender]) -> None:
-    """The moves stay out of the token counts, so that all hosts do the same work on each message's text."""
+    """All hosts get the same token counts, so that they do the same work on each message's text."""
     for claims in chunked(moves(known), 20_000):
         with host.trainer.ledger.writing() as writer:
             training.learn(writer, Batch(Kind.SWEEP, "synthetic", "bench"), claims)
@@ -126,17 +126,43 @@ def add_users(host: Host, known: list[Sender]) -> None:
     host.trainer.update_model(afresh=True)
 
 
-def fastest(hosts: list[Host], mail: list[bytes]) -> list[float]:
-    """CPU time to parse and score a message for one recipient, on each host, in its best round."""
+def in_milter(hosts: list[Host], mail: list[bytes]) -> list[float]:
+    """A worker's mean CPU time for a message to one recipient, on each host."""
+    scripts = [
+        [(step, b"<user%d@example.test>\0" % number if step == b"R" else data) for step, data in events(raw)]
+        for number, raw in enumerate(mail)
+    ]
 
-    def once(host: Host) -> float:
-        scorer, started = host.scorer, time.process_time()
+    def once(daemon: Spamodds) -> Iterator[float]:
+        # What clock_getcpuclockid(3) gives on Linux.
+        clock = ~daemon.children()[0] << 3 | 2
+        for script in scripts:
+            started = time.clock_gettime(clock)
+            deliver(str(daemon.state / "milter.sock"), script)
+            yield (time.clock_gettime(clock) - started) * 1e6
+
+    with ExitStack() as stack:
+        sites = [Spamodds(host.folder, {"learning": LEARNING}) for host in hosts]
+        daemons = [stack.enter_context(site.serving("--workers=1")) for site in sites]
+        return typical([[[*once(daemon)] for daemon in daemons] for _ in range(ROUNDS)])
+
+
+def in_process(hosts: list[Host], mail: list[bytes]) -> list[float]:
+    """Mean time to parse and score a message for one recipient, on each host."""
+
+    def once(host: Host) -> Iterator[float]:
+        scorer = host.scorer
         for number, raw in enumerate(mail):
-            scorer.score(parse(raw), [f"user{number}@example.test"])
-        return (time.process_time() - started) / len(mail) * 1e6
+            recipients, started = [f"user{number}@example.test"], time.perf_counter()
+            scorer.score(parse(raw), recipients)
+            yield (time.perf_counter() - started) * 1e6
 
-    rounds = [[*map(once, hosts)] for _ in range(ROUNDS)]
-    return [*map(min, zip(*rounds, strict=True))]
+    return typical([[[*once(host)] for host in hosts] for _ in range(ROUNDS)])
+
+
+def typical(rounds: list[list[list[float]]]) -> list[float]:
+    """For each host, the mean over the messages of their median over the rounds."""
+    return [fmean(map(median, zip(*times, strict=True))) for times in zip(*rounds, strict=True)]
 
 
 if __name__ == "__main__":

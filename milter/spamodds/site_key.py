@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """Keyed hashes, under which the ledger and the model remember addresses without their text."""
 
 import os

@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """Each user's taste in senders: what is noted of a message, and when two messages have the same sender.
 
 Anyone can write any From address. So a lesson also keeps the traits that tell the real sender from a forger,
@@ -58,24 +59,28 @@ class Traits(NamedTuple):
 
     @classmethod
     def of(cls, sender: Sender, key: SiteKey) -> "Traits":
-        def short(name: str, bits: int) -> int:
-            return key.hash("trait", sender.address, name) % ((1 << bits) - 1) + 1
-
-        origin = short(sender.origin, ORIGIN_BITS) if sender.origin else 0
-        links = tuple(short(domain, LINK_BITS) for domain in sender.links[:MAX_LINKS])
+        origin = _short_hash(key, sender, sender.origin, ORIGIN_BITS) if sender.origin else 0
+        links = tuple([_short_hash(key, sender, domain, LINK_BITS) for domain in sender.links[:MAX_LINKS]])
         flags = sender.is_vouched, sender.has_failed, sender.is_newsletter, sender.is_conversation
         return cls(origin, links, *flags)
 
     def pack(self) -> int:
-        links = sum(link << at * LINK_BITS for at, link in enumerate(self.links))
-        flags = self.is_vouched, self.has_failed, self.is_newsletter, self.is_conversation
-        return (links << ORIGIN_BITS | self.origin) << FLAGS | sum(on << at for at, on in enumerate(flags))
+        packed = 0
+        for link in reversed(self.links):
+            packed = packed << LINK_BITS | link
+        flags = self.is_vouched | self.has_failed << 1 | self.is_newsletter << 2 | self.is_conversation << 3
+        return (packed << ORIGIN_BITS | self.origin) << FLAGS | flags
 
     @classmethod
     def unpack(cls, packed: int) -> "Traits":
-        links, origin = divmod(packed >> FLAGS, 1 << ORIGIN_BITS)
-        slots = (links >> at * LINK_BITS & (1 << LINK_BITS) - 1 for at in range(MAX_LINKS))
-        return cls(origin, tuple(filter(None, slots)), *(bool(packed >> at & 1) for at in range(FLAGS)))
+        rest, origin = divmod(packed >> FLAGS, 1 << ORIGIN_BITS)
+        links = []
+        while rest:
+            rest, link = divmod(rest, 1 << LINK_BITS)
+            links.append(link)
+        return cls(
+            origin, tuple(links), bool(packed & 1), bool(packed & 2), bool(packed & 4), bool(packed & 8)
+        )
 
     def is_genuine(self, good: "Traits") -> bool:
         """Whether this message comes from the sender of that good one. In doubt it is a forgery."""
@@ -106,6 +111,11 @@ class Traits(NamedTuple):
         if not self.links:
             return not other.links
         return self.links[0] in other.links or len({*self.links} & {*other.links}) > 1
+
+
+def _short_hash(key: SiteKey, sender: Sender, name: str, bits: int) -> int:
+    """Never 0, which stands for none."""
+    return key.hash("trait", sender.address, name) % ((1 << bits) - 1) + 1
 
 
 class Taste(NamedTuple):

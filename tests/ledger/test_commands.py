@@ -11,8 +11,8 @@ import time
 import pytest
 
 from spamodds.clock import DAY
-from spamodds.ledger.records import Kind
 from spamodds.mail.gtube import GTUBE
+from spamodds.strength import Strength
 from testkit import sample
 from testkit.ledger import HAM, SPAM, mail, write_mbox
 from testkit.spamodds import PROGRAM
@@ -89,7 +89,7 @@ def test_forget_says_what_it_found(local, run, box):
 
 
 def test_undo_reverts_what_one_reporter_taught_since_a_date(host, capsys, monkeypatch):
-    host.learn(HAM, A, kind=Kind.MAILBOX)
+    host.sweep("alice", Strength.UNCHALLENGED, HAM, A)
     with monkeypatch.context() as patch:
         last_week = time.time() - 7 * DAY
         patch.setattr(time, "time", lambda: last_week)

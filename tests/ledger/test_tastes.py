@@ -137,7 +137,7 @@ def test_a_forger_gains_nothing_from_a_rescue(site, forgery):
     site.move(ANN, HAM, sent_from(HOME, issue(1, "pushy")))
     assert taste(site, sent_from(ELSEWHERE, issue(2), "mail2.orchard.example"), ANN) == HAM
     found = site.scorer.score(parse(forgery), [ANN]).scan.taste
-    assert (found.label, found.is_wanted) == (None, False)
+    assert (found.label, found.is_wanted()) == (None, False)
 
 
 def test_a_hosting_companys_generic_name_is_no_common_origin(site):

@@ -76,7 +76,7 @@ def _about_taste(taste: SenderTaste, has_recipient: bool) -> str:
     if taste.label is Label.SPAM:
         who = "The recipient, or several other users," if has_recipient else "Several users"
         return f"{who} moved mail from this sender into Junk, so it is tagged."
-    wanted = " Some user wants it, so it is never refused." if taste.is_wanted else ""
+    wanted = " Some user wants it, so it is never refused." if taste.is_wanted() else ""
     if has_recipient:
         return f"Users have moved mail from this address, but no move decides it for this recipient.{wanted}"
     return f"Users have moved mail from this address; --recipient shows one user's verdict.{wanted}"

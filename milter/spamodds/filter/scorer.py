@@ -62,15 +62,17 @@ class Scorer:
     def score_all(self, messages: list[Message], recipients: Sequence[str] = ()) -> list[Score]:
         """One step at a time for all of them, which keeps that step's code and data in the CPU's caches."""
         tokenized = [*map(self.tokenizer.read, messages)]
+        pending = self.pending.current() if recipients else {}
         model, estimator = self.cache.current()
-        return [
-            self._score(model, estimator, *pair, recipients) for pair in zip(messages, tokenized, strict=True)
-        ]
+        known = KnownLinks(model, pending)
+        pairs = zip(messages, tokenized, strict=True)
+        return [self._score(model, estimator, known, *pair, recipients) for pair in pairs]
 
     def _score(
         self,
         model: Model | None,
         estimator: Estimator,
+        known: KnownLinks,
         message: Message,
         tokenized: Tokenized,
         recipients: Sequence[str],
@@ -91,7 +93,7 @@ class Scorer:
                 log_odds, fields = without
         scan = ScanResult(log_odds if estimator.trained else None, gtube)
         author = None
-        if recipients and (known := self.known_links()):
+        if recipients and known:
             author = author_of(message, self._token_settings)
             relations = {each: relation_to(each, message, author, known) for each in recipients}
             for recipient, relation in relations.items():

@@ -139,7 +139,9 @@ def _still_held(own: Sequence[Opinion], *, others_want: bool) -> Iterator[Opinio
     """One user's opinions, without slips and without those that a later move has reversed."""
     is_reader = sum(one.label is Label.HAM for one in own) >= REGULAR_MESSAGES
     is_disputed = others_want and not is_reader
-    repeated = {new.lesson for new, old in pairwise(own) if old.is_move and new.traits.is_like(old.traits)}
+    repeated = {
+        new.lesson for new, old in pairwise(own) if old.label is Label.SPAM and new.traits.is_like(old.traits)
+    }
     junked = [
         one
         for one in own

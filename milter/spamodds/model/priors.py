@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """What is expected of a message before it is read, from what is learned of its recipient's mail.
 
 Three terms shift its log-odds: the share of spam, caution for a new recipient, and the balance of the

@@ -1,5 +1,6 @@
 """The policy's input and output."""
 
+from collections.abc import Callable
 from enum import IntEnum, StrEnum
 
 from msgspec import Struct
@@ -75,12 +76,12 @@ class SenderTaste(Struct, frozen=True):
 
     # What applies to this message for every one of its recipients.
     label: Label | None
-    # Some user wants it, who may be behind any recipient's address.
-    is_wanted: bool
     # The labels that users have given this sender's mail.
     held: list[Label]
-    # What delivery needs in order to ask for one user's taste.
-    note: str
+    # These are seldom needed, and take time. The first tells whether some user wants the message, who may be
+    # behind any recipient's address. The second gives what delivery needs to ask for one user's taste.
+    is_wanted: Callable[[], bool]
+    note: Callable[[], str]
 
 
 class ScanResult(Struct):

@@ -24,7 +24,7 @@ def with_taste(decision: Decision, taste: SenderTaste | None) -> Decision:
     if taste.label and decision.is_spam != (taste.label is Label.SPAM):
         action = Action.TAG if taste.label is Label.SPAM else Action.ACCEPT
         return replace(decision, action=action, rule=Rule.TASTE, entry="", spared_by="")
-    if taste.is_wanted and decision.action in (Action.QUARANTINE, Action.REJECT):
+    if decision.action in (Action.QUARANTINE, Action.REJECT) and taste.is_wanted():
         return replace(decision, action=Action.TAG, spared_by="taste")
     return decision
 
@@ -35,5 +35,5 @@ def delivery_note(decision: Decision, taste: SenderTaste | None) -> str:
         return ""
     shown, other = (Label.SPAM, Label.HAM) if decision.is_spam else (Label.HAM, Label.SPAM)
     if decision.rule is Rule.TASTE:
-        return f"{taste.note}.{other}"
-    return f"{taste.note}.{shown}" if other in taste.held else ""
+        return f"{taste.note()}.{other}"
+    return f"{taste.note()}.{shown}" if other in taste.held else ""

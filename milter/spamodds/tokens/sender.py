@@ -1,7 +1,7 @@
+# cython: infer_types=True
 """What a message shows of its sender, for users' tastes. Stored lessons depend on it: change it with care."""
 
 import re
-from collections import Counter
 
 from spamodds.mail.arrival import arrival_of
 from spamodds.mail.message import Message
@@ -15,6 +15,7 @@ from spamodds.tokens.domains import domain_of
 LINK_HOST = re.compile(rb"://(?:[^\s/?#\"'<>@]{0,256}+@)?([\w.-]{1,253}+)")
 # Style sheets and document types name these, and nobody follows them.
 NOT_LINKS = frozenset({b"w3.org", b"fonts.googleapis.com", b"gstatic.com", b"schema.org"})
+NUMBER = re.compile(rb"\d+")
 MAX_SEARCHED_BYTES, MAX_HOSTS = 200_000, 30
 
 
@@ -46,19 +47,25 @@ def _origin(client: SmtpClient | None) -> str:
         # A hosting company gives all its customers such a name, made from the address.
         octets = client.address.split(b".")
         network = b".".join(octets[:3]).decode()
-        is_generic = {int(octet) for octet in octets[1:]} <= {*map(int, re.findall(rb"\d+", client.name))}
+        is_generic = {*map(int, octets[1:])} <= {*map(int, NUMBER.findall(client.name))}
     return domain_of(client.name).decode() if client.name and not is_generic else network
 
 
 def _linked_domains(message: Message) -> tuple[str, ...]:
-    hosts: Counter[bytes] = Counter()
+    hosts: dict[bytes, int] = {}
     room = MAX_SEARCHED_BYTES
     for part in message.parts:
         if room > 0 and not part.digest:
-            hosts.update(LINK_HOST.findall(part.text, 0, room))
+            for host in LINK_HOST.findall(part.text, 0, room):
+                hosts[host] = hosts.get(host, 0) + 1
             room -= len(part.text)
-    domains: Counter[bytes] = Counter()
-    for host, count in hosts.most_common(MAX_HOSTS):
+    domains: dict[bytes, int] = {}
+    for host in _commonest(hosts, MAX_HOSTS):
         if (domain := domain_of(host.lower().rstrip(b"."))) not in NOT_LINKS:
-            domains[domain] += count
-    return tuple(domain.decode() for domain, _ in domains.most_common(MAX_LINKS))
+            domains[domain] = domains.get(domain, 0) + hosts[host]
+    return tuple([domain.decode() for domain in _commonest(domains, MAX_LINKS)])
+
+
+def _commonest(counts: dict[bytes, int], most: int) -> list[bytes]:
+    """`Counter` would take longer than the search."""
+    return sorted(counts, key=counts.__getitem__, reverse=True)[:most]

@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """Tell whether a message answers its recipient, or comes from someone to whom the recipient has written."""
 
 import time
@@ -22,7 +23,7 @@ class KnownLinks:
         self._model, self._pending, self._now = model, pending, time.time()
 
     def __bool__(self) -> bool:
-        return bool(self._pending or (self._model and (self._model.base_facts or self._model.delta_facts)))
+        return bool(self._pending or (self._model and self._model.has_facts))
 
     def __contains__(self, link: Link) -> bool:
         if self._pending and self._pending.get(link, 0) > self._now:
