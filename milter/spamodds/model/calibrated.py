@@ -25,6 +25,8 @@ ENOUGH_TOKENS = 30
 UNFAMILIAR_AT_MOST = 2.0
 # A message in a language or a format that the site's ham does not use needs this much more to pass that.
 UNFAMILIAR_MARGIN = 2.0
+# The margin falls away between these shares of words that are typical of spam, as in learned foreign spam.
+MARGIN_TYPICAL = (0.0, 0.2)
 
 # About one label in fifty is wrong, so one label justifies no more than this. It gets a message tagged but
 # not refused. Padding, a copy of a spam, and a score that lacks support all stop here.
@@ -66,7 +68,8 @@ class Calibrated:
         raw += shift.prior + shift.recipient
         if raw > 0:
             support = Support(keys, totals, self._learned.spam, self._learned.ham, 0)
-            score = self._tempered(raw, features, UNFAMILIAR_MARGIN * (1 - _familiarity(support)))
+            unexplained = (1 - _familiarity(support)) * (1 - _ramp(support.typical, *MARGIN_TYPICAL))
+            score = self._tempered(raw, features, UNFAMILIAR_MARGIN * unexplained)
             if score > DAMPED_FROM:
                 score = self._justified(score, keys, totals, copies, support, shift.prior + shift.recipient)
         else:
