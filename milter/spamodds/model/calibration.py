@@ -20,7 +20,7 @@ FITTED = [field for field in Field if field not in (*UNSEEN, Field.COPY)]
 
 # A message with this share of its word pairs known has a near twin among the learned, and flatters the fit.
 TWIN_SHARE = 0.9
-TWIN_WEIGHT = 0.2
+TWIN_WEIGHT = 0.1
 
 CLEAR_SPAM = 6.9
 # A sample cannot vouch for very long odds. So log-odds beyond DAMPED_FROM are damped, until CLEAR_SHARE

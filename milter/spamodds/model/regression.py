@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 # The precision of a Gaussian prior on the bias, on the scale of all weights together, and on each weight.
-BIAS_PRECISION = 0.01
+BIAS_PRECISION = 2.0
 SCALE_PRECISION = 20.0
 WEIGHT_PRECISION = 20.0
 # Little mail justifies little confidence, so the scale starts below the 1 that suits much mail.
