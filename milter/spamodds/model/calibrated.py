@@ -26,6 +26,7 @@ UNFAMILIAR_AT_MOST = 2.0
 # A message in a language or a format that the site's ham does not use needs this much more to pass that.
 UNFAMILIAR_MARGIN = 2.0
 # The margin falls away between these shares of words that are typical of spam, as in learned foreign spam.
+# A message that repeats learned spam has none.
 MARGIN_TYPICAL = (0.0, 0.2)
 
 # About one label in fifty is wrong, so one label justifies no more than this. It gets a message tagged but
@@ -68,8 +69,7 @@ class Calibrated:
         raw += shift.prior + shift.recipient
         if raw > 0:
             support = Support(keys, totals, self._learned.spam, self._learned.ham, 0)
-            unexplained = (1 - _familiarity(support)) * (1 - _ramp(support.typical, *MARGIN_TYPICAL))
-            score = self._tempered(raw, features, UNFAMILIAR_MARGIN * unexplained)
+            score = self._tempered(raw, features, _margin(support))
             if score > DAMPED_FROM:
                 score = self._justified(score, keys, totals, copies, support, shift.prior + shift.recipient)
         else:
@@ -131,6 +131,12 @@ class Calibrated:
 
 def _familiarity(support: Support) -> float:
     return _ramp(support.language, *LANGUAGE_SHARES) * _ramp(support.format, *FORMAT_SHARES)
+
+
+def _margin(support: Support) -> float:
+    if support.pairs_in_no_spam < REPEAT_NEW:
+        return 0.0
+    return UNFAMILIAR_MARGIN * (1 - _familiarity(support)) * (1 - _ramp(support.typical, *MARGIN_TYPICAL))
 
 
 def _squeezed(score: float) -> float:
