@@ -42,7 +42,7 @@ def test_the_shift_follows_a_recipients_share_of_spam_within_limits():
 def test_a_new_recipient_gets_caution_that_fades_as_their_ham_is_learned():
     shifts = [shift("new", users=USERS | {"new": UserMail(3 * ham, ham)}) for ham in (0, 30, 300, 3000)]
     assert shifts == sorted(shifts)
-    assert shifts[0] < shift() - 1.5 < shift() < shifts[-1]
+    assert shifts[0] < shift() - 2 < shift() < shifts[-1]
 
 
 def test_rescuing_mail_lowers_that_users_scores():
@@ -67,7 +67,7 @@ def test_a_site_that_sweeps_no_mailbox_has_no_shift():
 def test_a_configured_prior_replaces_the_estimated_share_but_not_the_caution():
     assert shift(estimate_share=False) == 0
     assert shift("flooded@example.test", estimate_share=False) == shift("login", estimate_share=False)
-    assert shift("new", estimate_share=False) < -1.5
+    assert shift("new", estimate_share=False) < -2
 
 
 @pytest.mark.parametrize("recipient", ["new", *USERS])
