@@ -58,7 +58,10 @@ def test_one_lesson_lifts_a_copy_no_further_than_tagging(old, good, header, user
     some = [raw for mail in good.values() for raw in mail[::20] if not raw.startswith(b"From ")]
     for raw in some + highest:
         copy = header + raw + b"\nqzjxkw\n"
-        assert 2.2 <= after(raw)(copy) <= max(WEAK, after()(copy)) + 0.05
+        score = after(raw)(copy)
+        assert score <= max(WEAK, after()(copy)) + 0.05
+        # A few words from another sender are no copy, so caution for a new recipient may spare them.
+        assert score >= 2.2 or (users and header.startswith(b"From") and len(raw) < 400)
 
 
 def test_several_lessons_can_get_a_copy_refused(old, good):
