@@ -31,6 +31,7 @@ COMMANDS = {
     "check": "check the configuration and the running filter",
     "bursts": "list the logins that sent a burst of spam, or clear one",
     "search": "find out what happened to a message",
+    "report": "sum up a period's mail, and say what to do next",
     "kept": "list, show, release or delete refused and quarantined mail",
     "review": "label the few messages that would teach the most",
     "history": "list the batches of learning",
