@@ -1,8 +1,8 @@
 """Divide the dependencies in pyproject.toml between Debian's packages and private copies.
 
-    libraries.py depends    the Debian packages, as a Depends field
-    libraries.py shared     the versions that those packages hold, as pip requirements
-    libraries.py private    what Debian lacks or has too old, as pip requirements
+libraries.py depends    the Debian packages, as a Depends field
+libraries.py shared     the versions that those packages hold, as pip requirements
+libraries.py private    what Debian lacks or has too old, as pip requirements
 """
 
 import re

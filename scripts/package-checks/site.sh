@@ -11,7 +11,7 @@ step() {
 # says PATTERN COMMAND...: its output matches, whatever its exit status.
 says() {
     local output
-    output=$("${@:2}" 2>&1) || true
+    output=$("${@:2}" 2>&1 | tr "\0" " ") || true
     grep -Eq -- "$1" <<<"$output" || { printf 'Expected "%s" from %s, but got:\n%s\n' "$1" "${*:2}" "$output" >&2 && false; }
 }
 
@@ -85,4 +85,15 @@ log() {
 
 install_package() {
     apt-get --yes --quiet install "$@" /srv/check/spamodds_*.deb
+}
+
+# Make the settings file these lines.
+configure() {
+    printf '%s\n' "$@" >/etc/spamodds/spamodds.yaml
+    systemctl reload spamodds
+}
+
+# The running service is this program.
+runs() {
+    says "$1" cat "/proc/$(systemctl show --property=MainPID --value spamodds)/cmdline"
 }

@@ -10,7 +10,9 @@ from testkit.sample import HAM, SPAM, numbered
 from testkit.tokens import multipart, part
 
 ASKED = b"From: jo@example.org\nTo: ann@far.example\nMessage-ID: <asked@example.org>\nSubject: Lunch\n\n"
-ANSWER = b"From: ann@far.example\nTo: jo@example.org\nIn-Reply-To: <asked@example.org>\nSubject: Re: Lunch\n\n"
+ANSWER = (
+    b"From: ann@far.example\nTo: jo@example.org\nIn-Reply-To: <asked@example.org>\nSubject: Re: Lunch\n\n"
+)
 
 
 def messages() -> dict[str, bytes]:

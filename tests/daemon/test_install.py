@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -105,6 +106,35 @@ def test_an_upgrade_keeps_the_settings_and_sendmail_gets_its_own_socket(staged, 
     assert "/run/spamodds/milter.sock" in next(root.glob("etc/systemd/system/*.d/*")).read_text()
 
 
+@pytest.mark.parametrize("purge", [False, True])
+def test_uninstalling_leaves_the_settings_and_the_state_unless_it_purges(staged, tmp_path, purge):
+    root = shutil.copytree(staged[0], tmp_path / "root", symlinks=True)
+    (root / "var/lib/spamodds/learned").touch()
+    command = [CHECKOUT / "scripts/uninstall", "--root", root, *["--purge"] * purge]
+    assert "will defer mail" in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    left = {path.name for path in root.rglob("*") if not path.is_dir() and path.parent != root / "etc"}
+    assert left == (set() if purge else {"spamodds.yaml", "learned"})
+
+
+def test_uninstalling_prints_the_commands_that_keep_the_other_milters(staged, tmp_path):
+    root = shutil.copytree(staged[0], tmp_path / "root", symlinks=True)
+    (root / "etc/postfix").mkdir()
+    (root / "etc/postfix/main.cf").write_text(
+        "myhostname = mx.test\n"
+        "smtpd_milters = unix:a { unix:spamodds/milter.sock, default_action=tempfail }, unix:b\n"
+        "non_smtpd_milters = unix:spamodds/milter.sock, unix:a\n"
+    )
+    (root / "etc/postfix/master.cf").write_text("587 inet n - y - - smtpd -o smtpd_milters=unix:spamodds/a\n")
+    with mail_host("postfix") as host:
+        said = host.run(CHECKOUT / "scripts/uninstall", "--root", root).stderr.decode()
+    assert "DEFER ALL MAIL" in said
+    assert re.findall("sudo postconf (.*)", said) == [
+        "-e 'non_smtpd_milters=unix:a'",
+        "-e 'smtpd_milters=unix:a, unix:b'",
+        "-P '587/inet/smtpd_milters='",
+    ]
+
+
 @pytest.fixture
 def show(capsys, tmp_path):
     def show(*what):
@@ -140,3 +170,19 @@ def test_bash_completes_commands_and_options(show, words, offered):
     typed = f"COMP_WORDS=({words}); COMP_CWORD={words.count(' ')}"
     script = f"{show('bash')}\n{typed}; _shtab_spamodds; echo $COMPREPLY"
     assert subprocess.run(["bash"], input=script, capture_output=True, text=True).stdout.split() == [offered]
+
+
+def test_the_program_the_package_and_the_changelog_have_one_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    name, version = capsys.readouterr().out.split()
+    assert (CHECKOUT / "debian/changelog").read_text().startswith(f"{name} ({version}) ")
+    assert re.search(r"^## (.*)", (CHECKOUT / "CHANGELOG.md").read_text(), re.MULTILINE)[1] == version
+
+
+def test_the_readme_gives_the_licence_of_every_dependency():
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    extras = [line for name, lines in project["optional-dependencies"].items() if name != "dev" for line in lines]
+    names = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"] + extras}
+    table = (CHECKOUT / "README.md").read_text().partition("## The dependencies' licences")[2]
+    assert names - set(re.findall(r"[\w-]+", table.lower())) == set()
