@@ -182,7 +182,9 @@ def test_the_program_the_package_and_the_changelog_have_one_version(capsys):
 
 def test_the_readme_gives_the_licence_of_every_dependency():
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
-    extras = [line for name, lines in project["optional-dependencies"].items() if name != "dev" for line in lines]
+    extras = [
+        line for name, lines in project["optional-dependencies"].items() if name != "dev" for line in lines
+    ]
     names = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"] + extras}
     table = (CHECKOUT / "README.md").read_text().partition("## The dependencies' licences")[2]
     assert names - set(re.findall(r"[\w-]+", table.lower())) == set()
