@@ -47,13 +47,16 @@ require_valid_settings() {
     exit 78
 }
 
-# The files that scripts/install of any release made, apart from the settings and the state.
+# The files that scripts/install of any release made, apart from the program, the settings and the state.
 remove_script_files() {
     rm -f "$root$SCRIPT_UNITS"/spamodds*.{service,socket,timer} \
         "$root"/usr/local/lib/{sysusers.d,tmpfiles.d}/spamodds.conf \
         "$root"/usr/local/share/{man/man8/spamodds.8,bash-completion/completions/spamodds,zsh/site-functions/_spamodds}
-    # With --program, these may be somebody else's.
+    # With --program, this may be the program itself.
     [ ! -L "$root/usr/local/bin/spamodds" ] || rm "$root/usr/local/bin/spamodds"
+}
+
+remove_script_program() {
     [ ! -e "$root/opt/spamodds/pyvenv.cfg" ] || rm -rf "$root/opt/spamodds"
 }
 
@@ -107,7 +110,7 @@ postfix_fixes() {
     local instance=${root:+$root/etc/postfix} name value option
     local socket='[^ ,{}]*spamodds[^ ,{}]*'
     local item="\\{ *$socket[^}]*\\}|$socket"
-    { postconf ${instance:+-c "$instance"} -n; postconf ${instance:+-c "$instance"} -P; } 2>/dev/null |
+    for option in -n -P; do postconf ${instance:+-c "$instance"} $option 2>/dev/null || true; done |
         while read -r name _ value; do
             [[ $name == *milter* && $value == *spamodds* ]] || continue
             value=$(sed -E "s/[ ,]*($item)//g; s/^[ ,]+//" <<<"$value")
