@@ -15,6 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import NoReturn
 
+from spamodds import __version__
 from spamodds.errors import ConfigError, SpamoddsError
 from spamodds.printable import printable
 
@@ -57,6 +58,7 @@ def command_module(name: str) -> ModuleType:
 def build_parser(detailed: Container[str] = COMMANDS) -> Parser:
     """The command line, with the arguments of the `detailed` commands."""
     parser = Parser(prog="spamodds", description="A statistical spam filter for Postfix and Sendmail.")
+    parser.add_argument("--version", action="version", version=f"spamodds {__version__}")
     add_global_arguments(parser, default=None)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
