@@ -55,8 +55,15 @@ def expire(host):
             ]
 
 
+@pytest.fixture
+def index(host):
+    with DecisionIndex(host.settings) as opened:
+        yield opened
+    assert not opened.warnings
+
+
 @pytest.mark.parametrize("common", [1, 1000])
-def test_mail_is_found_by_whatever_the_help_desk_was_told(host, monkeypatch, common):
+def test_mail_is_found_by_whatever_the_help_desk_was_told(host, index, monkeypatch, common):
     monkeypatch.setattr(searching, "COMMON", common)
     now = time.time()
     denied = record(
@@ -107,7 +114,9 @@ def test_mail_is_found_by_whatever_the_help_desk_was_told(host, monkeypatch, com
         ({"max_score": 3.0, "since": now - 2 * HOUR}, "C"),
         ({"since": now - 2 * DAY, "until": now - HOUR}, "B"),
     ]:
-        assert "".join(found(host, **wanted)) == expected, wanted
+        assert "".join(each.record.queue_id for each in search(index, Query(**wanted)).found) == expected, (
+            wanted
+        )
 
 
 def test_paging_returns_each_decision_once_even_if_they_share_a_microsecond(host, monkeypatch):

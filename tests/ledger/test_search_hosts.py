@@ -67,7 +67,8 @@ def test_another_hosts_daemon_shares_its_decisions_and_erases_on_request(
         assert is_in_database(address, "zedekiah")
         erased = asking.spawn("forget", "--mentioning", "zedekiah@far.example", "--json").json()
         wait_for(lambda: not is_in_database(address, "zedekiah"), "the request to go", log=daemon.log)
-    assert erased["records_erased"] <= 1
+    assert erased["records_erased"] == 1
+    assert erased["waiting_hosts"] == []
     assert not has_on_disk(other, b"zedekiah")
     assert [each.queue_id for each in KeptMail(other.settings).messages()] == ["BOB"]
     assert queue_ids(asking.run(capsys, "search", "--json")) == ["BOB"]

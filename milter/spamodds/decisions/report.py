@@ -144,6 +144,8 @@ def _summary(report: Report) -> Iterator[str]:
             f"Users reported {_messages(corrections.missed_spam, 'spam ')} that got through, "
             f"and rescued {_messages(corrections.false_positives, 'good ')} from Junk."
         )
+    elif report.domain and volume.incoming:
+        yield "No corrections came from users whose login is an address in this domain."
     if volume.released:
         yield f"Administrators released {_messages(volume.released)} that had been quarantined or refused."
 

@@ -39,13 +39,13 @@ def erase_everywhere(settings: Settings, mentions: list[str]) -> ErasedRecords:
         if not (shared := indexes.shared):
             return ErasedRecords(count)
         apply_requests(indexes)
+        count = max(count, shared.erase(lambda record: person.is_in(personal_text(record))))
         with transaction(database := shared.database, write=True):
             number = database.run("SELECT COALESCE(MAX(id), 0) + 1 FROM decision_erasures")[0][0]
             database.insert("decision_erasures", [(number, time.time(), msgspec.json.encode(mentions))])
             # Another host may have made a request just now, which is still to be carried out here.
             query = "UPDATE decision_hosts SET last_erasure = ? WHERE host = ? AND last_erasure = ?"
             database.run(query, number, indexes.host, number - 1)
-        count = max(count, shared.erase(lambda record: person.is_in(personal_text(record))))
         deadline = time.monotonic() + WAIT_SECONDS
         while (waiting := _hosts_before(shared, number)) and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
