@@ -87,9 +87,9 @@ install_package() {
     apt-get --yes --quiet install "$@" /srv/check/spamodds_*.deb
 }
 
-# Make the settings file these lines.
+# Paste a line at the end of the settings.
 configure() {
-    printf '%s\n' "$@" >/etc/spamodds/spamodds.yaml
+    echo "$1" >>/etc/spamodds/spamodds.yaml
     systemctl reload spamodds
 }
 

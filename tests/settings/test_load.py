@@ -10,6 +10,7 @@ from spamodds.settings import load
 from spamodds.settings.document import Mistake, read_settings
 from spamodds.settings.load import load_settings
 from spamodds.settings.policy import Entry, Thresholds
+from spamodds.settings.reference import sample_file
 from spamodds.settings.schema import Settings
 from spamodds.settings.sockets import parse_socket
 
@@ -48,6 +49,13 @@ CLEAN = "thresholds:\n  tag: 3.0\n  reject: 10.0\n"
 )
 def test_a_file_reads_the_same_however_it_is_typed(read, text):
     assert read(text).thresholds == Thresholds(tag=3.0, reject=10.0)
+
+
+def test_examples_can_be_pasted_at_the_end_of_the_sample_file(read):
+    pasted = "thresholds: {tag: 3}\nsweep:\n  roots: [/var/vmail]\nthresholds:\n  reject: 10\n"
+    settings = read(sample_file() + pasted + "overrides: {a.example: }\noverrides: {b.example: }\n")
+    assert (settings.thresholds, settings.sweep.roots) == (Thresholds(tag=3.0, reject=10.0), ("/var/vmail",))
+    assert list(settings.overrides) == ["a.example", "b.example"]
 
 
 @pytest.mark.parametrize("mode", ["0660", "660", "'0660'", "0o660"])
@@ -90,6 +98,7 @@ def test_addresses_are_stored_in_one_spelling(read):
         ("thresholds:\n  tag:3", "with a space after the colon"),
         ("thresholds:\n  tag: [3]", "thresholds.tag: expected one value, not a list"),
         ("thresholds:\n  tag: 1\n  tag: 2", ":3: thresholds.tag: is given twice"),
+        ("thresholds: {tag: 1}\nthresholds: {tag: 2}", ":2: thresholds.tag: is given twice"),
         ("overrides:\n  a.example:\n  A.example:", ":3: overrides.a.example: is given twice"),
         ("thresholds: {reject: 1}", "thresholds.reject (1.0) is below thresholds.tag (2.2)"),
         ("thresholds: {reject: 5, quarantine: 6}", "reject (5.0) is below thresholds.quarantine (6.0)"),

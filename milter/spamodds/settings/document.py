@@ -100,21 +100,35 @@ def pairs(node: Node, key: str, examples: list[str]) -> list[tuple[Node, Node]]:
 
 
 def read_section(node: Node, shape: Shape, key: str) -> Any:
-    fields, values = shape.fields(), {}
+    fields = shape.fields()
+    nodes: dict[str, Node] = {}
     for name_node, value_node in pairs(node, key, list(fields)[:3]):
         name = str(name_node.value).lower().replace("-", "_")
         if name not in fields:
             raise mistake(name_node, key, f"{quoted(name_node)} is not a setting; {suggest(name, shape)}")
-        inner_key = f"{key}.{name}".lstrip(".")
-        if name in values:
-            raise mistake(name_node, inner_key, "is given twice; merge the two")
-        values[name] = read(value_node, fields[name], inner_key)
+        if name not in nodes:
+            nodes[name] = value_node
+        elif both := joined(nodes[name], value_node, fields[name]):
+            nodes[name] = both
+        else:
+            raise mistake(name_node, f"{key}.{name}".lstrip("."), "is given twice; merge the two")
+    values = {name: read(inner, fields[name], f"{key}.{name}".lstrip(".")) for name, inner in nodes.items()}
     try:
         # A setting such as `from` cannot have its own name in Python.
         attributes = {field.encode_name: field.name for field in msgspec.structs.fields(shape.base)}
         return shape.base(**{attributes[name]: value for name, value in values.items()})
     except ValueError as error:
         raise (mistake(node, key, str(error)) if key else Mistake(None, str(error))) from None
+
+
+def joined(first: Node, second: Node, shape: Shape) -> Node | None:
+    """Two blocks under one heading, as when an example is pasted at the end of the sample file."""
+    blocks = [node for node in (first, second) if not is_null(node)]
+    is_group = shape.is_section or get_origin(shape.base) is dict
+    if not is_group or not all(isinstance(block, MappingNode) for block in blocks):
+        return None
+    lines = [pair for block in blocks for pair in block.value]
+    return MappingNode("tag:yaml.org,2002:map", lines, second.start_mark)
 
 
 def suggest(name: str, section: Shape) -> str:
