@@ -136,6 +136,14 @@ metrics:
   # The address to listen on. Anyone who can reach it can read the metrics.
   #address: 127.0.0.1
 
+# The console, which runs only if you start `spamodds web`.
+web:
+  # `ADDRESS:PORT`. The console speaks plain HTTP, so put a proxy with TLS before it.
+  #listen: 127.0.0.1:8895
+  # The address of a reverse proxy on another host, whose X-Forwarded headers are believed. Those
+  # from loopback always are. For example:
+  #proxy: 192.0.2.10
+
 # How much is learned, and for how long it is kept.
 learning:
   # Above this many learned messages, the oldest of the larger class expire.

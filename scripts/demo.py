@@ -5,32 +5,45 @@ Everything stays on loopback and in a temporary folder, which is removed at the 
 
 import argparse
 import contextlib
+import itertools
 import json
+import os
+import random
 import re
+import secrets
 import signal
 import smtplib
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+import webbrowser
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
 from spamodds import sources
+from spamodds.filter.scorer import Scorer
+from spamodds.filter.trainer import Trainer
+from spamodds.label import Label
 from spamodds.mail import mime
 from spamodds.printable import printable
+from spamodds.settings.load import load_settings
+from spamodds.settings.schema import Settings
 from spamodds.settings.scoring import ModelSettings
 from testkit.front import Front, smtp_front
 
 SAMPLE = Path(__file__).resolve().parent.parent / "sample"
 USER, STRICT_USER = "user@example.test", "strict@example.test"
+CAREFUL_USER, SENDER = "careful@example.test", "sender@example.org"
 REJECT_FROM = 4.6
-HELD_BACK = 5
+LAST_FEW = 50
 SETTINGS = f"""\
 # Mail is only tagged, unless you ask for more. {REJECT_FROM} is odds of 100 to 1.
 overrides:
   {STRICT_USER}: {{reject: {REJECT_FROM}}}
+  {CAREFUL_USER}: {{quarantine: 2.2}}
 """
 
 
@@ -46,17 +59,19 @@ class Demo:
         done = subprocess.run([*self._program, *arguments], input=message, stdout=subprocess.PIPE)
         return done.stdout.decode(errors="replace")
 
-    def learn(self, label: str, source: Path) -> list[bytes]:
-        """Learn all but the last few messages, and return those."""
+    def learn(self, label: str, source: Path, share: int = 10) -> list[bytes]:
+        """Learn all but one in `share` of the last few messages, and return those."""
         found = (entry.content for entry in sources.read(str(source)) if isinstance(entry, sources.Item))
-        readable = deque((content for content in found if isinstance(content, bytes)), 10 * HELD_BACK)
+        readable = deque((content for content in found if isinstance(content, bytes)), LAST_FEW)
         if len(readable) < 4:
             sys.exit(f"The demo needs at least 4 messages of {label}, and finds {len(readable)} in {source}.")
-        held_back = list(readable)[-max(2, min(HELD_BACK, len(readable) // 10)) :]
+        held_back = list(readable)[-max(2, len(readable) // share) :]
         print(f"Learning the {label} in {source}, and forgetting the last {len(held_back)} to test with")
         print(indented(self.run("learn", f"--{label}", source).partition("\n")[0]))
-        for message in held_back:
-            self.run("forget", "-", message=message)
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            for number, message in enumerate(held_back):
+                Path(folder, f"{number}.eml").write_bytes(message)
+            self.run("forget", folder)
         return held_back
 
     def allow_small_model(self) -> None:
@@ -65,30 +80,56 @@ class Demo:
             print(
                 f"A real server gives no verdict until it has {usual} of each. The demo goes on with fewer."
             )
-            self.config.write_text(f"{SETTINGS}model: {{min_messages_per_class: 1}}\n")
+            self.add_settings("model: {min_messages_per_class: 1}\n")
 
-    def score(self, message: bytes) -> float:
-        return float(self.run("score", "-", message=message).partition("\t")[0])
+    def add_settings(self, text: str) -> None:
+        self.config.write_text(self.config.read_text() + text)
+
+    def settings(self) -> Settings:
+        return load_settings(self.config, self.folder / "state")
+
+    def by_score(self, messages: list[bytes]) -> list[bytes]:
+        scorer = Scorer(self.settings())
+        return sorted(messages, key=lambda message: scorer.score(mime.parse(message)).log_odds)
 
     @contextlib.contextmanager
     def serving(self, port: int) -> Iterator[Front]:
-        log, socket = self.folder / "log", self.folder / "milter.sock"
+        socket = self.folder / "milter.sock"
+        with (
+            self.running("log", "serve", "--socket", f"unix:{socket}"),
+            smtp_front(str(socket), self.folder / "Maildir", port) as front,
+        ):
+            yield front
+
+    @contextlib.contextmanager
+    def running(self, log_name: str, *arguments: str) -> Iterator[str]:
+        """Start a server, and give its log once it is ready."""
+        log = self.folder / log_name
         with log.open("wb") as output:
-            daemon = subprocess.Popen([*self._program, "serve", "--socket", f"unix:{socket}"], stderr=output)
+            server = subprocess.Popen([*self._program, *arguments], stderr=output)
         try:
             while "ready: " not in log.read_text():
-                if daemon.poll() is not None:
+                if server.poll() is not None:
                     sys.exit(log.read_text())
                 time.sleep(0.05)
-            with smtp_front(str(socket), self.folder / "Maildir", port) as front:
-                yield front
+            yield log.read_text()
         finally:
-            daemon.terminate()
-            daemon.wait()
+            server.terminate()
+            server.wait()
 
 
 def indented(text: str) -> str:
     return "\n".join(f"    {printable(line)}" for line in text.splitlines())
+
+
+def submit(front: Front, message: bytes, sender: str, recipient: str) -> tuple[int, bytes]:
+    if prefix := mime.FILE_PREFIX.match(message):
+        message = message[prefix.end() :]
+    with smtplib.SMTP("127.0.0.1", front.port, local_hostname="client.example.org") as session:
+        session.ehlo()
+        session.mail(sender)
+        session.rcpt(recipient)
+        return session.data(re.sub(rb"\r?\n", b"\r\n", message))
 
 
 def show(front: Front, what: str, message: bytes, recipient: str) -> None:
@@ -96,13 +137,7 @@ def show(front: Front, what: str, message: bytes, recipient: str) -> None:
     inbox = front.maildir / "new"
     before = set(inbox.iterdir())
     lines = [f"Subject: {printable(mime.parse(message).header('subject'))}"]
-    if prefix := mime.FILE_PREFIX.match(message):
-        message = message[prefix.end() :]
-    with smtplib.SMTP("127.0.0.1", front.port, local_hostname="client.example.org") as session:
-        session.ehlo()
-        session.mail("sender@example.org")
-        session.rcpt(recipient)
-        code, text = session.data(re.sub(rb"\r?\n", b"\r\n", message))
+    code, text = submit(front, message, SENDER, recipient)
     lines.append(f"{code} {text.decode()}")
     for delivered in set(inbox.iterdir()) - before:
         head = delivered.read_text(errors="replace").partition("\n\n")[0]
@@ -122,6 +157,29 @@ Listening for SMTP on 127.0.0.1:{front.port}. Press Ctrl-C to stop.
     signal.pause()
 
 
+def show_console(demo: Demo, front: Front, ham: list[bytes], spam: list[bytes]) -> None:
+    """Fill the console by filtering the mail that was held back, and keep it open."""
+    # Only the console reads this, to release mail.
+    demo.add_settings(f"kept: {{smtp_port: {front.port}}}\n")
+    mixed = random.Random(0).sample(ham + spam, len(ham + spam))
+    for message, recipient in zip(mixed, itertools.cycle([USER, STRICT_USER, CAREFUL_USER])):
+        submit(front, message, SENDER, recipient)
+    with Trainer(demo.settings()) as trainer:
+        # A right report, and one for the review to doubt.
+        for message in (spam[0], ham[0]):
+            trainer.report(message, Label.SPAM, USER)
+    password = secrets.token_hex(8)
+    demo.run("web", "--set-password", message=password.encode())
+    with demo.running("console.log", "web", "--listen", "127.0.0.1:0") as log:
+        address = re.findall(r"http://\S+", log)[0]
+        print(f"\nThe filter has seen {len(mixed)} more messages, and a user has reported two.")
+        print(f"\nThe console is at {address}\nIts password is   {password}")
+        # Without a desktop, this would start a text browser over the password.
+        if sys.stdout.isatty() and (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        keep(demo, front)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/demo", description=__doc__)
     parser.add_argument(
@@ -129,6 +187,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--spam", type=Path, metavar="PATH", help="your own spam")
     parser.add_argument("--keep", action="store_true", help="keep listening afterwards")
+    parser.add_argument("--web", action="store_true", help="send more mail, and open the web console on it")
     parser.add_argument("--port", type=int, default=0, help="the SMTP port (default: any free one)")
     arguments = parser.parse_args()
     if bool(arguments.ham) != bool(arguments.spam):
@@ -148,16 +207,21 @@ def main() -> None:
         signal.signal(ending, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="spamodds-demo-") as folder:
         demo = Demo(Path(folder))
-        ham = demo.learn("ham", arguments.ham or SAMPLE / "ham")
-        spam = demo.learn("spam", arguments.spam or SAMPLE / "spam")
+        share = 3 if arguments.web else 10
+        ham = demo.learn("ham", arguments.ham or SAMPLE / "ham", share)
+        spam = demo.learn("spam", arguments.spam or SAMPLE / "spam", share)
+        if arguments.web:
+            demo.add_settings("decisions: {subjects: true}\n")
         demo.allow_small_model()
-        *_, clear_spam, clearest_spam = sorted(spam, key=demo.score)
+        *_, clear_spam, clearest_spam = demo.by_score(spam)
         with demo.serving(arguments.port) as front:
             print(f"\nThe milter is up. It tags spam, and refuses it for {STRICT_USER} from {REJECT_FROM}.")
             show(front, "ham", ham[-1], USER)
             show(front, "spam", clear_spam, USER)
             show(front, "spam", clearest_spam, STRICT_USER)
-            if arguments.keep:
+            if arguments.web:
+                show_console(demo, front, ham, spam)
+            elif arguments.keep:
                 keep(demo, front)
 
 

@@ -3,9 +3,11 @@
 import re
 import subprocess
 import sys
+from itertools import takewhile
 from pathlib import Path
 
 from testkit.basics import CHECKOUT
+from testkit.console import SignedIn
 from testkit.sample import HAM, SPAM
 from testkit.smtp import send
 
@@ -46,3 +48,16 @@ def test_the_demo_names_a_folder_without_mail(tmp_path):
     done = subprocess.run([*DEMO, "--ham", tmp_path, "--spam", tmp_path], cwd=CHECKOUT, capture_output=True)
     assert done.returncode == 1
     assert b"needs at least 4 messages of ham" in done.stderr
+
+
+def test_the_demo_opens_a_filled_console_whose_releases_arrive():
+    with subprocess.Popen([*DEMO, "--web"], cwd=CHECKOUT, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            output = "".join(takewhile(lambda line: "Listening" not in line, demo.stdout))
+            console = SignedIn(*re.search(r"console is at (\S+)\nIts password is +(\S+)", output).groups())
+            assert console.open("search").count("/decisions/") == 35
+            offer = re.search(r'href="/kept/(\w+)"', console.open("kept"))[1]
+            assert "Released to" in console.open(f"review/{offer}", release="")
+        finally:
+            demo.terminate()
+    assert demo.returncode == 0

@@ -93,14 +93,10 @@ def show_list(args: argparse.Namespace, settings: Settings) -> None:
         print("There are older messages; --limit 0 lists them all.", file=sys.stderr)
 
 
-def state_of(message: KeptMessage) -> str:
-    return "unconfirmed" if message.unconfirmed else "released" if message.is_released else message.reason
-
-
 def row(message: KeptMessage) -> tuple[str, ...]:
     first, *others = message.waiting or message.recipients or ["(unknown)"]
     to = f"{first} +{len(others)}" if others else first
-    start = message.id, local_time(message.time), state_of(message), score_text(message.log_odds)
+    start = message.id, local_time(message.time), message.state, score_text(message.log_odds)
     return *start, message.author or message.sender, to, message.subject
 
 

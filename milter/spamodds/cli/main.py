@@ -28,6 +28,7 @@ COMMANDS = {
     "words": "list the spammiest and hammiest words, or look some up",
     "evaluate": "measure the filter on labelled mail, changing nothing",
     "serve": "run the milter",
+    "web": "run the web console, or set its password",
     "status": "show what is learned and how the filter is doing",
     "check": "check the configuration and the running filter",
     "bursts": "list the logins that sent a burst of spam, or clear one",

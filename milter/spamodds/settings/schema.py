@@ -14,6 +14,7 @@ from spamodds.settings.scoring import ModelSettings, TokenSettings
 from spamodds.settings.section import Section
 from spamodds.settings.spamd import SpamdSettings
 from spamodds.settings.sweep import SweepSettings
+from spamodds.settings.web import WebSettings
 
 
 def clean_ledger(text: str) -> str:
@@ -50,6 +51,7 @@ class Settings(Section, frozen=True):
     decisions: DecisionSettings = DecisionSettings()
     kept: KeptSettings = KeptSettings()
     metrics: MetricsSettings = MetricsSettings()
+    web: WebSettings = WebSettings()
     learning: LearningSettings = LearningSettings()
     sweep: SweepSettings = SweepSettings()
     model: ModelSettings = ModelSettings()

@@ -1,0 +1,68 @@
+"""Who is signed in. The server keeps this, so signing out ends a visit even if its cookie was copied."""
+
+import secrets
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from time import time
+from typing import Literal, NamedTuple
+
+from spamodds.clock import HOUR
+
+IDLE_SECONDS = 2 * HOUR
+MAX_SECONDS = 12 * HOUR
+
+
+class Notice(NamedTuple):
+    """What the next page says about a change."""
+
+    text: str
+    level: Literal["good", "warning"] = "good"
+    # The batch that an Undo button reverts.
+    batch: int = 0
+
+
+@dataclass
+class Visit:
+    # As the log and the learning history name this person.
+    user: str
+    password_hash: str
+    started: float
+    seen: float
+    notices: list[Notice] = field(default_factory=list)
+
+    def take_notices(self) -> list[Notice]:
+        notices, self.notices = self.notices, []
+        return notices
+
+
+class Visits:
+    def __init__(self, clock: Callable[[], float] = time) -> None:
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._open: dict[str, Visit] = {}
+
+    def start(self, user: str, password_hash: str) -> str:
+        key, now = secrets.token_urlsafe(32), self._clock()
+        with self._lock:
+            self._open[key] = Visit(user, password_hash, now, now)
+        return key
+
+    def resume(self, key: str, password_hash: str) -> Visit | None:
+        """None if the visit has ended, as all do when the password changes."""
+        now = self._clock()
+        with self._lock:
+            self._open = {
+                each: visit
+                for each, visit in self._open.items()
+                if now - visit.seen < IDLE_SECONDS and now - visit.started < MAX_SECONDS
+            }
+            visit = self._open.get(key)
+        if visit is None or visit.password_hash != password_hash:
+            return None
+        visit.seen = now
+        return visit
+
+    def end(self, key: str) -> None:
+        with self._lock:
+            self._open.pop(key, None)
