@@ -6,7 +6,7 @@ from http import HTTPStatus
 from ipaddress import ip_address
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from flask import Flask, Response, render_template, request
+from flask import Flask, Request, Response, render_template, request
 from flask.sessions import SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
@@ -55,12 +55,15 @@ class ProxiedSessions(SecureCookieSessionInterface):
         return f"spamodds-{port}" if port.isdecimal() else "spamodds"
 
 
-def create_app(console: Console) -> Flask:
-    class Request(Flask.request_class):  # type: ignore[misc,name-defined]
-        max_content_length = max_form_memory_size = explain.MAX_BYTES + 100_000
+class BoundedRequest(Request):
+    """Flask 2.2 has no setting for the second limit."""
 
+    max_content_length = max_form_memory_size = explain.MAX_BYTES + 100_000
+
+
+def create_app(console: Console) -> Flask:
     app = Flask("spamodds.web")
-    app.request_class = Request
+    app.request_class = BoundedRequest
     app.extensions["console"] = console
     app.secret_key = secrets.token_bytes(32)
     app.session_interface = ProxiedSessions()

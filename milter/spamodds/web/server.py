@@ -10,7 +10,7 @@ from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
 
-import waitress
+from waitress.server import create_server
 
 from spamodds.daemon.log import log, warn
 from spamodds.daemon.process import systemd
@@ -22,7 +22,7 @@ from spamodds.web.context import Console
 from spamodds.web.pages.explain import MAX_BYTES
 from spamodds.web.password import Password
 
-NICENESS = 10
+NICENESS = 5
 
 
 def serve(settings: Settings, listen: str, load_settings: Callable[[], Settings]) -> None:
@@ -30,11 +30,11 @@ def serve(settings: Settings, listen: str, load_settings: Callable[[], Settings]
         raise ConfigError("the console has no password yet. Set one with `spamodds web --set-password`")
     listener = _listen(listen)
     host, port = listener.getsockname()[:2]
-    # When the CPUs are busy, mail goes first.
-    os.nice(NICENESS)
     app = create_app(console := Console(settings))
     for name in app.jinja_env.list_templates():
         app.jinja_env.get_template(name)
+    # When the CPUs are busy, mail goes first.
+    os.nice(NICENESS)
 
     def reload(*_: object) -> None:
         try:
@@ -47,7 +47,7 @@ def serve(settings: Settings, listen: str, load_settings: Callable[[], Settings]
     # waitress then lets the requests in progress finish.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    server = waitress.create_server(
+    server = create_server(
         app,
         sockets=[listener],
         ident="spamodds",
