@@ -86,13 +86,13 @@ def test_the_follower_merges_a_large_delta_and_refits_once_learning_pauses(hosts
     trained = hosts(folder=trained.folder)
     monkeypatch.setattr(schedule, "QUIET_SECONDS", 0.05)
     trained.trainer.update_model(afresh=True)
-    trained.trainer.report(A, SPAM, "alice")
+    trained.trainer.report(spam := sample.numbered(sample.SPAM[0], 1), SPAM, "alice")
     trained.trainer.catch_up()
     assert trained.scorer.estimator.spam == len(sample.SPAM) + 1
     assert trained.model().fit.due
     wait_for(lambda: trained.trainer.catch_up() or not trained.model().fit.due, "a new calibration")
     assert trained.model().delta.tokens == 0
-    assert trained.holds([*sample.SPAM, A], sample.HAM)
+    assert trained.holds([*sample.SPAM, spam], sample.HAM)
 
 
 def test_an_idle_follower_writes_nothing(trained):

@@ -73,6 +73,11 @@ class SenderOpinions:
     """`opinions` are those that stand, newest first."""
 
     def __init__(self, opinions: Sequence[Opinion]) -> None:
+        # `learn --mailbox` names no user, so it may have found a junked message in the mover's own inbox.
+        junked = {opinion.identity for opinion in opinions if opinion.label is Label.SPAM}
+        opinions = [
+            one for one in opinions if one.user or one.strength > Strength.READ or one.identity not in junked
+        ]
         keepers = {opinion.user for opinion in opinions if opinion.label is Label.HAM}
         self._has_ham = bool(keepers)
         by_user = defaultdict(list)

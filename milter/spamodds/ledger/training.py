@@ -78,7 +78,7 @@ def _lesson_of(
         about = About(sender, traits.pack(), key.address(claim.alias) if claim.alias else None)
         if claim.label is Label.SPAM:
             move = tastes.Opinion(claim.user, claim.label, claim.strength, bool(trust), claim.score, traits)
-            personal = tastes.stays_personal(writer, sender, move)
+            personal = tastes.stays_personal(writer, sender, move._replace(identity=claim.identity))
     origin = batch.kind, batch.source, batch.reporter, False
     weight = claim.strength, trust, claim.score
     return Lesson(claim.label, *origin, claim.user, *weight, writer.now, personal), about
