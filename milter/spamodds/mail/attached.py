@@ -9,6 +9,7 @@ from spamodds.mail import limits
 from spamodds.mail.delivery import as_received
 from spamodds.mail.headers import Header, HeaderSplitter, first
 from spamodds.mail.mime import FILE_PREFIX
+from spamodds.mail.scan import search
 from spamodds.mail.transfer import decode_transfer
 from spamodds.mail.values import mailbox, media_type, parameter
 
@@ -27,7 +28,7 @@ Entity = tuple[list[Header], bytes]
 def may_have_attached(raw: bytes) -> bool:
     """A quick test that spares most mail the search."""
     lower = raw.lower()
-    return any(sign in lower for sign in SIGNS)
+    return any(search(lower, sign) >= 0 for sign in SIGNS)
 
 
 def attached_messages(raw: bytes) -> list[bytes]:
@@ -47,7 +48,7 @@ def unwrapped(raw: bytes) -> bytes:
     A spammer could imitate the wrapper, with the pitch as its report and good mail as its original.
     But the site's MTA then puts its own Received header above the imitation's.
     """
-    if b"x-spam-type=original" not in raw:
+    if search(raw, b"x-spam-type=original") < 0:
         return raw
     headers, body = _entity(raw)
     newest_outside = next(

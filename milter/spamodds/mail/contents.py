@@ -13,6 +13,19 @@ from spamodds.mail.limits import MIB, TAIL_BYTES
 
 # What transport and storage may change: white space, and NUL, which IMAP servers send as 0x80.
 UNSTABLE = b" \t\r\n\0\x80"
+IS_STABLE = cython.declare(bytes, bytes(byte not in UNSTABLE for byte in range(256)))
+
+
+def stable_bytes(data: bytes) -> bytes:
+    """As `translate` would give it, but without a branch at the end of every word."""
+    byte: cython.uchar
+    size: cython.Py_ssize_t = 0
+    buffer = bytearray(len(data) + 1)
+    output, is_stable = cython.cast(cython.p_char, buffer), cython.cast(cython.p_uchar, IS_STABLE)
+    for byte in data:
+        output[size] = byte
+        size += is_stable[byte]
+    return bytes(output[:size])
 
 
 def with_line_feeds(data: bytes) -> bytes:
@@ -91,7 +104,7 @@ class Digest:
             self.copy.write(data, start, end)
         while start < end and self.room > 0 and self._unread > 0:
             stop = min(end, start + MIB)
-            piece = data[start:stop].translate(None, UNSTABLE)[: self.room]
+            piece = stable_bytes(data[start:stop])[: self.room]
             self._hash.update(piece)
             self.room -= len(piece)
             self._unread -= stop - start

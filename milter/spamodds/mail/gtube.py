@@ -5,6 +5,7 @@ import re
 from msgspec.structs import replace
 
 from spamodds.mail.message import Message
+from spamodds.mail.scan import search
 from spamodds.mail.text import display
 
 GTUBE = b"XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
@@ -22,9 +23,8 @@ PHONE_NUMBER = r"\d(?:[ ().-]{0,2}\d){6}"
 
 
 def is_gtube(message: Message) -> bool:
-    # One byte is far quicker to search for, and most texts lack this one.
     # An attached manual may well quote the string.
-    return any(ord("*") in part.text and not part.digest and GTUBE in part.text for part in message.parts)
+    return any(not part.digest and search(part.text, GTUBE) >= 0 for part in message.parts)
 
 
 def is_test_message(message: Message) -> bool:

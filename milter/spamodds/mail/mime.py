@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import cython
+from cython.cimports.spamodds.mail.scan import search
 
 from spamodds.mail import limits
 from spamodds.mail.attachments import with_excerpts
@@ -149,9 +150,7 @@ class Reader:
         line = start if self._open else end
         while line < end:
             if not data.startswith(b"--", line):
-                # Base64 has no dashes, and one byte is the quickest thing to search for.
-                dash = data.find(b"-", line, end)
-                line = end if dash < 0 else data.find(b"\n--", max(line, dash - 1), end) + 1 or end
+                line = search(data, b"\n--", line) + 1 or end
                 continue
             stop = data.find(b"\n", line, end) + 1 or end
             delimiter = data[line + 2 : min(stop, line + 1000)].rstrip()

@@ -1,6 +1,7 @@
 # Lets the other kernels call scan.py as C.
 
 cdef Py_ssize_t find(bytes data, int byte, Py_ssize_t start, Py_ssize_t end) noexcept
+cpdef Py_ssize_t search(bytes data, bytes word, Py_ssize_t start=*) noexcept
 
 cdef class Names:
     cdef readonly tuple names

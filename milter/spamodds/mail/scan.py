@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import cython
-from cython.cimports.libc.string import memchr
+from cython.cimports.libc.string import memchr, memcmp
 from cython.cimports.spamodds.mail.ascii import lower
 
 
@@ -18,6 +18,36 @@ def find(
         return end
     found = cython.cast(cython.p_char, memchr(origin + start, byte, end - start))
     return found - origin if found else end
+
+
+def search(data: bytes, word: bytes, start: cython.Py_ssize_t = 0) -> cython.Py_ssize_t:
+    """As `data.find(word, start)`, but several times faster for a short word in a long text."""
+    text, wanted = cython.cast(cython.p_uchar, data), cython.cast(cython.p_uchar, word)
+    size = len(word)
+    end: cython.Py_ssize_t = len(data) - size + 1
+    block: cython.Py_ssize_t
+    at: cython.Py_ssize_t
+    for block in range(max(0, start), end, 64):
+        if size and block + 64 <= end and not _may_start_in(text + block, wanted, size):
+            continue
+        for at in range(block, min(block + 64, end)):
+            if not size or (text[at] == wanted[0] and not memcmp(text + at, wanted, size)):
+                return at
+    return -1
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _may_start_in(text: cython.p_uchar, word: cython.p_uchar, size: cython.Py_ssize_t) -> cython.uchar:
+    """Try three of its bytes at 64 places. The compiler turns this loop into vector instructions."""
+    middle: cython.Py_ssize_t = size >> 1
+    last: cython.Py_ssize_t = size - 1
+    found: cython.uchar = 0
+    at: cython.Py_ssize_t
+    for at in range(64):
+        found |= (text[at] == word[0]) & (text[at + middle] == word[middle]) & (text[at + last] == word[last])
+    return found
 
 
 @cython.cfunc

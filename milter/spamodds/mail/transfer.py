@@ -4,6 +4,8 @@ import binascii
 import re
 from contextlib import suppress
 
+from spamodds.mail.scan import search
+
 ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 NOT_BASE64 = bytes(set(range(256)) - set(ALPHABET))
 CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\x1b"))
@@ -14,7 +16,9 @@ MAX_PIECES = 20_000
 def decode_transfer(data: bytes, encoding: bytes) -> bytes:
     encoding = encoding.lower().strip(b"\"' ")
     if encoding.startswith(b"quoted-printable"):
-        return binascii.a2b_qp(PADDED_SOFT_BREAK.sub(b"=\n", data, MAX_PIECES))
+        if search(data, b"= ") >= 0 or search(data, b"=\t") >= 0:
+            data = PADDED_SOFT_BREAK.sub(b"=\n", data, MAX_PIECES)
+        return binascii.a2b_qp(data)
     if encoding.startswith(b"base64"):
         decoded = decode_base64(data)
         return data if _was_never_encoded(data, decoded) else decoded
@@ -35,7 +39,7 @@ def decode_base64(data: bytes) -> bytes:
 
 def _was_never_encoded(data: bytes, decoded: bytes) -> bool:
     """Words with spaces between them, which decode to noise."""
-    if data.count(b" ") * 20 < len(data):
+    if ord(" ") not in data or data.count(b" ") * 20 < len(data):
         return False
     noise = len(decoded) - len(decoded.translate(None, CONTROLS))
     return noise * 30 > len(decoded)

@@ -4,6 +4,8 @@
 import binascii
 import re
 
+from cython.cimports.spamodds.mail.scan import search
+
 from spamodds.mail.charsets import to_utf8
 from spamodds.mail.headers import Header, first
 from spamodds.mail.transfer import decode_base64
@@ -23,7 +25,7 @@ MAX_VALUE_BYTES = 4096
 
 def header_text(value: bytes) -> bytes:
     """A value as it is displayed, in UTF-8."""
-    if value.find(b"=?") < 0:
+    if search(value, b"=?") < 0:
         return value if value.isascii() else to_utf8(value)
     plain, *rest = ENCODED_WORD.split(value[:MAX_VALUE_BYTES])
     runs = [(b"", plain)]
@@ -47,23 +49,23 @@ def media_type(value: bytes, default: str) -> str:
 
 def parameter(value: bytes, wanted: bytes) -> bytes:
     """A parameter of a Content-Type or Content-Disposition, or nothing."""
-    if value.lower().find(wanted) < 0:
+    if search(value.lower(), wanted) < 0:
         return b""
     plain = None
     sections = {}
     for name, number, star, quoted, bare in PARAMETER.findall(value, 0, MAX_VALUE_BYTES):
         if name.lower() != wanted:
             continue
-        text = (
-            ESCAPE_OR_LINE_BREAK.sub(lambda found: found[1] or b"", quoted)
-            if quoted
-            else bare.partition(b" (")[0].strip()
-        )
+        text = ESCAPE_OR_LINE_BREAK.sub(_escaped, quoted) if quoted else bare.partition(b" (")[0].strip()
         if number or star:
             sections[int(number[1:] or 0)] = (star, text)
         elif plain is None:
             plain = text
     return _joined([sections[number] for number in sorted(sections)]) if sections else plain or b""
+
+
+def _escaped(found: re.Match[bytes]) -> bytes:
+    return found[1] or b""
 
 
 def is_marked_attached(headers: list[Header]) -> bool:

@@ -23,6 +23,8 @@ MAX_LOAD = 0.6
 # Past the cap, tokens are ranked by how often they were seen, up to RARE, and then by some bits of their key.
 RARE = cython.declare(cython.int, 64)
 LOTS = cython.declare(cython.int, 1024)
+# How many keys ahead their slots are fetched.
+AHEAD = cython.declare(cython.int, 32)
 
 
 @cython.final
@@ -131,7 +133,7 @@ class Counts:
         self, keys: cython.p_ulonglong, at: cython.Py_ssize_t, count: cython.Py_ssize_t
     ) -> cython.void:
         """Start fetching a later key's slots, so that the cache misses overlap."""
-        prefetch(self._keys + 2 * self._home(keys[min(at + 32, count - 1)]))
+        prefetch(self._keys + 2 * self._home(keys[min(at + AHEAD, count - 1)]))
 
     def add(self, keys: bytes, label: Label, times: cython.int = 1) -> None:
         """Count a message, or with `times=-1` take one away."""
@@ -164,10 +166,12 @@ class Counts:
         at: cython.Py_ssize_t
         if len(totals) != len(keys):
             raise ValueError("totals must be as long as keys")
-        if self.tokens:
+        if self.tokens and keys:
             count = len(keys) // 8
             numbers = cython.cast(cython.p_ulonglong, cython.cast(cython.p_char, keys))
             sums = cython.cast(cython.p_int, cython.cast(cython.p_char, totals))
+            for at in range(-AHEAD, 0):
+                self._look_ahead(numbers, at, count)
             for at in range(count):
                 self._look_ahead(numbers, at, count)
                 slot = self._find(numbers[at])

@@ -2,11 +2,15 @@
 
 import re
 
+from spamodds.mail.scan import search
+
 KNOWN_HEADER = (
     rb"(?:return-path|received|delivered-to|from|to|cc|subject|date|message-id|mime-version|reply-to|sender"
     rb"|content-type|content-transfer-encoding|dkim-signature|authentication-results)[ \t]*:"
 )
 OPENS_AS_MAIL = re.compile(KNOWN_HEADER, re.IGNORECASE)
+# Gmail and Microsoft 365 put their ARC headers above those.
+OPENS_WITH_SEAL = b"ARC-Seal: "
 ENVELOPE_LINE = re.compile(rb"From [^\s@]++@[^\n]*+\n(?=(?i:%b))" % KNOWN_HEADER)
 # Any headers may come first, as long as one that only mail has follows: `key: value` files are common.
 HAS_MAIL_HEADER = re.compile(
@@ -39,10 +43,10 @@ UNREADABLE_MAIL = {
 
 def plain_message(whole: bytes) -> bytes | None:
     """The message in a file that plainly holds just one, which spares the usual file all other checks."""
-    if OPENS_AS_MAIL.match(whole):
+    if OPENS_AS_MAIL.match(whole) or whole.startswith(OPENS_WITH_SEAL):
         return whole
     line = ENVELOPE_LINE.match(whole)
-    return whole[line.end() :] if line and whole.find(b"From ", 1) < 0 else None
+    return whole[line.end() :] if line and search(whole, b"From ", 1) < 0 else None
 
 
 def is_mail(head: bytes) -> bool:

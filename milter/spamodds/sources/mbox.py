@@ -7,6 +7,7 @@ from itertools import chain, groupby
 from operator import itemgetter
 
 from spamodds.label import Label
+from spamodds.mail.scan import search
 from spamodds.mail.values import header_text
 from spamodds.sources.account.roles import DISCARDED, NAMES, letters_of
 from spamodds.sources.item import Entry, Item, Problem, gather
@@ -52,7 +53,7 @@ def numbered_pieces(chunks: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
     number, text = 1, FIRST_SEPARATOR.sub(b"", next(rest), 1)
     for chunk in chain(rest, [None]):
         text, start = text + (chunk or b""), 0
-        for separator in SEPARATOR.finditer(text):
+        for separator in separators(text):
             yield number, last_piece(text[start : separator.start() + 1])
             number, start = number + 1, separator.end()
         if chunk is None:
@@ -62,20 +63,34 @@ def numbered_pieces(chunks: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
         end = max(start, len(text) - SEPARATOR_BYTES)
         if (line_break := text.rfind(b"\n", max(start, end - SEPARATOR_BYTES), end)) >= 0:
             end = line_break
-        yield number, QUOTED.sub(b"\n", text[start:end])
+        yield number, unquoted(text[start:end])
         text = text[end:]
+
+
+def separators(text: bytes) -> Iterator[re.Match[bytes]]:
+    at = 0
+    while (at := search(text, b"\nFrom ", at)) >= 0:
+        if separator := SEPARATOR.match(text, at):
+            yield separator
+        at = separator.end() if separator else at + 1
+
+
+def unquoted(text: bytes) -> bytes:
+    return QUOTED.sub(b"\n", text) if search(text, b">From ") >= 0 else text
 
 
 def last_piece(text: bytes) -> bytes:
     """The end of a message, without the blank line that the mbox adds."""
     for blank in (b"\r\n", b"\n"):
         if text.endswith(b"\n" + blank):
-            return QUOTED.sub(b"\n", text[: -len(blank)])
-    return QUOTED.sub(b"\n", text)
+            return unquoted(text[: -len(blank)])
+    return unquoted(text)
 
 
 def is_live(head: bytes) -> bool:
     """False for deleted mail that Thunderbird has yet to compact away, and for an IMAP server's notes."""
+    if search(head, b"Mozilla") < 0 and search(head, b"\nX-IMAP: ") < 0:
+        return bool(head.strip())
     headers = head[: end.end()] if (end := HEADER_END.search(head)) else head
     if b"Mozilla" in headers and (status := MOZILLA_STATUS.search(headers)):
         return not int(status[1], 16) & MOZILLA_EXPUNGED

@@ -43,6 +43,9 @@ def _fold_beyond_ascii(text: bytes, disguises: set[str]) -> bytes:
             if text[at] > LAST_ASCII:
                 last = at
             at += 1
+        at = last
+        while at < end and text[at] > ord(" "):
+            at += 1
         pieces.append(text[done:start])
         pieces.append(fold_letters(text[start:at], disguises))
         done = at

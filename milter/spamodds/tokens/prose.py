@@ -5,6 +5,7 @@ import re
 
 import cython
 from cython.cimports.spamodds.mail.ascii import lower
+from cython.cimports.spamodds.mail.scan import search
 
 from spamodds.mail.limits import MAX_LINKS
 from spamodds.mail.rendered import Link, Rendered
@@ -86,7 +87,7 @@ def _next_suspect(text: bytes, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
 def prose(text: bytes, rendered: Rendered) -> bytes:
     """The rest of the text. The addresses join the rendered links, and blobs are noted there."""
     done: cython.Py_ssize_t = 0
-    if (plain := UUENCODED.sub(b" ", text)) is not text:
+    if search(text, b"begin ") >= 0 and (plain := UUENCODED.sub(b" ", text)) is not text:
         text, rendered.encoded = plain, True
     end = len(text)
     pieces = []

@@ -5,7 +5,7 @@ from functools import lru_cache
 from html import unescape
 
 # In an attribute, a name without its semicolon is more likely a parameter of a URL.
-IN_ATTRIBUTE = re.compile(rb"&(?:#\w{1,32}+;?|\w{1,32}+;)")
+IN_ATTRIBUTE = re.compile(rb"(&(?:#\w{1,32}+;?|\w{1,32}+;))")
 MAX_REFERENCES = 64
 
 
@@ -15,8 +15,8 @@ def entity(reference: bytes) -> bytes:
 
 
 def unescaped(attribute: bytes) -> bytes:
-    return (
-        IN_ATTRIBUTE.sub(lambda found: entity(found[0]), attribute, MAX_REFERENCES)
-        if ord("&") in attribute
-        else attribute
-    )
+    if ord(";") not in attribute and ord("#") not in attribute:
+        return attribute
+    pieces = IN_ATTRIBUTE.split(attribute, MAX_REFERENCES)
+    pieces[1::2] = map(entity, pieces[1::2])
+    return b"".join(pieces)
