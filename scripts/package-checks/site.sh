@@ -1,7 +1,7 @@
 # A mail server for the checks in this folder. They run inside a clean root, which scripts/check-package boots.
 set -Eeuo pipefail
 [ "$(systemd-detect-virt --container)" = systemd-nspawn ] || { echo "Run scripts/check-package instead." >&2 && exit 64; }
-trap 'echo "FAILED at ${BASH_SOURCE[0]:-}:$LINENO: $BASH_COMMAND" >&2' ERR
+trap '[ $BASHPID != $$ ] || echo "FAILED at ${BASH_SOURCE[0]:-}:$LINENO: $BASH_COMMAND" >&2' ERR
 cd /srv/check
 
 step() {
