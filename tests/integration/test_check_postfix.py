@@ -31,7 +31,8 @@ def check():
         class InHost(Config):
             def ask(self, tool, *arguments):
                 if tool == "postqueue":
-                    return []
+                    # As in the console's service, where it is not setgid.
+                    raise OSError("postqueue: fatal: Connect to the Postfix showq service: Permission denied")
                 return host.run(tool, *arguments, check=tool != "postmap").stdout.decode().splitlines()
 
         def check(main, *master):

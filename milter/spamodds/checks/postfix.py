@@ -25,9 +25,19 @@ def check_postfix(postfix: Postfix, ours: Address) -> Iterator[Finding]:
     problems = [*check_incoming(services), *(found for each in services for found in each.check_socket())]
     yield from dict.fromkeys(problems) or [Finding(Level.OK, "postfix", "uses the milter")]
     yield from dict.fromkeys(found for each in services for found in each.check_default_action())
-    if held := sum('"queue_name": "hold"' in entry for entry in postfix.ask("postqueue", "-j")):
+    if held := count_held(postfix):
         fix = "list them with `mailq`, then release with `postsuper -H ID` or delete with `postsuper -d ID`"
         yield Finding(Level.WARNING, "postfix", f"quarantined messages wait in the hold queue: {held:,}", fix)
+
+
+def count_held(postfix: Postfix) -> int | None:
+    try:
+        return sum('"queue_name": "hold"' in entry for entry in postfix.ask("postqueue", "-j"))
+    except OSError as error:
+        # postqueue is setgid, which has no effect in a service with NoNewPrivileges, such as the console.
+        if "Permission denied" in str(error):
+            return None
+        raise
 
 
 def postfix_milter_chain(postfix: Postfix, ours: Address) -> MilterChain:
