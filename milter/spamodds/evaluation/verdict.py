@@ -75,7 +75,7 @@ def on_test(report: EvaluationReport, found: Figures) -> str:
     if tested.ham:
         lost = f"{found.confusion.false_positives:,} of {tested.ham:,} good messages"
         results.append(f"flagged {lost} ({percent(found.false_positive_rate)})")
-    sentence = f"In a test on mail that it had not learned, it {' and '.join(results)}."
+    sentence = f"In a test on mail that it had not learned, the filter {' and '.join(results)}."
     if min(tested.spam, tested.ham) < SMALL_TEST:
         sentence += " The test is small, so it gives only a rough idea."
     return sentence
@@ -149,8 +149,8 @@ def on_refusing(found: Refusal, current: float | None) -> str:
     else:
         start = f"Keep `thresholds.reject` at {current:g}, or lower it as far as {found.threshold:g}."
     return (
-        f"{start} That value refuses about {found.spam_refused:.0%} of the spam.{highest} With "
-        f"{CONFIDENCE:.0%} confidence it refuses less than 1 in {int(1 / found.false_positive_bound):,} good "
-        f"messages, which is all that {found.ham_seen:,} of them can prove. "
-        "`spamodds kept` can release a mistake."
+        f"{start} That value refuses about {found.spam_refused:.0%} of the spam.{highest} So far, "
+        f"{found.ham_seen:,} good messages prove that it refuses fewer than 1 in "
+        f"{int(1 / found.false_positive_bound):,} of them ({CONFIDENCE:.0%} confidence); the true rate is "
+        "usually far lower. While refused mail is kept, `spamodds kept` can release a mistake."
     )
