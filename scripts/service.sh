@@ -102,17 +102,25 @@ END
         echo "Postfix is not installed, so the socket is set up for Sendmail:"
         printf '\n%s\n\n' "$("$program" show sendmail | sed 's/^/    /')"
     fi
-    echo "Then run: sudo spamodds check"
+    cat <<END
+Then check it, and start the console at http://127.0.0.1:8895:
+
+    sudo spamodds check
+    sudo spamodds web --set-password
+    sudo systemctl enable --now spamodds-web
+
+END
 }
 
 # The commands that take our socket out of a Postfix instance's lists of milters, and leave the others in.
 postfix_fixes() {
-    local instance=${root:+$root/etc/postfix} name value option
-    local socket='[^ ,{}]*spamodds[^ ,{}]*'
+    local instance=${root:+$root/etc/postfix} name value option port=''
+    ! has_systemd || port=$(systemctl show --property=Listen spamodds.socket | sed -nE 's/.*:([0-9]+) \(.*/\1/p;T;q')
+    local socket="[^ ,{}]*(spamodds[^ ,{}]*${port:+|:$port\\b})"
     local item="\\{ *$socket[^}]*\\}|$socket"
     for option in -n -P; do postconf ${instance:+-c "$instance"} $option 2>/dev/null || true; done |
         while read -r name _ value; do
-            [[ $name == *milter* && $value == *spamodds* ]] || continue
+            [[ $name == *milter* && $value =~ $socket ]] || continue
             value=$(sed -E "s/[ ,]*($item)//g; s/^[ ,]+//" <<<"$value")
             [[ $name == */* ]] && option=-P || option=-e
             if [[ $name == *_milters ]]; then
@@ -140,7 +148,7 @@ stop_service() {
         # Nobody reads the output of an unattended removal.
         ! has_systemd || systemd-cat --identifier=spamodds --priority=crit <<<"$warning"
     else
-        # A TCP socket, a table of milters or another host does not show our name.
+        # We cannot see into a table of milters, or onto another host.
         echo "A mail server that still uses spamodds will defer mail. Take it out of that server's milters." >&2
     fi
     others=$(grep -rIls '^[^#]*spamodds' "$root"/etc/{mail,exim4,dovecot,postfix-*} || true)
