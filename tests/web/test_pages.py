@@ -162,11 +162,8 @@ def test_a_file_that_is_not_mail_is_named(admin, content, advice):
 
 def test_a_long_paste_is_scored_and_a_huge_one_refused(admin):
     assert "It scored" in words(admin.post("/explain", message="Subject: long\n\n" + "word " * 150_000))
-    huge = admin.client.post(
-        "/explain",
-        environ_overrides={"CONTENT_LENGTH": str(2 * explain.MAX_BYTES)},
-        content_type="application/x-www-form-urlencoded",
-    )
+    body = b"message=" + b"x" * (explain.MAX_BYTES + 200_000)
+    huge = admin.client.post("/explain", data=body, content_type="application/x-www-form-urlencoded")
     assert (huge.status_code, "up to 32 MB" in words(huge)) == (413, True)
 
 
