@@ -180,8 +180,8 @@ sweep:
 model:
   # `calibrated`, or `bernoulli` for the textbook formula, which is overconfident.
   #estimator: calibrated
-  # The log-odds of spam before a message is read. If unset, `calibrated` uses 0 and `bernoulli`
-  # uses the ratio of learned spam to ham.
+  # The log-odds of spam before a message is read. If unset, `calibrated` estimates them from swept
+  # mail, and `bernoulli` uses the ratio of learned spam to ham.
   #prior_log_odds: null
   # The k that `bernoulli` adds to every count.
   #smoothing: 1.0

@@ -17,8 +17,8 @@ class ModelSettings(Section, frozen=True):
     prior_log_odds: Annotated[
         Annotated[float, Meta(ge=-1000, le=1000)] | None,
         Meta(
-            description="The log-odds of spam before a message is read. If unset, `calibrated` uses 0 "
-            "and `bernoulli` uses the ratio of learned spam to ham."
+            description="The log-odds of spam before a message is read. If unset, `calibrated` estimates "
+            "them from swept mail, and `bernoulli` uses the ratio of learned spam to ham."
         ),
     ] = None
     smoothing: Annotated[
