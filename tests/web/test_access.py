@@ -162,3 +162,11 @@ def test_it_reloads_its_settings_and_stops_cleanly(tmp_path):
         process.send_signal(signal.SIGHUP)
         wait_for(lambda: "77 days" in client.open("kept"), "the new settings")
     assert process.returncode == 0
+
+
+def test_pages_leave_no_files_open(site):
+    with running_console(site.spamodds.folder) as (address, process):
+        client = SignedIn(address)
+        for _ in range(20):
+            client.open(f"kept/{site.hostile.id}")
+        assert len([*Path(f"/proc/{process.pid}/fd").iterdir()]) < 40
