@@ -223,7 +223,10 @@ def test_connections_are_shared_evenly_even_if_one_worker_is_slow_to_accept(fold
 
 def test_new_mail_does_not_wait_for_a_frozen_worker_that_has_fewer_connections(folder, state):
     with Daemon(folder, state, "milter: {hung_seconds: 600}") as daemon, contextlib.ExitStack() as stack:
-        os.kill(daemon.children()[0], signal.SIGSTOP)
+        os.kill(frozen := daemon.children()[0], signal.SIGSTOP)
+        # Until every thread has stopped, it could still accept a connection.
+        threads = list(Path(f"/proc/{frozen}/task").glob("*/stat"))
+        wait_for(lambda: all(") T " in each.read_text() for each in threads), "the worker to stop")
         assert all_delivered(stack.enter_context(daemon.connect()).deliver(HAM[0]) for _ in range(100))
 
 
