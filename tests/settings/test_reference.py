@@ -37,7 +37,6 @@ def test_the_docs_name_only_settings_that_exist():
     sections = "|".join(key for key in KEYS if any(other.startswith(f"{key}.") for other in KEYS))
     pages = [CHECKOUT / "README.md", *(CHECKOUT / "docs").glob("*.md")]
     named = {key for page in pages for key in re.findall(rf"`((?:{sections})\.\w+)[`:]", page.read_text())}
-    file_names = {"decisions.sqlite", "sweep.progress", 
-        key for key in named if key.endswith((".py", ".md", ".sock", ".address", ".base", ".delta", ".lock"))
-    }
+    suffixes = ".py", ".md", ".sock", ".address", ".base", ".delta", ".lock", ".progress", ".sqlite"
+    file_names = {key for key in named if key.endswith(suffixes)}
     assert named - file_names - KEYS == set()
