@@ -72,13 +72,32 @@ def test_mail_is_found_by_whatever_the_help_desk_was_told(host, index, monkeypat
     denied.decision.removed_recipients = ["x@b.test"]
     write(
         host.settings,
-        record("A", now - 3 * DAY, Action.REJECT, 8.0, author="ann.lee@partner.example", sender="b-1@relay.example",
-               recipients=["jo+shop@example.test"], message_id="Id1@partner.example", subject="Größe 100% sure"),
-        record("B", now - DAY, sender="ann@notpartner.example", recipients=["bjo@example.test"], kept_id="k7k7"),
-        record("C", now - HOUR, Action.ACCEPT, -5.0, author="a_b@xn--bcher-kva.example", login="jo",
-               sender="x@mail.partner.example", recipients=[f"u{n}@lab.test" for n in range(200)]),
+        record(
+            "A",
+            now - 3 * DAY,
+            Action.REJECT,
+            8.0,
+            author="ann.lee@partner.example",
+            sender="b-1@relay.example",
+            recipients=["jo+shop@example.test"],
+            message_id="Id1@partner.example",
+            subject="Größe 100% sure",
+        ),
+        record(
+            "B", now - DAY, sender="ann@notpartner.example", recipients=["bjo@example.test"], kept_id="k7k7"
+        ),
+        record(
+            "C",
+            now - HOUR,
+            Action.ACCEPT,
+            -5.0,
+            author="a_b@xn--bcher-kva.example",
+            login="jo",
+            sender="x@mail.partner.example",
+            recipients=[f"u{n}@lab.test" for n in range(200)],
+        ),
         denied,
-    )  # fmt: skip
+    )
     for wanted, expected in [
         ({}, "DCBA"),
         ({"sender": "ann.lee@partner.example"}, "A"),
