@@ -1,11 +1,12 @@
 """How long each page of the console takes at a busy site: python -m bench.console [CORPORA] [--keep DIR]
 
-The site has a million decisions and 20,000 kept messages. It has learned the spamassassin corpus or, without
+The site has a million decisions and 10,000 kept messages. It has learned the spamassassin corpus or, without
 CORPORA, the sample. Each page is fetched nine times over HTTP from `spamodds web`. The server's CPU time is
 given too, since other work on the machine inflates the time that passes.
 """
 
 import argparse
+import html
 import io
 import os
 import re
@@ -25,7 +26,7 @@ from testkit.decisions import write_records
 from testkit.sample import SPAM, numbered
 from testkit.spamodds import Spamodds
 
-DECISIONS, KEPT, ROUNDS = 1_000_000, 20_000, 9
+DECISIONS, KEPT, ROUNDS = 1_000_000, 10_000, 9
 
 
 def build(folder, corpora):
@@ -54,11 +55,13 @@ def pages(client):
         "Search: an unknown address": "/search?q=nobody@nowhere.example",
         "Search: a part of an address": "/search?q=last12",
         "Search: a part that nothing has": "/search?q=zzzz",
+        "The same, until the answer is there": "/search?q=zzzz&wait=1",
         "Search: a score that nothing has": "/search?min=90",
-        "A decision": re.search(r"/decisions/\d+", client.open("search"))[0],
+        "A decision": re.search(r"/decisions/\d+", client.open("search?wait=1"))[0],
         "Kept mail": "/kept",
         "Kept mail: no match": "/kept?from=nobody",
-        "A kept message": re.search(r"/kept/\w+", client.open("kept"))[0],
+        "The same, until its answer is there": "/kept?from=nobody&wait=1",
+        "A kept message": re.search(r"/kept/\w+", client.open("kept?wait=1"))[0],
         "Review": "/review",
         "Learning": "/history",
         "Explain: a pasted message": "/explain",
@@ -81,8 +84,10 @@ def measure(folder):
             times, cpu = [], cpu_seconds(server.pid)
             for _ in range(ROUNDS):
                 start = time.perf_counter()
-                client.open(path, **form)
+                page = client.open(path, **form)
                 times.append(time.perf_counter() - start)
+                if pending := re.search(r'data-load="([^"]+)"', page):
+                    client.open(html.unescape(pending[1]))
             figures = statistics.median(times), max(times), (cpu_seconds(server.pid) - cpu) / ROUNDS
             print(f"| {name} | {' | '.join(f'{1000 * each:.0f}' for each in figures)} |", flush=True)
 

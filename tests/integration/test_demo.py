@@ -6,7 +6,7 @@ import sys
 from itertools import takewhile
 from pathlib import Path
 
-from testkit.basics import CHECKOUT
+from testkit.basics import CHECKOUT, wait_for
 from testkit.console import SignedIn
 from testkit.sample import HAM, SPAM
 from testkit.smtp import send
@@ -55,8 +55,8 @@ def test_the_demo_opens_a_filled_console_whose_releases_arrive():
         try:
             output = "".join(takewhile(lambda line: "Listening" not in line, demo.stdout))
             console = SignedIn(*re.search(r"console is at (\S+)\nIts password is +(\S+)", output).groups())
-            assert console.open("search").count("/decisions/") == 35
-            offer = re.search(r'href="/kept/(\w+)"', console.open("kept"))[1]
+            wait_for(lambda: console.open("search?wait=1").count("/decisions/") == 35, "all decisions")
+            offer = re.search(r'href="/kept/(\w+)"', console.open("kept?wait=1"))[1]
             assert "Released to" in console.open(f"review/{offer}", release="")
         finally:
             demo.terminate()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spamodds.web import password
+from spamodds.web import context, password
 from testkit.basics import open_folder
 from testkit.front import smtp_front
 from testkit.spamodds import Spamodds
@@ -10,14 +10,15 @@ from tests.web.support import Site, Visitor
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _quick_hashing():
+def _no_timing():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(password, "METHOD", "pbkdf2:sha256:1")
+        patch.setattr(context, "INDEXING_SECONDS", None)
         yield
 
 
 @pytest.fixture(scope="session")
-def site(_quick_hashing):
+def site(_no_timing):
     with open_folder() as folder, smtp_front(str(folder / "state/milter.sock"), folder / "Maildir") as front:
         settings = {
             "overrides": {"held.test": {"tag": -99, "quarantine": -99}, "strict.test": {"reject": 2.2}},

@@ -57,11 +57,17 @@ class Visitor:
         self.client = self.app.test_client()
 
     def get(self, path, **options):
-        return self.client.get(path, follow_redirects=True, **options)
+        return self._whole(self.client.get(path, follow_redirects=True, **options))
+
+    def _whole(self, response):
+        """Wait for results that were not ready, as a browser does."""
+        pending = re.search(r'id="results" data-load="([^"]+)"', response.text)
+        return self.client.get(html.unescape(pending[1])) if pending else response
 
     def post(self, path, headers=None, **form):
         token = token_in(self.get("/explain").text)
-        return self.client.post(path, data={"token": token, **form}, headers=headers, follow_redirects=True)
+        form["token"] = token
+        return self._whole(self.client.post(path, data=form, headers=headers, follow_redirects=True))
 
     def sign_in(self, password=PASSWORD, **form):
         return self.post("/sign-in", password=password, **form)

@@ -33,6 +33,7 @@ class Tab:
 
     def open(self, path):
         self.browser.get(self.address + path.lstrip("/"))
+        wait_for(lambda: not self.browser.find_elements(By.CSS_SELECTOR, "[data-load]"), "the whole page")
 
     def find(self, selector):
         return self.browser.find_element(By.CSS_SELECTOR, selector)

@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from spamodds.decisions.kept.store import KeptMail
+from spamodds.decisions.search import search
 from spamodds.filter.history import list_batches
 from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
@@ -103,14 +104,28 @@ def followed(visitor, path, pattern):
     return found + (followed(visitor, older[1].replace("&amp;", "&"), pattern) if older else [])
 
 
-def test_a_slow_filter_of_kept_mail_goes_on_where_it_stopped(site, admin, monkeypatch):
+def test_pages_of_kept_mail_miss_and_repeat_nothing(site, admin, monkeypatch):
     wanted = [site.hold(to).id for to in ["rare@held.test", "ann@held.test"] * 3][::2]
-    monkeypatch.setattr(kept, "PATIENCE_SECONDS", -1)
+    monkeypatch.setattr(kept, "PAGE_ROWS", 2)
     assert followed(admin, "/kept?to=rare", r'href="/kept/(\w+)"') == wanted[::-1]
 
 
-def test_pages_of_search_results_miss_and_repeat_nothing(newcomer, monkeypatch):
-    monkeypatch.setattr("spamodds.web.context.INDEXING_SECONDS", None)
+def test_a_page_does_not_wait_for_a_slow_search_which_then_runs_only_once(admin, monkeypatch):
+    finished, calls = threading.Event(), []
+
+    def slow(*arguments):
+        calls.append(finished.wait(60))
+        return search(*arguments)
+
+    monkeypatch.setattr("spamodds.web.pages.search.search", slow)
+    page = admin.client.get("/search?q=evil&to=held.test")
+    assert "Still searching" in words(page)
+    finished.set()
+    assert "/decisions/" in admin.client.get(link(page, "wait=1")).text
+    assert calls == [True]
+
+
+def test_pages_of_search_results_miss_and_repeat_nothing(newcomer):
     write_records(newcomer.console.settings, 120)
     found = followed(newcomer, "/search?min=-99", r"/decisions/(\d+)")
     assert len(found) == len(set(found)) == 120

@@ -1,6 +1,7 @@
 """What a page knows about the console and the request at hand."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Literal, cast
 
@@ -26,6 +27,7 @@ class Console:
     attempts: Attempts = field(default_factory=Attempts)
     visits: Visits = field(default_factory=Visits)
     health: Health = field(default_factory=Health)
+    searchers: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(4))
 
 
 def console() -> Console:

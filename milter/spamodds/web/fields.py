@@ -89,5 +89,6 @@ def choice(name: str, kind: type[Choice]) -> Choice | None:
 
 def this_page(**changes: object) -> str:
     """The present address with some fields changed. None removes one."""
-    query = {name: value for name, value in (request.args.to_dict() | changes).items() if value}
+    given = request.args.to_dict() | {"wait": None} | changes
+    query = sorted((name, str(value)) for name, value in given.items() if value)
     return f"{request.script_root}{request.path}?{urlencode(query)}"

@@ -3,9 +3,10 @@
 import secrets
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from time import time
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from spamodds.clock import HOUR
 
@@ -30,6 +31,8 @@ class Visit:
     started: float
     seen: float
     notices: list[Notice] = field(default_factory=list)
+    # The latest search that its page did not wait for, by its address.
+    unfinished: dict[str, Future[Any]] = field(default_factory=dict)
 
     def take_notices(self) -> list[Notice]:
         notices, self.notices = self.notices, []

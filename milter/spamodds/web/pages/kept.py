@@ -1,12 +1,11 @@
 """List, read, release and delete kept mail."""
 
-import time
-from itertools import chain
+from itertools import chain, islice
 
 from flask import Blueprint, Response, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from spamodds.decisions.kept.entry import KeptMessage, Reason
+from spamodds.decisions.kept.entry import Reason
 from spamodds.decisions.kept.store import DamagedFileError, KeptMail, Wanted
 from spamodds.errors import UsageError
 from spamodds.filter.releasing import Released, release
@@ -14,10 +13,8 @@ from spamodds.filter.trainer import Trainer
 from spamodds.web import fields
 from spamodds.web.access import see_other
 from spamodds.web.context import PAGE_ROWS, audit, notify, settings, visit
+from spamodds.web.patience import answer_soon
 from spamodds.web.reading import read
-
-# Filtering opens each file, so a page stops after this long and offers to go on.
-PATIENCE_SECONDS = 0.1
 
 blueprint = Blueprint("kept", __name__, url_prefix="/kept")
 
@@ -32,25 +29,13 @@ def listing() -> ResponseReturnValue:
             reason=fields.choice("reason", Reason),
             include_released=bool(fields.text("released")),
         )
-        messages, reached = _one_page(wanted._replace(until=fields.number("before") or wanted.until))
-        older = reached and fields.this_page(before=reached)
-        page.show(messages=messages, reached=reached, older=older, is_filtered=wanted != Wanted())
+        found = KeptMail(settings()).messages(wanted._replace(until=fields.number("before") or wanted.until))
+        if (messages := answer_soon(lambda: [*islice(found, PAGE_ROWS + 1)])) is None:
+            page.show(pending=fields.this_page(wait=1))
+        else:
+            older = len(messages) > PAGE_ROWS and fields.this_page(before=messages[PAGE_ROWS - 1].time)
+            page.show(messages=messages[:PAGE_ROWS], older=older, is_filtered=wanted != Wanted())
     return page.render()
-
-
-def _one_page(wanted: Wanted) -> tuple[list[KeptMessage], float | None]:
-    """The messages, and the time to go on from if there may be more."""
-    everything = wanted._replace(sender="", recipient="", include_released=True)
-    found: list[KeptMessage] = []
-    reached, deadline = None, None
-    for message in KeptMail(settings()).messages(everything):
-        deadline = deadline or time.monotonic() + PATIENCE_SECONDS
-        if len(found) == PAGE_ROWS or (reached and time.monotonic() > deadline):
-            return found, reached
-        if wanted.matches(message):
-            found.append(message)
-        reached = message.time
-    return found, None
 
 
 @blueprint.get("/<name>")

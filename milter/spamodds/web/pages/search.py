@@ -3,12 +3,13 @@
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
-from spamodds.decisions.search import Query, get_decision, search
+from spamodds.decisions.search import Page, Query, get_decision, search
 from spamodds.decisions.sentences import explain_decision, outcome
 from spamodds.errors import UsageError
 from spamodds.policy.decision import Action
 from spamodds.web import fields
 from spamodds.web.context import PAGE_ROWS, audit, open_index
+from spamodds.web.patience import answer_soon
 
 MAX_ID = 2**63 - 1
 
@@ -19,10 +20,19 @@ blueprint.add_app_template_filter(outcome)
 @blueprint.get("/search")
 def results() -> ResponseReturnValue:
     page = fields.FormPage("search.html")
-    with page.checking(), open_index() as index:
-        found = search(index, query := _query(), PAGE_ROWS, _before())
-        older = found.next and fields.this_page(before=found.next)
-        page.show(found=found.found, older=older, is_filtered=query != Query(), warnings=index.warnings)
+    with page.checking():
+        query, before, index = _query(), _before(), open_index()
+
+        def find() -> tuple[Page, list[str]]:
+            with index:
+                return search(index, query, PAGE_ROWS, before), index.warnings
+
+        if ready := answer_soon(find):
+            answer, warnings = ready
+            older = answer.next and fields.this_page(before=answer.next)
+            page.show(found=answer.found, older=older, is_filtered=query != Query(), incomplete=warnings)
+        else:
+            page.show(pending=fields.this_page(wait=1))
     return page.render()
 
 
