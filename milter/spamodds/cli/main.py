@@ -5,6 +5,7 @@ Only the one that runs is imported, which keeps start-up short.
 """
 
 import argparse
+import atexit
 import gc
 import importlib
 import os
@@ -95,6 +96,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Mail makes many small objects and hardly any cycles.
     gc.set_threshold(50_000)
+    # Python would otherwise search all its objects for cycles several times as it exits.
+    atexit.register(gc.freeze)
     words = sys.argv[1:] if argv is None else argv
     args = build_parser(set(words)).parse_args(words)
     try:

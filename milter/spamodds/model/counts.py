@@ -134,6 +134,9 @@ class Counts:
     ) -> cython.void:
         """Start fetching a later key's slots, so that the cache misses overlap."""
         prefetch(self._keys + 2 * self._home(keys[min(at + AHEAD, count - 1)]))
+        # A nearer key's line has arrived. If it is full, the search may go on into the next.
+        line = self._keys + 2 * self._home(keys[max(0, min(at + AHEAD // 2, count - 1))])
+        prefetch(line + 8 * (line[6] != 0))
 
     def add(self, keys: bytes, label: Label, times: cython.int = 1) -> None:
         """Count a message, or with `times=-1` take one away."""

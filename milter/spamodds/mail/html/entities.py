@@ -15,8 +15,10 @@ def entity(reference: bytes) -> bytes:
 
 
 def unescaped(attribute: bytes) -> bytes:
-    if ord(";") not in attribute and ord("#") not in attribute:
-        return attribute
+    # Most are addresses with no other reference than this.
+    plain = attribute.replace(b"&amp;", b"&", MAX_REFERENCES)
+    if ord(";") not in plain and ord("#") not in plain:
+        return plain
     pieces = IN_ATTRIBUTE.split(attribute, MAX_REFERENCES)
     pieces[1::2] = map(entity, pieces[1::2])
     return b"".join(pieces)
