@@ -27,7 +27,6 @@ from spamodds.policy.taste import delivery_note
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
-from spamodds.tokens.author import author_of
 
 QUEUE_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 WARNING_SECONDS = 60
@@ -98,8 +97,6 @@ class Pipeline:
                     subject = " ".join(message.header("subject")[:MAX_HEADER_CHARS].split())
                 score = self._scorer.score(message, () if is_outgoing else recipients)
             scan, limits, evidence = score.scan, score.limits, score.fields if score.trained else {}
-            author = author_of(message, self.settings.tokens)
-            scan.author, scan.is_vouched = author.address, author.is_vouched
         except Exception as error:
             scan.failed = True
             warn(f"{queue_id}: cannot score the message: {describe(error)}")

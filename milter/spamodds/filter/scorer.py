@@ -20,7 +20,6 @@ from spamodds.policy.rules import Policy
 from spamodds.policy.taste import scored
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
-from spamodds.tokens.author import author_of
 from spamodds.tokens.tokenizer import Tokenized, Tokenizer
 
 
@@ -44,7 +43,6 @@ class Scorer:
         files = files or ModelFiles(StateFolder(settings.state), self.tokenizer.version)
         self.cache = ModelCache(files, settings.model)
         self.pending = PendingLinks(StateFolder(settings.state), self.cache.look_again)
-        self._token_settings = settings.tokens
 
     @property
     def estimator(self) -> Estimator:
@@ -91,10 +89,14 @@ class Scorer:
             without = weigh(self.tokenizer.read(without_gtube(message)))
             if without[0] > log_odds:
                 log_odds, fields = without
-        scan = ScanResult(log_odds if estimator.trained else None, gtube)
-        author = None
+        author = tokenized.author
+        scan = ScanResult(
+            log_odds if estimator.trained else None,
+            gtube,
+            author=author.address,
+            is_vouched=author.is_vouched,
+        )
         if recipients and known:
-            author = author_of(message, self._token_settings)
             relations = {each: relation_to(each, message, author, known) for each in recipients}
             for recipient, relation in relations.items():
                 if relation and model and has_junked(model, recipient, author):
@@ -107,7 +109,6 @@ class Scorer:
                 if weight and scan.relation:
                     log_odds, fields = log_odds + weight, fields | {"correspondent": weight}
         if model and model.has_facts and estimator.trained:
-            author = author or author_of(message, self._token_settings)
             scan.taste = taste_in(model, message, author, log_odds, recipients)
             if scan.taste and scan.taste.label:
                 shown = scored(log_odds, scan.taste.label)

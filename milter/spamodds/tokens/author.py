@@ -78,12 +78,15 @@ def trusted_servers(authserv_ids: tuple[str, ...]) -> frozenset[bytes]:
 
 
 def author_of(message: Message, settings: TokenSettings) -> Author:
-    headers, trusted = message.headers, trusted_servers(settings.trusted_authserv_ids)
-    written = mailbox(first(headers, "from"))[1]
+    return author_at(mailbox(first(message.headers, "from"))[1], message, settings)
+
+
+def author_at(written: bytes, message: Message, settings: TokenSettings) -> Author:
+    """`author_of`, for a caller that has read the address in From already."""
     author = Author(canonical_address(written.decode(errors="replace")) if written else "")
-    if not trusted:
+    if not settings.trusted_authserv_ids:
         return author
-    arrival = arrival_of(message)
+    arrival, trusted = arrival_of(message), trusted_servers(settings.trusted_authserv_ids)
     proven = (arrival.results or []) + (
         arrival.unproven_results if settings.mta_removes_forged_results else []
     )
@@ -96,7 +99,7 @@ def author_of(message: Message, settings: TokenSettings) -> Author:
         return Author(author.address, False, b"fail" in dmarc, results)
     passed = {each.method for each in results if each.result == b"pass" and _is_aligned(each, domain)}
     is_vouched = b"dkim" in passed or (
-        b"pass" in dmarc and (b"spf" in passed or not _has_unproven_results(headers, len(proven)))
+        b"pass" in dmarc and (b"spf" in passed or not _has_unproven_results(message.headers, len(proven)))
     )
     return Author(author.address, is_vouched, False, results)
 

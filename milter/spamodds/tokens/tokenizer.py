@@ -16,7 +16,7 @@ from spamodds.mail.rendered import Rendered
 from spamodds.mail.text import display
 from spamodds.mail.values import header_text, mailbox
 from spamodds.settings.scoring import TokenSettings
-from spamodds.tokens.author import Author, author_of, verification_version
+from spamodds.tokens.author import Author, author_at, verification_version
 from spamodds.tokens.bag import Bag
 from spamodds.tokens.client import add_client
 from spamodds.tokens.disguises import in_reading_order
@@ -41,7 +41,6 @@ FEW_WORDS_BYTES = 64
 
 # The names of views.
 ATTACHMENT, OTHER_VIEW = "attachment", "other-view"
-UNVERIFIED = Author()
 
 # What other filters write into the subject.
 VERDICT_IN_SUBJECT = re.compile(
@@ -70,6 +69,7 @@ class Tokenized(NamedTuple):
     # Views are scored, but never learned. These are the keys for each place that wrapped links may lead to.
     link_views: list[bytes]
     body_views: list[View]
+    author: Author
 
 
 class Tokenizer:
@@ -118,7 +118,7 @@ class Tokenizer:
         if len(message.parts) > 1 or message.parts[0].digest:
             add_attachments(bag, message.parts, disguises)
         name, address = mailbox(first(headers, "from"))
-        author = author_of(message, self._settings) if self._settings.trusted_authserv_ids else UNVERIFIED
+        author = author_at(address, message, self._settings)
         if client := arrival_of(message).client:
             add_client(bag, client)
         add_headers(bag, headers, author, disguises)
@@ -142,7 +142,7 @@ class Tokenizer:
         attached, copy_start = [part.digest for part in message.parts if part.digest], bag.size()
         add_fingerprints(bag, address + standing, [reply_to, *sorted(hosts), *attached])
         keys = bag.keys()
-        tokenized = Tokenized(keys, [*limits, "tokens"] if bag.is_full() else limits, [], [])
+        tokenized = Tokenized(keys, [*limits, "tokens"] if bag.is_full() else limits, [], [], author)
         if wrapped:
             for choice in destinations(wrapped):
                 tokenized.link_views.append(
