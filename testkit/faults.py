@@ -58,7 +58,7 @@ class Victim:
         self._start()
 
     def hang_worker(self) -> None:
-        with self._logging("hangs, and is killed"):
+        with self._logging("hangs, so it is killed"):
             os.kill(self._worker(), signal.SIGSTOP)
 
     def reload(self) -> None:

@@ -77,8 +77,8 @@ def test_an_emlx_file_is_its_message_alone(tmp_path):
 @pytest.mark.parametrize(
     ("start", "advice"),
     [
-        (b"2 M1e C6b3badb5\n\1\2N   0159\n", "mdbox or sdbox format; export it with `doveadm"),
-        (b"CRYPTED\3\7\2\0", "mail_crypt; export it with `doveadm"),
+        (b"2 M1e C6b3badb5\n\1\2N   0159\n", "mdbox or sdbox format; use `spamodds sweep --doveadm`"),
+        (b"CRYPTED\3\7\2\0", "mail_crypt; use `spamodds sweep --doveadm`"),
         (b"Dovecot-LZ4\r\x2a", "doveadm"),
         (b"CO            431             207               1", "postcat"),
         (b"1tA2bC-000Dx9-3k-H\nroot 0 0\n", "exim -Mvc"),
