@@ -22,6 +22,7 @@ return [
   /[\\u202e\\x1b]/.test(document.body.innerText) && "a control character is shown",
   document.documentElement.scrollWidth > innerWidth && "the page is wider than the screen",
   all("input:not([type=hidden]), select, textarea").some(unnamed) && "a field has no label",
+  scrollY && "the page opens scrolled",
   all("h1").length != 1 && "there is not one main heading",
 ].filter(Boolean);
 """

@@ -1,8 +1,12 @@
 // Conveniences only: every page works without this.
 "use strict";
 
+// The attribute autofocus would scroll the menu and the last notice out of sight.
+const keyed = document.querySelector("[data-keys]");
+keyed?.focus({ preventScroll: true });
+
 // A key presses the button that names it. A key that is held down must not label a run of messages.
-document.querySelector("[data-keys]")?.closest("main").addEventListener("keydown", (event) => {
+keyed?.closest("main").addEventListener("keydown", (event) => {
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const controls = [...document.querySelectorAll("[data-key]")];
   controls.find((control) => control.dataset.key === event.key.toLowerCase())?.click();
