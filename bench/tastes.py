@@ -148,14 +148,14 @@ def in_milter(hosts: list[Host], mail: list[bytes]) -> list[float]:
 
 
 def in_process(hosts: list[Host], mail: list[bytes]) -> list[float]:
-    """Mean time to parse and score a message for one recipient, on each host."""
+    """Mean CPU time to parse and score a message for one recipient, on each host."""
 
     def once(host: Host) -> Iterator[float]:
         scorer = host.scorer
         for number, raw in enumerate(mail):
-            recipients, started = [f"user{number}@example.test"], time.perf_counter()
+            recipients, started = [f"user{number}@example.test"], time.thread_time()
             scorer.score(parse(raw), recipients)
-            yield (time.perf_counter() - started) * 1e6
+            yield (time.thread_time() - started) * 1e6
 
     return typical([[[*once(host)] for host in hosts] for _ in range(ROUNDS)])
 
