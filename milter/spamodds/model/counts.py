@@ -209,15 +209,14 @@ class Counts:
         for slot in range(self._size + other._size):
             if not slot & 0xFFFF:
                 self._release_pages()
-            key: cython.ulonglong = (
-                self._keys[2 * slot] if slot < self._size else other._keys[2 * (slot - self._size)]
-            )
+            is_own: cython.bint = slot < self._size
+            key: cython.ulonglong = self._keys[2 * slot] if is_own else other._keys[2 * (slot - self._size)]
             if not key:
                 continue
-            own = self._find(key)
-            if slot >= self._size and self._keys[2 * own]:
+            own = slot if is_own else self._find(key)
+            if not is_own and self._keys[2 * own]:
                 continue
-            added = other._find(key)
+            added = other._find(key) if is_own else slot - self._size
             spam = max(0, self._numbers[4 * own + 2] + other._numbers[4 * added + 2])
             ham = max(0, self._numbers[4 * own + 3] + other._numbers[4 * added + 3])
             rank: cython.int = min(spam + ham, RARE) * LOTS + cython.cast(cython.int, (key >> 5) % LOTS)
