@@ -27,17 +27,18 @@ from testkit.sample import SPAM, numbered
 from testkit.spamodds import Spamodds
 
 DECISIONS, KEPT, ROUNDS = 1_000_000, 10_000, 9
+SETTINGS = {"thresholds": {"reject": 6.9}}
 
 
-def build(folder, corpora):
-    site = Spamodds(folder, {"thresholds": {"reject": 6.9}})
+def build(folder, corpora, decisions=DECISIONS, kept=KEPT):
+    site = Spamodds(folder, SETTINGS)
     site.run("learn", corpora / "spamassassin") if corpora else site.learn_sample()
     settings = load_settings(folder / "spamodds.yaml", site.state)
-    write_records(settings, DECISIONS)
+    write_records(settings, decisions)
     with DecisionIndex(settings) as index:
         search(index, Query())
     space = KeptSpace(settings)
-    for number in range(KEPT):
+    for number in range(kept):
         author, to = f"offer{number}@shop.example", b"user%d@example.test" % (number % 2000)
         envelope = KeptEnvelope(author.encode(), [to], author=author, subject=f"Offer {number}")
         message = io.BytesIO(numbered(SPAM[number % len(SPAM)], number))
