@@ -1,14 +1,14 @@
 """Try the constants of learning in memory: python -m bench.twin CORPORA [NAME=VALUE...]
 
 It runs other mailbox groupings, seeds and habits than the published sites of bench.simulate. A NAME is a
-constant of filter/sweep_rule.py, model/priors.py or strength.py, such as CAUTION=0.
+constant of filter/sweep/rules.py, model/priors.py or strength.py, such as CAUTION=0.
 """
 
 import sys
 from pathlib import Path
 
 from spamodds import strength
-from spamodds.filter import sweep_rule
+from spamodds.filter.sweep import rules
 from spamodds.model import priors
 from testkit.simulation import DAYS, HABITS, Costs, costs, live, mailbox, schedule
 from testkit.twin import Twin
@@ -36,9 +36,7 @@ CONDITIONS = {
 
 def override(setting: str) -> None:
     name, _, value = setting.partition("=")
-    modules = [
-        module for module in (sweep_rule, priors, strength) if name.isupper() and hasattr(module, name)
-    ]
+    modules = [module for module in (rules, priors, strength) if name.isupper() and hasattr(module, name)]
     if not modules:
         sys.exit(__doc__)
     for module in modules:

@@ -9,7 +9,7 @@ from functools import cache
 from hashlib import sha256
 from typing import NamedTuple
 
-from spamodds.filter.sweep_rule import ANSWERED, lesson_for
+from spamodds.filter.sweep.rules import ANSWERED, lesson_for
 from spamodds.label import Label
 from spamodds.model.calibration import Calibration, calibrate
 from spamodds.model.counts import Counts

@@ -25,7 +25,7 @@ MAX_IDLE_SECONDS = 180 * DAY
 SETTLING_SECONDS = 7 * DAY
 
 
-class Reading(msgspec.Struct):
+class ClockReading(msgspec.Struct):
     time: float
     uptime: float
     last_jump: float | None = None
@@ -51,7 +51,7 @@ class Clock(NamedTuple):
 
 
 def read_clock(folder: StateFolder) -> Clock:
-    present = Reading(time.time(), time.clock_gettime(time.CLOCK_BOOTTIME))
+    present = ClockReading(time.time(), time.clock_gettime(time.CLOCK_BOOTTIME))
     last = _load(folder)
     if last:
         present.last_jump = present.time if _has_jumped(last, present) else last.last_jump
@@ -62,12 +62,12 @@ def read_clock(folder: StateFolder) -> Clock:
     return Clock(present.time, present.last_jump)
 
 
-def _has_jumped(last: Reading, present: Reading) -> bool:
+def _has_jumped(last: ClockReading, present: ClockReading) -> bool:
     moved, ran = present.time - last.time, present.uptime - last.uptime
     return abs(moved) > DAY and (abs(moved - ran) > DAY or not 0 < moved < MAX_IDLE_SECONDS)
 
 
-def _load(folder: StateFolder) -> Reading | None:
+def _load(folder: StateFolder) -> ClockReading | None:
     with suppress(OSError, SpamoddsError, msgspec.DecodeError), os.fdopen(folder.open(FILE), "rb") as file:
-        return msgspec.json.decode(file.read(), type=Reading)
+        return msgspec.json.decode(file.read(), type=ClockReading)
     return None

@@ -46,13 +46,13 @@ def map_batches(
     _release_freed_memory()
     with ExitStack() as stack:
         # Each batch under way has a file in memory, which carries it for far less than the pool's pipes.
-        trays = [_memory_file(stack) for _ in range(2 * cpus + 1)]
+        buffers = [_memory_file(stack) for _ in range(2 * cpus + 1)]
         pool = ProcessPoolExecutor(cpus, get_context("fork"), _start_worker, (function,))
         stack.callback(pool.shutdown, cancel_futures=True)
         under_way: deque[Future[int]] = deque()
-        for batch, tray in zip(chain(opening, batches), cycle(trays)):
-            under_way.append(pool.submit(_work, _put(tray, batch)))
-            if len(under_way) == len(trays):
+        for batch, buffer in zip(chain(opening, batches), cycle(buffers)):
+            under_way.append(pool.submit(_work, _put(buffer, batch)))
+            if len(under_way) == len(buffers):
                 yield from _take(under_way.popleft().result())
         while under_way:
             yield from _take(under_way.popleft().result())
@@ -78,15 +78,15 @@ def _memory_file(stack: ExitStack) -> int:
     return descriptor
 
 
-def _put(tray: int, batch: list[Any]) -> int:
-    with open(tray, "wb", closefd=False) as file:
+def _put(buffer: int, batch: list[Any]) -> int:
+    with open(buffer, "wb", closefd=False) as file:
         file.seek(0)
         pickle.dump(batch, file, pickle.HIGHEST_PROTOCOL)
-    return tray
+    return buffer
 
 
-def _take(tray: int) -> Any:
-    with open(tray, "rb", closefd=False) as file:
+def _take(buffer: int) -> Any:
+    with open(buffer, "rb", closefd=False) as file:
         file.seek(0)
         return pickle.load(file)
 
@@ -110,5 +110,5 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _work(tray: int) -> int:
-    return _put(tray, _function(_take(tray)))
+def _work(buffer: int) -> int:
+    return _put(buffer, _function(_take(buffer)))

@@ -120,7 +120,7 @@ class StateFolder:
             path.replace(self.path / name)
         sync_folder(self.path)
 
-    def sweep(self, prefix: str) -> None:
+    def remove_abandoned(self, prefix: str) -> None:
         """Remove what killed writers left: scratch files with this prefix, and any that are a day old.
 
         No writer of files with the prefix may be at work.

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from spamodds.checks import learning
+from spamodds.checks import state as state_checks
 from spamodds.checks.sendmail import check_sendmail
 from spamodds.daemon.process.follower import ledger_problem
 from spamodds.filter.trainer import Trainer
@@ -60,7 +60,7 @@ def test_weeks_without_learning_are_a_warning(state, monkeypatch):
     status, now = Trainer(Settings(state=str(state))).status(), time.time()
     for days, level in [(20, "OK"), (22, "WARNING")]:
         monkeypatch.setattr(time, "time", lambda days=days: now + days * 86400)
-        assert [finding.level for finding in learning.check_last_learned(status)] == [level]
+        assert [finding.level for finding in state_checks.check_last_learned(status)] == [level]
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")

@@ -8,7 +8,7 @@ import pytest
 from spamodds.checks.reporters import check_reporters
 from spamodds.clock import DAY, HOUR
 from spamodds.filter import forgetting, maintenance, model_builder
-from spamodds.filter.swept import expire_swept, swept_users
+from spamodds.filter.sweep.expiry import expire_swept, swept_users
 from spamodds.ledger import contacts
 from spamodds.ledger.records import Batch, Kind, Outcome
 from spamodds.model.priors import UserMail

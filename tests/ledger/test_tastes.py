@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from spamodds.clock import DAY
 from spamodds.filter import forgetting, maintenance
-from spamodds.filter.swept import expire_swept
+from spamodds.filter.sweep.expiry import expire_swept
 from spamodds.label import Label
 from spamodds.ledger.records import Batch, Kind, Outcome
 from spamodds.mail.mime import parse

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spamodds.filter.sweep_rule import lesson_for
+from spamodds.filter.sweep.rules import lesson_for
 from spamodds.sources.account.roles import FolderRole
 
 # The folder, the flags, our verdict on delivery, the score now, and the lesson.

@@ -12,7 +12,7 @@ import pytest
 from spamodds.checks.finding import Level
 from spamodds.checks.sweep import check_sweep
 from spamodds.clock import DAY
-from spamodds.filter.sweep.judge import was_tagged
+from spamodds.filter.sweep.reader import was_tagged
 from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
 from spamodds.settings.schema import Settings

@@ -11,7 +11,7 @@ import pytest
 
 from spamodds.cli.main import main
 from spamodds.settings.schema import Settings
-from spamodds.web import attempts, visits
+from spamodds.web import attempts, sessions
 from spamodds.web.password import FILE, Password, matches
 from testkit.basics import open_folder, wait_for
 from testkit.console import PASSWORD, SignedIn, running_console, token_in
@@ -81,7 +81,7 @@ def test_signing_out_ends_a_copied_cookie_too(stranger):
 @pytest.mark.parametrize(("hours", "alive"), [([1.9, 3.8], True), ([2.1], False), (range(1, 13), False)])
 def test_a_visit_ends_when_idle_or_old(hours, alive):
     now = [0.0]
-    known = visits.Visits(lambda: now[0])
+    known = sessions.WebSessions(lambda: now[0])
     key = known.start("web", "hash")
     for hour in hours:
         now[0] = hour * 3600

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from spamodds.checks.access import permits
 from spamodds.checks.finding import Finding, Level
+from spamodds.checks.permissions import permits
 from spamodds.checks.postfix_config import Postfix, SmtpService, split_list
 from spamodds.checks.verifiers import MilterChain
 from spamodds.settings.sockets import Address, parse_socket

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from spamodds.checks import learning, sendmail
+from spamodds.checks import sendmail, state
 from spamodds.checks.bursts import check_bursts
 from spamodds.checks.finding import Finding, Level
 from spamodds.checks.kept import check_kept_mail
@@ -25,14 +25,14 @@ from spamodds.settings.sockets import Address, parse_socket
 
 def check_all(settings: Settings, socket: str | None, postfix_config: Path | None) -> list[Finding]:
     address = parse_socket(socket) if socket else expected_address(settings)
-    state = attempt("state", check_state(settings))
-    is_trained = any(finding.topic == "model" and finding.level is Level.OK for finding in state)
+    state_findings = attempt("state", check_state(settings))
+    is_trained = any(finding.topic == "model" and finding.level is Level.OK for finding in state_findings)
     mail_server = attempt("mail server", check_mail_server(postfix_config, settings, address, is_trained))
     if not any(finding.topic == "other filter" for finding in mail_server):
         mail_server += attempt("other filter", check_removed_flags(settings, is_trained))
     return [
         *check_milter(address, is_trained),
-        *state,
+        *state_findings,
         *attempt("outgoing", check_bursts(settings)),
         *mail_server,
     ]
@@ -51,15 +51,15 @@ def attempt(topic: str, check: Iterator[Finding]) -> list[Finding]:
 
 
 def check_state(settings: Settings) -> Iterator[Finding]:
-    yield from learning.check_folder(Path(settings.state))
+    yield from state.check_folder(Path(settings.state))
     with Trainer(settings) as trainer:
         status = trainer.status()
-    yield from learning.check_model(status)
+    yield from state.check_model(status)
     if settings.ledger:
-        yield from learning.check_shared_ledger(status, ledger_problem(settings))
+        yield from state.check_shared_ledger(status, ledger_problem(settings))
     else:
-        yield from learning.check_local_ledger(status)
-    yield from learning.check_decisions(settings)
+        yield from state.check_local_ledger(status)
+    yield from state.check_decisions(settings)
     yield from check_kept_mail(settings)
     if not status.ledger_problem:
         with Trainer(settings) as trainer:

@@ -7,7 +7,7 @@ from itertools import dropwhile
 from spamodds.checks.finding import Finding, Level
 from spamodds.clock import DAY
 from spamodds.filter.history import list_batches
-from spamodds.filter.sweep.memory import load_memory
+from spamodds.filter.sweep.progress import load_progress
 from spamodds.filter.trainer import Trainer
 from spamodds.ledger.records import Kind
 from spamodds.settings.sweep import SweepSettings
@@ -25,7 +25,7 @@ def check_sweep(trainer: Trainer, settings: SweepSettings) -> Iterator[Finding]:
     recent = list_batches(trainer, since=now - WINDOW_DAYS * DAY)
     # A sweep that finds nothing new leaves no batch, and another host's leaves nothing here.
     times = [batch.ended for batch in recent if batch.kind is Kind.SWEEP]
-    times += [seen.last_found for seen in load_memory(trainer.folder).values()]
+    times += [seen.last_found for seen in load_progress(trainer.folder).values()]
     days = int((now - max(times, default=0)) / DAY)
     if days < LATE_DAYS:
         yield Finding(Level.OK, "sweep", f"mailboxes were swept in the last {LATE_DAYS} days")

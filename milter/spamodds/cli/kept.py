@@ -15,7 +15,7 @@ from spamodds.decisions.kept.entry import KeptMessage, Reason
 from spamodds.decisions.kept.store import KeptMail, Wanted
 from spamodds.decisions.summary import local_time
 from spamodds.errors import SpamoddsError, UsageError
-from spamodds.filter.releasing import Released, release
+from spamodds.filter.release import Released, release
 from spamodds.filter.trainer import Trainer
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings

@@ -107,7 +107,7 @@ def password(file: Path | None, account: str) -> str:
 
 def plan_lines(source: str, plans: list[FolderPlan]) -> Iterator[str]:
     spam, ham = (
-        sum(len(plan.judged) for plan in plans if plan.role.label == label)
+        sum(len(plan.to_learn) for plan in plans if plan.role.label == label)
         for label in (Label.SPAM, Label.HAM)
     )
     width = min(40, max((len(plan.folder.name) for plan in plans), default=0))
@@ -121,7 +121,7 @@ def plan_json(source: str, plans: list[FolderPlan]) -> dict[str, Any]:
             "name": printable(plan.folder.name),
             "role": plan.role.name.lower(),
             "label": plan.role.label,
-            "messages": len(plan.judged),
+            "messages": len(plan.to_learn),
             "left_out": dict(plan.left_out),
         }
         for plan in plans
@@ -135,4 +135,4 @@ def summary(plan: FolderPlan) -> str:
     if not plan.role.label:
         return f"nothing ({plan.role})"
     left_out = ", ".join(f"{count:,} {reason}" for reason, count in plan.left_out.items())
-    return f"{len(plan.judged):,} {plan.role.label}" + (f" (left out: {left_out})" if left_out else "")
+    return f"{len(plan.to_learn):,} {plan.role.label}" + (f" (left out: {left_out})" if left_out else "")

@@ -6,7 +6,7 @@ from spamodds.daemon import counters
 from spamodds.daemon.log import warn
 from spamodds.daemon.transaction import Transaction
 from spamodds.decisions.bursts import Bursts
-from spamodds.filter.correspondents.links import Link, burst_link, links_of_sent
+from spamodds.filter.correspondents.links import SentLink, burst_link, links_of_sent
 from spamodds.filter.correspondents.pending import SentNote
 from spamodds.filter.correspondents.relations import links_of_list_mail
 from spamodds.filter.scorer import Scorer
@@ -28,7 +28,7 @@ class OutgoingMail:
         self._counters = shared
         self._bursts = Bursts(StateFolder(settings.state))
         # For each login in a burst, the last hour that this worker has marked.
-        self._marked: dict[str, Link] = {}
+        self._marked: dict[str, SentLink] = {}
 
     def is_in_burst(self, envelope: Envelope) -> bool:
         return self._bursts.has(login_of(envelope))

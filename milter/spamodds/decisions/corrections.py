@@ -10,8 +10,8 @@ from msgspec import Struct
 from spamodds.clock import DAY
 from spamodds.decisions.index.host import HostIndexes
 from spamodds.decisions.index.reader import DecisionIndex
+from spamodds.decisions.index.series import DETAIL_DAYS, Series, TotalKey, domain_of, hour_and_day
 from spamodds.decisions.index.tables import transaction
-from spamodds.decisions.index.tallies import DETAIL_DAYS, Series, Tally, domain_of, hour_and_day
 from spamodds.decisions.totals import midnight, summed
 from spamodds.errors import SpamoddsError
 from spamodds.label import Label
@@ -46,7 +46,9 @@ def corrections_by_day(
     """A user belongs to a domain only if their name is an address there."""
     series, domain = Series.CORRECTIONS, domain or ALL
     saved = summed(index, series, "period", first.toordinal(), last.toordinal(), domain)
-    amounts: Counter[Tally] = Counter({(series, day, domain, label): amount for day, label, amount in saved})
+    amounts: Counter[TotalKey] = Counter(
+        {(series, day, domain, label): amount for day, label, amount in saved}
+    )
     try:
         amounts |= _in_ledger(index.settings, midnight(first), midnight(last + timedelta(1)))
     except SpamoddsError as error:
@@ -67,7 +69,7 @@ def save_corrections(indexes: HostIndexes) -> bool:
     return True
 
 
-def _in_ledger(settings: Settings, since: float, until: float) -> Counter[Tally]:
+def _in_ledger(settings: Settings, since: float, until: float) -> Counter[TotalKey]:
     ledger = open_ledger(settings.ledger, StateFolder(settings.state))
     if not ledger.database.exists():
         return Counter()

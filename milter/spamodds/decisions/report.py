@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from spamodds.decisions.corrections import Corrections, corrections_by_day
 from spamodds.decisions.index.reader import DecisionIndex
-from spamodds.decisions.index.tallies import domain_of
+from spamodds.decisions.index.series import domain_of
 from spamodds.decisions.totals import Volume, by_day, by_domain
 from spamodds.errors import UsageError
 from spamodds.settings.addresses import canonical_address

@@ -11,7 +11,7 @@ from msgspec import Struct
 from spamodds.clock import DAY, HOUR
 from spamodds.decisions.index.reader import DecisionIndex
 from spamodds.decisions.index.rows import MICROSECONDS, decoded, id_at
-from spamodds.decisions.index.tallies import Series, hour_and_day, name_of
+from spamodds.decisions.index.series import Series, hour_and_day, name_of
 from spamodds.decisions.records import Record, Records
 from spamodds.errors import SpamoddsError
 from spamodds.ledger.database import Database
@@ -138,7 +138,7 @@ def recent_verdicts(settings: Settings) -> RecentVerdicts:
 
 
 def _count(newest_first: Iterable[Record]) -> tuple[Counter[str], float | None]:
-    """The tallies by name, and the time of the first decision."""
+    """The totals by name, and the time of the first decision."""
     names, since = Counter[str](), None
     for record in newest_first:
         names[name_of(record)] += 1

@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 
 from spamodds.clock import HOUR
 from spamodds.decisions.index.reader import DecisionIndex
-from spamodds.decisions.index.tallies import SCORE_STEPS, Series, hour_and_day
+from spamodds.decisions.index.series import SCORE_STEPS, Series, hour_and_day
 from spamodds.errors import ConfigError
 from spamodds.ledger.database import Row
 from spamodds.policy.decision import Action, Rule
@@ -55,7 +55,7 @@ class Volume(Struct):
         return Volume(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
     def count(self, name: str, amount: int) -> None:
-        """Add a tally."""
+        """Add one of the index's totals."""
         action, rule, *shadow = name.split()
         if rule == Rule.OUTGOING:
             self.outgoing += amount
@@ -101,7 +101,7 @@ def midnight(day: date) -> float:
 def summed(
     index: DecisionIndex, series: Series, by: str, first: int, last: int, domain: str = ""
 ) -> list[Row]:
-    """Rows of the column `by`, the tally's name and its amount."""
+    """Rows of the column `by`, the total's name and its amount."""
     query = f"""
         SELECT {by}, name, CAST(SUM(amount) AS BIGINT) FROM decision_totals
         WHERE series = ? AND period BETWEEN ? AND ? {"AND domain = ?" if domain else ""} GROUP BY {by}, name

@@ -14,7 +14,7 @@ import msgspec
 
 from spamodds.evaluation.scratch import Saved, Scratch
 from spamodds.evaluation.tokenizers import Analyzer, Tokens
-from spamodds.filter.sweep.judge import was_tagged
+from spamodds.filter.sweep.reader import was_tagged
 from spamodds.label import Label
 from spamodds.mail.extract import unpack
 from spamodds.mail.identity import identity
@@ -43,7 +43,7 @@ class Origin(Enum):
     OWN_VERDICT = auto()
 
 
-class Teaching(NamedTuple):
+class LessonSummary(NamedTuple):
     """How a message is learned. The defaults are those of an administrator's label."""
 
     origin: Origin = Origin.SAMPLE
@@ -52,13 +52,13 @@ class Teaching(NamedTuple):
     trust: Trust = Trust.FULL
 
 
-BY_ADMINISTRATOR = Teaching()
+BY_ADMINISTRATOR = LessonSummary()
 
 
 class LedgerMessage(NamedTuple):
     label: Label
     packed: bytes
-    teaching: Teaching
+    lesson: LessonSummary
 
     @property
     def size(self) -> int:
@@ -86,7 +86,7 @@ class Case(msgspec.Struct, gc=False):
     # Our verdict on delivery, if the message shows one.
     was_tagged: bool | None
     label: Label
-    teaching: Teaching
+    lesson: LessonSummary
     saved: Saved
 
     @property
@@ -100,7 +100,7 @@ class Case(msgspec.Struct, gc=False):
 
     @property
     def strength(self) -> Strength:
-        return self.teaching.strength
+        return self.lesson.strength
 
 
 Labelled = Item | LedgerMessage
@@ -109,24 +109,24 @@ Labelled = Item | LedgerMessage
 def load_cases(mail: Iterable[Labelled], analyzer: Analyzer, vocabulary: set[str]) -> list[Case]:
     """Tokenize on every core. Adds to `vocabulary` enough words to include all the frequent ones."""
 
-    def analyze(task: tuple[Labelled, bool]) -> tuple[Summary, Label, Teaching, bytes, list[str]]:
+    def analyze(task: tuple[Labelled, bool]) -> tuple[Summary, Label, LessonSummary, bytes, list[str]]:
         item, spelt = task
         assert item.label
         message = item.message()
         if isinstance(item, Item):
-            name, teaching = item.name, BY_ADMINISTRATOR
+            name, lesson = item.name, BY_ADMINISTRATOR
             raw = item.content if isinstance(item.content, bytes) else None
         else:
-            name, teaching, raw = message.header("message-id")[:MAX_NAME_CHARACTERS], item.teaching, None
+            name, lesson, raw = message.header("message-id")[:MAX_NAME_CHARACTERS], item.lesson, None
         words = analyzer.words(analyzer.text(message, raw)) if spelt else []
         tokens = pickle.dumps(analyzer.tokens(message, raw))
-        return summarize(message, name, analyzer), item.label, teaching, tokens, words
+        return summarize(message, name, analyzer), item.label, lesson, tokens, words
 
     cases, scratch = [], Scratch()
-    for summary, label, teaching, tokens, words in ordered_map(
+    for summary, label, lesson, tokens, words in ordered_map(
         analyze, thinned(mail), size=lambda task: task[0].size
     ):
-        cases.append(Case(*summary, label, teaching, scratch.add(tokens)))
+        cases.append(Case(*summary, label, lesson, scratch.add(tokens)))
         vocabulary.update(words)
     return cases
 

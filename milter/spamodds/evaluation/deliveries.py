@@ -78,7 +78,7 @@ def look_back(newest_first: Iterable[Record], cases: Sequence[Case]) -> History 
         del labelled[record.message_id]
         if decision.is_spam:
             rescued.append((decision.log_odds, case))
-        elif case.teaching.trust is Trust.FULL:
+        elif case.lesson.trust is Trust.FULL:
             found.missed_spam += 1
         else:
             found.doubted_reports += 1

@@ -42,7 +42,7 @@ class Design(msgspec.Struct):
             raise DataError(f"--test-size leaves none of the {len(self.sample):,} messages to learn from")
 
     def may_test(self, case: Case) -> bool:
-        return self.test_everything or case.teaching.origin is Origin.SAMPLE
+        return self.test_everything or case.lesson.origin is Origin.SAMPLE
 
     @property
     def sample(self) -> list[Case]:
@@ -117,7 +117,7 @@ class Design(msgspec.Struct):
         return notes
 
     def _notes_on_origins(self) -> Iterator[str]:
-        origins = Counter(case.teaching.origin for case in self.cases if self.split != "given")
+        origins = Counter(case.lesson.origin for case in self.cases if self.split != "given")
         fate = "Tested too" if self.test_everything else "Learned but not tested"
         if count := origins[Origin.CORRECTION]:
             yield f"{fate}: {count:,} corrections, which make the filter look worse than it is."

@@ -54,7 +54,7 @@ class Method(msgspec.Struct):
     def score(self, model: Classifier, case: Case) -> float:
         if self.estimator not in ("calibrated", "bernoulli"):
             return model.log_odds(self.evidence(case))
-        tokens, user = case.tokens, case.teaching.user
+        tokens, user = case.tokens, case.lesson.user
         assert isinstance(model, EstimatorClassifier)
         weigh = partial(model.estimator.weigh, recipients=[user] if user else [])
         found = weigh_with_views(weigh, tokens.with_views) if tokens.with_views else weigh(tokens.keys)

@@ -70,7 +70,7 @@ class Experiment:
             notes.append(
                 f"Duplicates removed, so that no message is both learned and tested: {self.duplicates:,}."
             )
-        is_fair = all(case.teaching.origin is Origin.SAMPLE for case in trial.tested)
+        is_fair = all(case.lesson.origin is Origin.SAMPLE for case in trial.tested)
         one_model = design.split not in ("folds", "replay")
         return EvaluationReport(
             source=printable(source),

@@ -28,7 +28,7 @@ class Learner:
         self._merge()
 
     def add(self, case: Case) -> None:
-        _, user, strength, trust = case.teaching
+        _, user, strength, trust = case.lesson
         self._delta.add(counted_keys(case.keys, trust), case.label)
         if self._delta.tokens > MAX_DELTA_TOKENS:
             self._merge()

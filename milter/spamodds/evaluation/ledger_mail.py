@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from spamodds.chunks import chunked
-from spamodds.evaluation.cases import Case, LedgerMessage, Origin, Teaching
+from spamodds.evaluation.cases import Case, LedgerMessage, LessonSummary, Origin
 from spamodds.evaluation.splits import by_class
 from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
@@ -27,8 +27,8 @@ def read_ledger(settings: Settings) -> Iterator[LedgerMessage]:
                 for stored, packed in some:
                     if stored.identity and stored.label:
                         origin = origin_of(lessons[stored.identity])
-                        teaching = Teaching(origin, stored.user, stored.strength, stored.trust)
-                        yield LedgerMessage(stored.label, packed, teaching)
+                        lesson = LessonSummary(origin, stored.user, stored.strength, stored.trust)
+                        yield LedgerMessage(stored.label, packed, lesson)
 
 
 def origin_of(lessons: Sequence[Lesson]) -> Origin:
@@ -48,7 +48,7 @@ def revise_origins(cases: Sequence[Case]) -> None:
     """Use the verdicts that messages got on delivery, which show what the lessons alone do not."""
     for label, group in zip(Label, by_class(cases), strict=True):
         filtered = [
-            case for case in group if case.was_tagged is not None and case.teaching.origin is Origin.SAMPLE
+            case for case in group if case.was_tagged is not None and case.lesson.origin is Origin.SAMPLE
         ]
         labelled = [case for case in filtered if case.strength is Strength.LABELLED]
         mistakes = sum(case.was_tagged != (label is Label.SPAM) for case in labelled)
@@ -58,4 +58,4 @@ def revise_origins(cases: Sequence[Case]) -> None:
             is_picked = is_mistake and mistakes > len(labelled) / 2
             if is_picked or case.strength is not Strength.LABELLED:
                 origin = Origin.CORRECTION if is_mistake else Origin.OWN_VERDICT
-                case.teaching = case.teaching._replace(origin=origin)
+                case.lesson = case.lesson._replace(origin=origin)

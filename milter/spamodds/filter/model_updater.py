@@ -105,7 +105,7 @@ class ModelUpdater:
             if not held:
                 yield None
                 return
-            self._folder.sweep("model")
+            self._folder.remove_abandoned("model")
             builder = self._builder(None if afresh else self._files.published())
             self._files.release_pages()
             yield builder

@@ -94,7 +94,7 @@ def _readable(ledger: Ledger, target: Path) -> Iterator[Ledger]:
 @contextmanager
 def _new_copy(folder: StateFolder, target: Path) -> Iterator[tuple[Path, Sqlite]]:
     """An empty ledger in a scratch file, which the block fills, closes and renames to `target`."""
-    folder.sweep(f"{target.name}.")
+    folder.remove_abandoned(f"{target.name}.")
     with (
         folder.scratch(target.name) as (path, _),
         closing(Sqlite(folder, path.name, location=str(target))) as copy,
@@ -150,7 +150,7 @@ def restore(ledger: Ledger, source: Path, state: StateFolder) -> Restored:
         raise DataError(f"{source} is not a spamodds backup (if it is compressed, unpack it first)")
     # Work on a copy, which can be migrated and which no one changes after the check.
     with state.locked("restore"):
-        state.sweep("restore")
+        state.remove_abandoned("restore")
         with (
             state.scratch("restore") as (path, _),
             closing(Sqlite(state, path.name, location=str(source))) as copy,

@@ -202,7 +202,7 @@ class Sqlite(Database):
         with self._folder.locked("ledger"):
             if self.exists():
                 return
-            self._folder.sweep(self._name)
+            self._folder.remove_abandoned(self._name)
             # A log that outlived its ledger would be replayed into the new one.
             self.set_aside()
             with self._folder.scratch(self._name) as (path, _):

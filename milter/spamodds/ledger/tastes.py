@@ -78,15 +78,15 @@ class SenderOpinions:
         opinions = [
             one for one in opinions if one.user or one.strength > Strength.READ or one.identity not in junked
         ]
-        keepers = {opinion.user for opinion in opinions if opinion.label is Label.HAM}
-        self._has_ham = bool(keepers)
+        ham_users = {opinion.user for opinion in opinions if opinion.label is Label.HAM}
+        self._has_ham = bool(ham_users)
         by_user = defaultdict(list)
         for opinion in opinions:
             by_user[opinion.user].append(opinion)
         current = {
             id(opinion)
             for user, own in by_user.items()
-            for opinion in _still_held(own, others_want=len(keepers) > (user in keepers))
+            for opinion in _current_opinions(own, others_want=len(ham_users) > (user in ham_users))
         }
         self._current = [opinion for opinion in opinions if id(opinion) in current]
         self._users: dict[Label, dict[Traits, set[str]]] = {label: defaultdict(set) for label in Label}
@@ -140,7 +140,7 @@ class SenderOpinions:
         yield from ((Whose.SITE, 0, move) for move in agreed if move.traits.is_newsletter)
 
 
-def _still_held(own: Sequence[Opinion], *, others_want: bool) -> Iterator[Opinion]:
+def _current_opinions(own: Sequence[Opinion], *, others_want: bool) -> Iterator[Opinion]:
     """One user's opinions, without slips and without those that a later move has reversed."""
     is_reader = sum(one.label is Label.HAM for one in own) >= REGULAR_MESSAGES
     is_disputed = others_want and not is_reader
@@ -200,13 +200,13 @@ def refresh(writer: WriteTransaction, senders: Iterable[int]) -> list[bytes]:
     flipped = []
     for sender in {row[0] for row in moved}.union(known):
         opinions = _opinions(writer, sender)
-        judged = SenderOpinions(opinions)
-        facts = judged.facts(writer.site_key, sender)
+        summary = SenderOpinions(opinions)
+        facts = summary.facts(writer.site_key, sender)
         for key in facts.keys() | known[sender].keys():
             if facts.get(key, 0) != known[sender].get(key, 0):
                 writer.set_fact(key, facts.get(key, 0), sender)
         junked = (one for one in opinions if one.is_move and one.label is Label.SPAM)
-        flipped += [move for move in junked if judged.is_personal(move) != move.is_personal]
+        flipped += [move for move in junked if summary.is_personal(move) != move.is_personal]
     query = "UPDATE lessons SET personal = 1 - personal WHERE id = ?"
     writer.database.run_many(query, [(move.lesson,) for move in flipped])
     return [move.identity for move in flipped]

@@ -22,15 +22,15 @@ blueprint = Blueprint("access", __name__)
 
 @blueprint.before_app_request
 def guard() -> ResponseReturnValue | None:
-    """Pages need a visit unless they are named here, so that a new page is never open by mistake."""
+    """Pages need a session unless they are named here, so that a new page is never open by mistake."""
     if request.endpoint == "static":
         return None
-    g.visit = console().visits.resume(session.get("visit", ""), Password(settings()).stored())
+    g.web_session = console().sessions.resume(session.get("id", ""), Password(settings()).stored())
     is_change = request.method not in ("GET", "HEAD")
     if request.endpoint == "access.sign_in":
         if (request.content_length or 0) > MAX_SIGN_IN_BYTES:
             abort(HTTPStatus.BAD_REQUEST, "The name or the password is too long.")
-    elif not g.visit:
+    elif not g.web_session:
         wanted = None if is_change or request.full_path == "/?" else request.full_path.rstrip("?")
         return see_other(url_for("access.sign_in", next=wanted, ended=1 if is_change else None))
     if is_change and not hmac.compare_digest(request.form.get("token", "").encode(), form_token().encode()):
@@ -56,7 +56,7 @@ def see_other(address: str) -> ResponseReturnValue:
 @blueprint.route("/sign-in", methods=["GET", "POST"])
 def sign_in() -> ResponseReturnValue:
     if request.method != "POST":
-        return _onward() if g.visit else render_template("sign_in.html")
+        return _onward() if g.web_session else render_template("sign_in.html")
     client, attempts = request.remote_addr or "", console().attempts
     if seconds := math.ceil(attempts.begin(client)):
         audit("sign-in-blocked")
@@ -70,9 +70,9 @@ def sign_in() -> ResponseReturnValue:
     attempts.succeeded(client)
     name = "-".join(re.findall(r"[\w.@]+", request.form.get("name", "")))[:MAX_NAME_CHARS]
     user = f"web:{name}" if name else "web"
-    console().visits.end(session.get("visit", ""))
+    console().sessions.end(session.get("id", ""))
     session.clear()
-    session["visit"] = console().visits.start(user, stored)
+    session["id"] = console().sessions.start(user, stored)
     form_token()
     audit("sign-in", user=user)
     return _onward()
@@ -86,6 +86,6 @@ def _onward() -> ResponseReturnValue:
 @blueprint.post("/sign-out")
 def sign_out() -> ResponseReturnValue:
     audit("sign-out")
-    console().visits.end(session["visit"])
+    console().sessions.end(session["id"])
     session.clear()
     return see_other(url_for("access.sign_in"))

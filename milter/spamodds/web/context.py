@@ -12,7 +12,7 @@ from spamodds.decisions.index.reader import DecisionIndex
 from spamodds.settings.schema import Settings
 from spamodds.web.attempts import Attempts
 from spamodds.web.health import Health
-from spamodds.web.visits import Notice, Visit, Visits
+from spamodds.web.sessions import Notice, WebSession, WebSessions
 
 PAGE_ROWS = 50
 # For records that the daemon has not indexed yet. If some remain, the page says so.
@@ -25,7 +25,7 @@ class Console:
 
     settings: Settings
     attempts: Attempts = field(default_factory=Attempts)
-    visits: Visits = field(default_factory=Visits)
+    sessions: WebSessions = field(default_factory=WebSessions)
     health: Health = field(default_factory=Health)
     searchers: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(4))
 
@@ -42,17 +42,17 @@ def open_index() -> DecisionIndex:
     return DecisionIndex(settings(), INDEXING_SECONDS)
 
 
-def visit() -> Visit:
-    return cast(Visit, g.visit)
+def web_session() -> WebSession:
+    return cast(WebSession, g.web_session)
 
 
 def notify(text: str, level: Literal["good", "warning"] = "good", batch: int = 0) -> None:
-    visit().notices.append(Notice(text, level, batch))
+    web_session().notices.append(Notice(text, level, batch))
 
 
 def audit(event: str, **facts: object) -> None:
     """Log who did what. A value that could pass for more fields is quoted."""
-    who = {"user": g.visit.user} if g.get("visit") else {}
+    who = {"user": g.web_session.user} if g.get("web_session") else {}
     fields = who | {"client": request.remote_addr} | facts
     log(" ".join([f"event={event}", *(f"{name}={_quoted(str(value))}" for name, value in fields.items())]))
 

@@ -23,7 +23,7 @@ SLICE_SECONDS, PAUSE_SECONDS = 0.1, 0.02
 
 
 @dataclass
-class Chore:
+class PeriodicTask:
     """`work` gets the time at which to pause, and returns whether it has finished."""
 
     name: str
@@ -68,22 +68,26 @@ def index(settings: Settings, child: Child) -> None:
         drop_finished_requests(indexes)
         return not indexes.shared or indexes.shared.expire(pause_at)
 
-    chores = [
-        Chore("index decisions", lambda pause_at: indexes.fill_own(0, pause_at), 10, on_new_records=True),
-        Chore("expire indexed decisions", expire_own, 60),
-        Chore("total corrections", lambda _: save_corrections(indexes), HOUR, due=time.monotonic() + 60),
+    tasks = [
+        PeriodicTask(
+            "index decisions", lambda pause_at: indexes.fill_own(0, pause_at), 10, on_new_records=True
+        ),
+        PeriodicTask("expire indexed decisions", expire_own, 60),
+        PeriodicTask(
+            "total corrections", lambda _: save_corrections(indexes), HOUR, due=time.monotonic() + 60
+        ),
     ]
     if settings.ledger:
-        chores.append(Chore("share decisions", share, 2, on_new_records=True))
-        chores.append(Chore("expire shared decisions", expire_shared, 60))
+        tasks.append(PeriodicTask("share decisions", share, 2, on_new_records=True))
+        tasks.append(PeriodicTask("expire shared decisions", expire_shared, 60))
     with HostIndexes(settings) as indexes:
         sizes = None
         while not child.stopping.is_set():
             child.beat(time.monotonic())
             before, sizes = sizes, _latest_sizes(indexes.state)
-            for chore in chores:
-                chore.run(sizes != before)
-            is_behind = any(chore.due <= time.monotonic() for chore in chores)
+            for task in tasks:
+                task.run(sizes != before)
+            is_behind = any(task.due <= time.monotonic() for task in tasks)
             child.listen(PAUSE_SECONDS if is_behind else INTERVAL_SECONDS)
 
 

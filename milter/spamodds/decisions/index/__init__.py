@@ -5,6 +5,6 @@ daemon's indexer twice a second, and each search before it looks. The place reac
 the same transaction as the rows, so a crash or an outage neither loses nor repeats a record.
 
 Every host has an index of its own records in SQLite. Hosts that share a ledger also fill one in PostgreSQL.
-The `tables` are the same in both. `rows` and `tallies` say what a record adds to them, `writer` adds it,
+The `tables` are the same in both. `rows` and `series` say what a record adds to them, `writer` adds it,
 `reader` opens the index for queries, and `erasure` removes a person from it on every host.
 """

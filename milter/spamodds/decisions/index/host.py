@@ -8,8 +8,8 @@ from typing import Self
 
 from spamodds.clock import DAY, HOUR
 from spamodds.decisions.index.local import DamagedIndexError, IndexFile
+from spamodds.decisions.index.series import Series, hour_and_day
 from spamodds.decisions.index.tables import transaction
-from spamodds.decisions.index.tallies import Series, hour_and_day
 from spamodds.decisions.index.writer import ROWS_AT_ONCE, IndexWriter, host_of
 from spamodds.decisions.records import Records, record_files
 from spamodds.errors import ConfigError

@@ -11,8 +11,8 @@ from xxhash import xxh3_64_hexdigest
 
 from spamodds.clock import DAY, HOUR, read_clock
 from spamodds.decisions.index import rows
+from spamodds.decisions.index.series import DETAIL_DAYS, Series, TotalKey, count_totals, hour_and_day
 from spamodds.decisions.index.tables import transaction
-from spamodds.decisions.index.tallies import DETAIL_DAYS, Series, Tally, hour_and_day, tally
 from spamodds.decisions.records import BLOCK_BYTES, Record, file_name, record_files
 from spamodds.ledger.database import Database, Row
 from spamodds.printable import printable
@@ -106,7 +106,7 @@ class IndexWriter:
         stored = [(id, self._owner, rows.encoded(record)) for id, record in new.items()]
         self.database.insert("decision_records", stored)
         if not self.database.is_shared:
-            self.add_totals(tally(new.values()), host_of(self._state))
+            self.add_totals(count_totals(new.values()), host_of(self._state))
         return [*new]
 
     def _numbered(self, records: list[Record]) -> dict[int, Record]:
@@ -128,11 +128,11 @@ class IndexWriter:
                     wanted.append((id + 1, record))
         return new
 
-    def add_totals(self, amounts: Mapping[Tally, int], host: str) -> None:
+    def add_totals(self, amounts: Mapping[TotalKey, int], host: str) -> None:
         """Within a transaction."""
         self.database.run_many(ADD_TOTALS.format("amount + excluded.amount"), self.totals_of(amounts, host))
 
-    def totals_of(self, amounts: Mapping[Tally, int], host: str) -> list[Row]:
+    def totals_of(self, amounts: Mapping[TotalKey, int], host: str) -> list[Row]:
         """Each change has a higher version, by which it is sent to the shared index."""
         latest = self.database.run("SELECT MAX(version) FROM decision_totals")[0][0] or 0
         version = max(latest + 1, rows.id_at(time.time()))

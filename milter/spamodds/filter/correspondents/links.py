@@ -38,7 +38,7 @@ class LinkKind(StrEnum):
     FORGOTTEN = "forgotten"
 
 
-class Link(NamedTuple):
+class SentLink(NamedTuple):
     kind: LinkKind
     user: str
     address: str = ""
@@ -51,7 +51,7 @@ class Link(NamedTuple):
         )
 
 
-def links_of_sent(message: Message, users: Iterable[str], recipients: Iterable[str]) -> list[Link]:
+def links_of_sent(message: Message, users: Iterable[str], recipients: Iterable[str]) -> list[SentLink]:
     """`users` are the sender's canonical names: an address, and perhaps a login."""
     own = {without_tag(user) for user in users if user}
     # Spam often claims to come from its own recipient.
@@ -61,13 +61,13 @@ def links_of_sent(message: Message, users: Iterable[str], recipients: Iterable[s
     people = [address for address in addresses if not LIST_NAME.search(address)]
     message_id, links = own_id(message), []
     for user in sorted(own) if people else ():
-        links += [Link(LinkKind.CORRESPONDENT, user, address) for address in people]
+        links += [SentLink(LinkKind.CORRESPONDENT, user, address) for address in people]
         if message_id:
-            links += [Link(LinkKind.QUESTION, user, address, message_id) for address in people]
+            links += [SentLink(LinkKind.QUESTION, user, address, message_id) for address in people]
             if people != addresses:
-                links.append(Link(LinkKind.PUBLIC, user, "", message_id))
+                links.append(SentLink(LinkKind.PUBLIC, user, "", message_id))
     return links
 
 
-def burst_link(user: str, moment: float) -> Link:
-    return Link(LinkKind.BURST, without_tag(user), "", str(int(moment // HOUR)))
+def burst_link(user: str, moment: float) -> SentLink:
+    return SentLink(LinkKind.BURST, without_tag(user), "", str(int(moment // HOUR)))

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import msgspec
 
 from spamodds.errors import SpamoddsError, TemporaryError
-from spamodds.filter.correspondents.links import Link
+from spamodds.filter.correspondents.links import SentLink
 from spamodds.state import StateFolder
 
 SUFFIX = ".sent"
@@ -26,7 +26,7 @@ LOOK_SECONDS, SLOWEST_LOOK_SECONDS, LOOK_SHARE_OF_TIME = 0.05, 1.0, 0.02
 class SentNote(msgspec.Struct, omit_defaults=True):
     login: str
     time: float
-    links: list[Link]
+    links: list[SentLink]
     # The login has sent spam within the hour, so this may prove to be part of a burst.
     is_suspect: bool = False
     # A burst began at this time, and the login's suspect notes since then are void.
@@ -78,7 +78,7 @@ class PendingLinks:
     def __init__(self, folder: StateFolder, on_removal: Callable[[], object]) -> None:
         self._files, self._on_removal = PendingFiles(folder), on_removal
         self._notes: dict[str, SentNote | None] = {}
-        self._expiries: dict[Link, float] = {}
+        self._expiries: dict[SentLink, float] = {}
         self._lock = threading.Lock()
         self._next_look = 0.0
 
@@ -87,7 +87,7 @@ class PendingLinks:
             raise TemporaryError("too much sent mail is already waiting for the ledger")
         self._files.add(note)
 
-    def current(self) -> dict[Link, float]:
+    def current(self) -> dict[SentLink, float]:
         """When each link expires."""
         if (start := time.monotonic()) >= self._next_look:
             with self._lock, suppress(OSError, SpamoddsError):
@@ -105,8 +105,8 @@ class PendingLinks:
             self._notes, self._expiries = notes, _expiries([*filter(None, notes.values())])
 
 
-def _expiries(notes: list[SentNote]) -> dict[Link, float]:
-    expiries: dict[Link, float] = {}
+def _expiries(notes: list[SentNote]) -> dict[SentLink, float]:
+    expiries: dict[SentLink, float] = {}
     bursts: dict[str, float] = {}
     for note in reversed(notes):
         if note.burst_from is not None:

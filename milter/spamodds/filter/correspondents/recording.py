@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 
 from spamodds.chunks import chunked
 from spamodds.clock import HOUR
-from spamodds.filter.correspondents.links import Link, LinkKind
+from spamodds.filter.correspondents.links import LinkKind, SentLink
 from spamodds.filter.correspondents.pending import PendingFiles, RecordedAt, SentNote
 from spamodds.ledger import contacts, undo
 from spamodds.ledger.records import Batch, Kind
@@ -24,7 +24,9 @@ BATCH_SECONDS = HOUR
 ORDINARY, SUSPECT, BURST = "sent mail", "mail sent after spam", "burst of spam"
 
 
-def contacts_of(writer: WriteTransaction, links: Iterable[Link], moment: float) -> Iterator[contacts.Contact]:
+def contacts_of(
+    writer: WriteTransaction, links: Iterable[SentLink], moment: float
+) -> Iterator[contacts.Contact]:
     for link in links:
         # Whole hours, so that a run of messages to one address makes one row.
         expires = (moment + link.lifetime) // HOUR * HOUR
@@ -33,7 +35,7 @@ def contacts_of(writer: WriteTransaction, links: Iterable[Link], moment: float) 
 
 def note_forgotten(writer: WriteTransaction, batch: Batch, addresses: Iterable[str]) -> None:
     """No address is stored with these, or forgetting it again would remove them."""
-    links = [Link(LinkKind.FORGOTTEN, "", "", address) for address in addresses]
+    links = [SentLink(LinkKind.FORGOTTEN, "", "", address) for address in addresses]
     contacts.remember(writer, batch, contacts_of(writer, links, writer.now))
 
 

@@ -4,7 +4,7 @@
 import time
 
 from spamodds.clock import HOUR
-from spamodds.filter.correspondents.links import Link, LinkKind
+from spamodds.filter.correspondents.links import LinkKind, SentLink
 from spamodds.mail.conversation import list_address, own_id, quoted_ids
 from spamodds.mail.message import Message
 from spamodds.model.files import Model
@@ -19,13 +19,13 @@ VOUCHED_CORRESPONDENT = -4.6
 class KnownLinks:
     """The links that have not expired, in a model and in the pending files."""
 
-    def __init__(self, model: Model | None, pending: dict[Link, float]) -> None:
+    def __init__(self, model: Model | None, pending: dict[SentLink, float]) -> None:
         self._model, self._pending, self._now = model, pending, time.time()
 
     def __bool__(self) -> bool:
         return bool(self._pending or (self._model and self._model.has_facts))
 
-    def __contains__(self, link: Link) -> bool:
+    def __contains__(self, link: SentLink) -> bool:
         if self._pending and self._pending.get(link, 0) > self._now:
             return True
         model = self._model
@@ -34,34 +34,34 @@ class KnownLinks:
 
 def relation_to(recipient: str, message: Message, author: Author, known: KnownLinks) -> Relation:
     user, address = without_tag(recipient), without_tag(author.address)
-    if Link(LinkKind.CORRESPONDENT, user, address) not in known:
+    if SentLink(LinkKind.CORRESPONDENT, user, address) not in known:
         return Relation.STRANGER
     # A list may put its own address into From, whoever wrote the post.
-    if Link(LinkKind.LIST, user, address) in known or _list_of(message) == address:
+    if SentLink(LinkKind.LIST, user, address) in known or _list_of(message) == address:
         return Relation.STRANGER
     if not author.has_failed:
         for quoted in quoted_ids(message):
             # The Message-ID is the proof that From is true, unless it has been published.
-            is_proven = author.is_vouched or Link(LinkKind.PUBLIC, user, "", quoted) not in known
-            if is_proven and Link(LinkKind.QUESTION, user, address, quoted) in known:
+            is_proven = author.is_vouched or SentLink(LinkKind.PUBLIC, user, "", quoted) not in known
+            if is_proven and SentLink(LinkKind.QUESTION, user, address, quoted) in known:
                 return Relation.ANSWER
     return Relation.CORRESPONDENT
 
 
-def links_of_list_mail(recipient: str, message: Message, known: KnownLinks) -> list[Link]:
+def links_of_list_mail(recipient: str, message: Message, known: KnownLinks) -> list[SentLink]:
     """What is new in mail that shows that the user has posted to a list.
 
     Only someone who has seen the post knows its Message-ID, so no stranger can declare an address a list.
     """
     user, address = without_tag(recipient), _list_of(message)
-    if Link(LinkKind.CORRESPONDENT, user, address) not in known:
+    if SentLink(LinkKind.CORRESPONDENT, user, address) not in known:
         return []
     links = [
-        Link(LinkKind.PUBLIC, user, "", post)
+        SentLink(LinkKind.PUBLIC, user, "", post)
         for post in (own_id(message), *quoted_ids(message))
-        if Link(LinkKind.QUESTION, user, address, post) in known
+        if SentLink(LinkKind.QUESTION, user, address, post) in known
     ]
-    links += [Link(LinkKind.LIST, user, address)] * bool(links)
+    links += [SentLink(LinkKind.LIST, user, address)] * bool(links)
     return [link for link in links if link not in known]
 
 

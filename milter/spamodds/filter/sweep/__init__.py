@@ -1,9 +1,10 @@
 """Learn from what users did with their mail, in every mailbox of a server.
 
-    sample        lists a mailbox, and picks the newest messages that no earlier sweep has seen
-    judge         reads and scores them, and asks `filter.sweep_rule` what each one teaches
-    memory        what earlier sweeps on this host saw, and which users have gone since
-    run           the whole sweep, in order
-
-A mailbox's folders of every role are known in `sample`, also those that teach no label, such as Sent.
+run         the whole sweep, in order
+sample      lists a mailbox, and picks the newest messages that no earlier sweep has seen
+reader      reads and scores them
+rules       which of them to learn, and at what strength
+sent        learns from Sent folders to whom users write
+progress    what earlier sweeps on this host saw, and which users have gone since
+expiry      withdraws swept mail that is too old or too much, or whose user has gone
 """

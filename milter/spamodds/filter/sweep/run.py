@@ -14,11 +14,11 @@ from spamodds.clock import DAY
 from spamodds.errors import TemporaryError
 from spamodds.filter.contradictions import Contradictions
 from spamodds.filter.learning import Prepared, Result
-from spamodds.filter.sweep.judge import Judge, Judged, needs_model, reading_order
-from spamodds.filter.sweep.memory import SeenMailbox, load_memory, missing_mailboxes, save_memory
+from spamodds.filter.sweep.expiry import expire_swept, swept_users
+from spamodds.filter.sweep.progress import SeenMailbox, load_progress, missing_mailboxes, save_progress
+from spamodds.filter.sweep.reader import SweepReader, SweptMessage, needs_model, reading_order
 from spamodds.filter.sweep.sample import Pick, Sample, Sampler, share_of, top_up
 from spamodds.filter.sweep.sent import SentCopy, remember_sent
-from spamodds.filter.swept import expire_swept, swept_users
 from spamodds.filter.trainer import Trainer
 from spamodds.ledger.records import Batch
 from spamodds.parallel import BATCH_BYTES, map_batches, ordered_map
@@ -55,19 +55,19 @@ class SweepTotals(Struct):
     expired: int = 0
     problems: list[Problem] = []
 
-    def count(self, judged: Judged, pick: Pick, user: str) -> None:
+    def count(self, swept: SweptMessage, pick: Pick, user: str) -> None:
         assert pick.role.label
         self.read += 1
-        self.contradictions.count(pick.role.label, judged.log_odds, user)
-        if judged.lesson and judged.lesson.claim:
-            self.by_strength[judged.lesson.claim.strength.name.lower()] += 1
+        self.contradictions.count(pick.role.label, swept.log_odds, user)
+        if swept.lesson and swept.lesson.claim:
+            self.by_strength[swept.lesson.claim.strength.name.lower()] += 1
         else:
             self.undecided += 1
 
 
 @contextmanager
 def only_sweep(trainer: Trainer, *, dry_run: bool) -> Iterator[None]:
-    """Two sweeps at once would overwrite each other's memory. A dry run creates not even the lock."""
+    """Two sweeps at once would overwrite each other's progress. A dry run creates not even the lock."""
     with nullcontext(True) if dry_run else trainer.folder.locked("sweep", wait=False) as held:
         if not held:
             raise TemporaryError("another sweep is running; try again when it has finished")
@@ -80,7 +80,7 @@ class Sweep:
     def __init__(self, trainer: Trainer, settings: Settings, servers: Sequence[MailServer]) -> None:
         self._trainer, self._settings, self._now = trainer, settings, time.time()
         self._servers = {printable(server.name): server for server in servers}
-        self._memory = load_memory(trainer.folder)
+        self._progress = load_progress(trainer.folder)
         self._server_of: dict[str, str] = {}
         self._dropped: set[str] = set()
         self._unread: defaultdict[int, list[tuple[Pick, Problem]]] = defaultdict(list)
@@ -116,7 +116,7 @@ class Sweep:
     def _take_samples(self) -> None:
         def sample(number: int) -> Sample:
             store = mailboxes[number].store
-            seen = self._memory.get(store.source)
+            seen = self._progress.get(store.source)
             skip_known = bool(seen and seen.basis == basis)
             return sampler.sample(number, store, seen.marks if seen else b"", skip_known=skip_known)
 
@@ -138,34 +138,34 @@ class Sweep:
         intact = [
             box.store.source for box, one in zip(plan.mailboxes, plan.samples, strict=True) if one.is_intact
         ]
-        absent = dict(missing_mailboxes(self._memory, self._servers, self._server_of, intact))
+        absent = dict(missing_mailboxes(self._progress, self._servers, self._server_of, intact))
         removed = {source for source, is_certain in absent.items() if is_certain}
         # A user may have moved, or have a second mailbox under a root that this run was not given.
         present = {box.user for box in plan.mailboxes}
-        staying = present | {seen.user for source, seen in self._memory.items() if source not in removed}
+        staying = present | {seen.user for source, seen in self._progress.items() if source not in removed}
         excluded = set(filter(self._is_excluded, swept_users(self._trainer)))
-        plan.gone = sorted({self._memory[source].user for source in removed} - staying | excluded)
-        plan.missing = sorted({self._memory[source].user for source in absent} - present - {*plan.gone})
+        plan.gone = sorted({self._progress[source].user for source in removed} - staying | excluded)
+        plan.missing = sorted({self._progress[source].user for source in absent} - present - {*plan.gone})
         self._dropped = removed | {
-            source for source, seen in self._memory.items() if self._is_excluded(seen.user)
+            source for source, seen in self._progress.items() if self._is_excluded(seen.user)
         }
 
     def learn(self, batch: Batch, committed: Callable[[list[Result]], object]) -> None:
         """`committed` hears of each chunk once it is durable."""
         picks = [pick for sample in self.plan.samples for pick in sample.picks]
-        judge = self._judge()
-        if not judge.estimator.trained:
-            self._learn(judge, [pick for pick in picks if not needs_model(pick)], batch, committed)
-            picks, judge = [*filter(needs_model, picks)], self._judge()
-        self._learn(judge, picks, batch, committed)
-        self._learn_correspondents(judge, batch)
+        reader = self._reader()
+        if not reader.estimator.trained:
+            self._learn(reader, [pick for pick in picks if not needs_model(pick)], batch, committed)
+            picks, reader = [*filter(needs_model, picks)], self._reader()
+        self._learn(reader, picks, batch, committed)
+        self._learn_correspondents(reader, batch)
         self.totals.problems = [self._summary(*pair) for pair in self._unread.items()]
         self.totals.expired = expire_swept(self._trainer, gone_users=self.plan.gone)
-        self._remember(self._basis() if judge.estimator.trained else "")
+        self._save_progress(self._basis() if reader.estimator.trained else "")
 
-    def _judge(self) -> Judge:
+    def _reader(self) -> SweepReader:
         estimator = self._trainer.scorer().estimator
-        return Judge(
+        return SweepReader(
             self.plan.mailboxes,
             self.plan.samples,
             self._trainer.tokenizer,
@@ -174,11 +174,15 @@ class Sweep:
         )
 
     def _learn(
-        self, judge: Judge, picks: list[Pick], batch: Batch, committed: Callable[[list[Result]], object]
+        self,
+        reader: SweepReader,
+        picks: list[Pick],
+        batch: Batch,
+        committed: Callable[[list[Result]], object],
     ) -> None:
         def lessons() -> Iterator[Prepared]:
-            judged = map_batches(judge.judge_all, picks, size=lambda pick: pick.message.size)
-            for pick, result in zip(picks, judged, strict=True):
+            swept = map_batches(reader.read_all, picks, size=lambda pick: pick.message.size)
+            for pick, result in zip(picks, swept, strict=True):
                 if isinstance(result, Problem):
                     self._unread[pick.mailbox].append((pick, result))
                     continue
@@ -190,9 +194,9 @@ class Sweep:
         if picks:
             self._trainer.learn_prepared(lessons(), batch, committed)
 
-    def _learn_correspondents(self, judge: Judge, batch: Batch) -> None:
+    def _learn_correspondents(self, reader: SweepReader, batch: Batch) -> None:
         def copies() -> Iterator[SentCopy]:
-            read = partial(judge.read_all_sent, self._settings.outgoing.spam_score)
+            read = partial(reader.read_all_sent, self._settings.outgoing.spam_score)
             for pick, copy in zip(
                 picks, map_batches(read, picks, size=lambda one: one.message.size), strict=True
             ):
@@ -211,22 +215,22 @@ class Sweep:
         is_stray = all(is_not_mail(problem) for _, problem in unread)
         return Problem(worst.name, worst.reason + more, os.EX_OK if is_stray else worst.status)
 
-    def _remember(self, basis: str) -> None:
+    def _save_progress(self, basis: str) -> None:
         """Without a `basis`, as while the model is untrained, the next sweep looks at everything again."""
         forget_before = self._now - self._settings.sweep.keep_days * DAY
-        memory = {
+        progress = {
             source: seen
-            for source, seen in self._memory.items()
+            for source, seen in self._progress.items()
             if source not in self._dropped and seen.last_found > forget_before
         }
         for number, (box, sample) in enumerate(zip(self.plan.mailboxes, self.plan.samples, strict=True)):
             marks, source = sample.marks, box.store.source
             if again := {pick.mark for pick, problem in self._unread[number] if not is_not_mail(problem)}:
                 marks = array("Q", (mark for mark in array("Q", marks) if mark not in again)).tobytes()
-            since = self._memory[source].intact_since if sample.is_intact else self._now
+            since = self._progress[source].intact_since if sample.is_intact else self._now
             server = self._server_of[source]
-            memory[source] = SeenMailbox(box.user, server, box.parent_id, basis, marks, self._now, since)
-        save_memory(self._trainer.folder, memory)
+            progress[source] = SeenMailbox(box.user, server, box.parent_id, basis, marks, self._now, since)
+        save_progress(self._trainer.folder, progress)
 
 
 def is_not_mail(problem: Problem) -> bool:

@@ -15,7 +15,7 @@ from xxhash import xxh3_64_intdigest
 
 from spamodds.clock import DAY
 from spamodds.filter.correspondents.links import CORRESPONDENT_SECONDS
-from spamodds.filter.sweep_rule import ANSWERED, SETTLING_DAYS
+from spamodds.filter.sweep.rules import ANSWERED, SETTLING_DAYS
 from spamodds.label import Label
 from spamodds.settings.sweep import SweepSettings
 from spamodds.sources.account.plan import MARKED_JUNK, MARKED_NOT_JUNK, folder_roles

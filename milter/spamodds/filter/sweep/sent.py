@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from spamodds.chunks import chunked
 from spamodds.clock import HOUR
-from spamodds.filter.correspondents.links import Link, LinkKind, burst_link, links_of_sent
+from spamodds.filter.correspondents.links import LinkKind, SentLink, burst_link, links_of_sent
 from spamodds.filter.correspondents.recording import contacts_of
 from spamodds.filter.trainer import Trainer
 from spamodds.ledger import contacts
@@ -23,7 +23,7 @@ MESSAGES_AT_ONCE = 1000
 class SentCopy(NamedTuple):
     users: list[str]
     sent: float
-    links: list[Link]
+    links: list[SentLink]
 
 
 def read_sent(message: Message, user: str, sent: float) -> SentCopy:
@@ -56,7 +56,7 @@ def _wanted(writer: WriteTransaction, copies: list[SentCopy]) -> list[SentCopy]:
     recorded = contacts.expiries(writer, [*keys.values()], with_undone=True)
     standing = contacts.expiries(writer, [key for key in keys.values() if key in recorded])
 
-    def is_new(link: Link, sent: float) -> bool:
+    def is_new(link: SentLink, sent: float) -> bool:
         markers = [_forgotten(link.user), _forgotten(link.address)]
         # Expiries are rounded down to the hour.
         if any(standing.get(keys[marker], 0) + HOUR > sent + marker.lifetime for marker in markers):
@@ -71,10 +71,10 @@ def _wanted(writer: WriteTransaction, copies: list[SentCopy]) -> list[SentCopy]:
     return [copy for copy in wanted if copy.links]
 
 
-def _links_to_ask(copy: SentCopy) -> list[Link]:
+def _links_to_ask(copy: SentCopy) -> list[SentLink]:
     names = {name for link in copy.links for name in (link.user, link.address)}
     return [*copy.links, *map(_forgotten, names), *(burst_link(user, copy.sent) for user in copy.users)]
 
 
-def _forgotten(name: str) -> Link:
-    return Link(LinkKind.FORGOTTEN, "", "", name)
+def _forgotten(name: str) -> SentLink:
+    return SentLink(LinkKind.FORGOTTEN, "", "", name)

@@ -50,13 +50,13 @@ class Imap:
         with self.reporting_failure():
             listed = self.client.list_folders()
             _, *others = self.client.namespace() if self.client.has_capability("NAMESPACE") else [()]
-        foreign = tuple(prefix for spaces in others for prefix, _ in spaces or () if prefix)
+        shared_prefixes = tuple(prefix for spaces in others for prefix, _ in spaces or () if prefix)
         found = []
         for attributes, separator, name in listed:
             flags = lower_case(attributes)
             if not flags & {"\\noselect", "\\nonexistent"}:
                 path = tuple(name.split(separator.decode())) if separator else (name,)
-                found.append(Folder(name, path, flags, shared=name.startswith(foreign)))
+                found.append(Folder(name, path, flags, shared=name.startswith(shared_prefixes)))
         return found
 
     def examine(self, folder: Folder) -> int:

@@ -1,4 +1,4 @@
-"""Decide which messages of a mailbox someone has judged, and so can be learned."""
+"""Decide which messages of a mailbox have a clear label, and so can be learned."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ OWN_VERDICT = "tagged by spamodds and not confirmed"
 class FolderPlan(msgspec.Struct):
     folder: Folder
     role: FolderRole
-    judged: list[ListedMessage] = []
+    to_learn: list[ListedMessage] = []
     left_out: Counter[str] = msgspec.field(default_factory=Counter)
     problem: Problem | None = None
 
@@ -72,7 +72,7 @@ def plan_folder(store: MailStore, folder: Folder, role: FolderRole, recent_from:
         if reason := OWN_VERDICT if message.key in tagged else objection(message, role, recent_from):
             plan.left_out[reason] += 1
         else:
-            plan.judged.append(message)
+            plan.to_learn.append(message)
     return plan
 
 

@@ -40,13 +40,13 @@ class Progress:
         # The marks of messages that have left are dropped, so one that comes back counts as moved.
         self.marks: set[bytes] = set()
         for plan in plans:
-            marked = [(self.mark(plan, message), message) for message in plan.judged]
+            marked = [(self.mark(plan, message), message) for message in plan.to_learn]
             self.marks.update(mark for mark, _ in marked if mark in known)
             self.waiting.append((plan, [message for mark, message in marked if mark not in known]))
         self.unsettled: deque[bytes | None] = deque()
         self.settled = 0
         self.total = sum(len(messages) for _, messages in self.waiting)
-        self.unchanged = sum(len(plan.judged) for plan in plans) - self.total
+        self.unchanged = sum(len(plan.to_learn) for plan in plans) - self.total
         self.settle(0)
 
     def mark(self, plan: FolderPlan, message: ListedMessage) -> bytes:

@@ -80,14 +80,14 @@ class Namespaces:
         self.separator = ""
         self.special_use: dict[str, frozenset[str]] = {}
         # The prefixes of shared, public and virtual folders.
-        self.foreign: list[str] = []
+        self.shared_prefixes: list[str] = []
         for _, _, _, body in BLOCK.findall(config):
             own = settings_in(BLOCK.sub("", body))
             prefix = own.get("prefix", "")
             self.separator = own.get("separator") or self.separator
             is_virtual = (own.get("location") or own.get("mail_driver", "")).startswith("virtual")
             if prefix and (own.get("type", "private") != "private" or is_virtual):
-                self.foreign.append(prefix.partition("%")[0].partition("$")[0])
+                self.shared_prefixes.append(prefix.partition("%")[0].partition("$")[0])
             for _, _, name, inner in BLOCK.findall(body):
                 flags = settings_in(inner).get("special_use", "").lower().replace("\\\\", "\\")
                 self.special_use[prefix + name] = frozenset(flags.split())
@@ -136,7 +136,7 @@ class DovecotServer:
         return False
 
 
-class Row(msgspec.Struct, rename={"guid": "mailbox-guid", "arrived": "date.received.unixtime"}):
+class FetchedRow(msgspec.Struct, rename={"guid": "mailbox-guid", "arrived": "date.received.unixtime"}):
     mailbox: str
     guid: str
     uid: int
@@ -157,8 +157,10 @@ class DovecotMailbox:
 
     def folders(self) -> list[Folder]:
         """One command lists the messages too, as starting doveadm costs more than a small folder does."""
-        fields = " ".join(field.encode_name for field in msgspec.structs.fields(Row))
-        own = [word for prefix in self._namespaces.foreign for word in ("not", "mailbox", f"{prefix}*")]
+        fields = " ".join(field.encode_name for field in msgspec.structs.fields(FetchedRow))
+        own = [
+            word for prefix in self._namespaces.shared_prefixes for word in ("not", "mailbox", f"{prefix}*")
+        ]
         text, rows = b"", []
         try:
             with doveadm("-f", "json", "fetch", "-u", self._login, fields, "all", *own) as output:
@@ -167,7 +169,7 @@ class DovecotMailbox:
             # It goes on past a damaged folder, so what it printed is still used.
             self._failure = Problem(self.source, str(error), error.status)
         try:
-            rows = msgspec.json.decode(text.decode(errors="replace"), type=list[Row], strict=False)
+            rows = msgspec.json.decode(text.decode(errors="replace"), type=list[FetchedRow], strict=False)
         except msgspec.DecodeError as error:
             self._failure = self._failure or Problem(self.source, f"cannot read doveadm's output: {error}")
         found = defaultdict(list)

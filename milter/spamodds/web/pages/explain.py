@@ -12,7 +12,7 @@ from spamodds.sources.attached import originals
 from spamodds.sources.paths import ReadOptions, errors_as_problems, read_content
 from spamodds.web import fields
 from spamodds.web.context import audit, settings
-from spamodds.web.reading import read
+from spamodds.web.message_view import view_of
 
 # With this name, text without headers is taken for a body.
 NAME = "message.eml"
@@ -25,14 +25,14 @@ blueprint = Blueprint("explain", __name__)
 @blueprint.route("/explain", methods=["GET", "POST"])
 def page() -> ResponseReturnValue:
     page = fields.FormPage("explain.html")
-    page.show(reading=None, max_bytes=MAX_BYTES, too_large=TOO_LARGE.replace("`", ""))
+    page.show(view=None, max_bytes=MAX_BYTES, too_large=TOO_LARGE.replace("`", ""))
     if request.method == "POST":
         with page.checking(), Trainer(settings()) as trainer:
             message, is_first_of_many = _given_message()
             recipient = canonical_user(fields.text("recipient").rpartition("<")[2].removesuffix(">"))
             audit("explain")
-            reading = read(trainer, message, [recipient] if recipient else [])
-            page.show(reading=reading, is_first_of_many=is_first_of_many)
+            view = view_of(trainer, message, [recipient] if recipient else [])
+            page.show(view=view, is_first_of_many=is_first_of_many)
     return page.render()
 
 

@@ -8,7 +8,7 @@ from spamodds.filter.history import BatchChoice, Undone, effects, list_batches, 
 from spamodds.filter.trainer import Trainer
 from spamodds.web import fields
 from spamodds.web.access import see_other
-from spamodds.web.context import PAGE_ROWS, audit, notify, settings, visit
+from spamodds.web.context import PAGE_ROWS, audit, notify, settings, web_session
 
 MAX_PAGES = 10_000
 
@@ -32,14 +32,14 @@ def listing() -> ResponseReturnValue:
 def preview() -> str:
     """A form and not a link, since even a dry run takes the ledger's lock."""
     with Trainer(settings()) as trainer:
-        result = undo(trainer, _choice(), visit().user, dry_run=True)
+        result = undo(trainer, _choice(), web_session().user, dry_run=True)
     return render_template("undo.html", result=result)
 
 
 @blueprint.post("/undo")
 def revert() -> ResponseReturnValue:
     with Trainer(settings()) as trainer:
-        undo(trainer, _choice(), visit().user, committed=_tell)
+        undo(trainer, _choice(), web_session().user, committed=_tell)
     return see_other(url_for("review.page" if "review" in request.form else ".listing"))
 
 

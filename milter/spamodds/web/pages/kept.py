@@ -8,13 +8,13 @@ from flask.typing import ResponseReturnValue
 from spamodds.decisions.kept.entry import Reason
 from spamodds.decisions.kept.store import DamagedFileError, KeptMail, Wanted
 from spamodds.errors import UsageError
-from spamodds.filter.releasing import Released, release
+from spamodds.filter.release import Released, release
 from spamodds.filter.trainer import Trainer
 from spamodds.web import fields
 from spamodds.web.access import see_other
-from spamodds.web.context import PAGE_ROWS, audit, notify, settings, visit
-from spamodds.web.patience import answer_soon
-from spamodds.web.reading import read
+from spamodds.web.context import PAGE_ROWS, audit, notify, settings, web_session
+from spamodds.web.message_view import view_of
+from spamodds.web.slow_search import answer_soon
 
 blueprint = Blueprint("kept", __name__, url_prefix="/kept")
 
@@ -47,8 +47,8 @@ def message(name: str) -> ResponseReturnValue:
         return render_template("kept_damaged.html", name=name)
     audit("open", id=kept.id, queue_id=kept.queue_id)
     with Trainer(settings()) as trainer:
-        reading = read(trainer, store.read(kept.id), kept.recipients)
-    return render_template("kept_message.html", kept=kept, reading=reading)
+        view = view_of(trainer, store.read(kept.id), kept.recipients)
+    return render_template("kept_message.html", kept=kept, view=view)
 
 
 @blueprint.get("/<name>/original")
@@ -75,7 +75,7 @@ def release_message(name: str) -> ResponseReturnValue:
 def release_and_tell(name: str, recipients: list[str], *, again: bool = False, learn: bool = True) -> None:
     try:
         with Trainer(settings()) as trainer:
-            result = release(trainer, name, visit().user, recipients, again=again, learn=learn)
+            result = release(trainer, name, web_session().user, recipients, again=again, learn=learn)
     except UsageError as error:
         notify(f"Nothing was released: {error}.", "warning")
         return

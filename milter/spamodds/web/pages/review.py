@@ -11,9 +11,9 @@ from spamodds.label import Label
 from spamodds.ledger.records import Outcome
 from spamodds.web import fields
 from spamodds.web.access import see_other
-from spamodds.web.context import audit, notify, settings, visit
+from spamodds.web.context import audit, notify, settings, web_session
+from spamodds.web.message_view import view_of
 from spamodds.web.pages.kept import release_and_tell
-from spamodds.web.reading import read
 
 blueprint = Blueprint("review", __name__, url_prefix="/review")
 
@@ -26,8 +26,8 @@ def page() -> str:
         names = [offer.id for offer in offered]
         position = names.index(wanted) if (wanted := fields.text("id")) in names else 0
         audit("open", id=(name := names[position]))
-        reading, waiting = read(trainer, read_offer(trainer, name)), waiting_for(trainer, name)
-    return render_template("review.html", offers=offered, position=position, reading=reading, waiting=waiting)
+        view, waiting = view_of(trainer, read_offer(trainer, name)), waiting_for(trainer, name)
+    return render_template("review.html", offers=offered, position=position, view=view, waiting=waiting)
 
 
 @blueprint.post("/<name>")
@@ -43,12 +43,14 @@ def answer(name: str) -> ResponseReturnValue:
 
 def _learn(name: str, label: Label) -> None:
     with Trainer(settings()) as trainer:
-        outcome = label_offer(trainer, name, label, visit().user)
+        outcome = label_offer(trainer, name, label, web_session().user)
         audit("label", id=name, label=label, outcome=outcome)
         if outcome is Outcome.REFUSED:
             notify("That is the GTUBE test message, which is never learned.", "warning")
             return
-        batches = [each.id for each in list_batches(trainer, visit().user, limit=1) if name in each.source]
+        batches = [
+            each.id for each in list_batches(trainer, web_session().user, limit=1) if name in each.source
+        ]
         undelivered = label is Label.HAM and waiting_for(trainer, name)
     rest = " It is not delivered: you can still release it under Kept mail." if undelivered else ""
     notify(f"Learned as {label}.{rest}", batch=batches[0] if batches else 0)

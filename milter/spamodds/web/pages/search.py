@@ -9,7 +9,7 @@ from spamodds.errors import UsageError
 from spamodds.policy.decision import Action
 from spamodds.web import fields
 from spamodds.web.context import PAGE_ROWS, audit, open_index
-from spamodds.web.patience import answer_soon
+from spamodds.web.slow_search import answer_soon
 
 MAX_ID = 2**63 - 1
 

@@ -1,6 +1,6 @@
 """Which swept mail to learn, and at what strength.
 
-Mail that nobody judged is learned only where the model agrees with its place, so that the filter does not
+Mail that no user moved is learned only where the model agrees with its place, so that the filter does not
 train on its own mistakes. bench/twin.py compares other limits than these.
 """
 

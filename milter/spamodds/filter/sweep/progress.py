@@ -27,23 +27,23 @@ class SeenMailbox(msgspec.Struct, array_like=True):
 
 
 # By each mailbox's source. Paths need not be UTF-8.
-SweepMemory = dict[str, SeenMailbox]
+SweepProgress = dict[str, SeenMailbox]
 
 
-def load_memory(folder: StateFolder) -> SweepMemory:
+def load_progress(folder: StateFolder) -> SweepProgress:
     with suppress(FileNotFoundError, msgspec.DecodeError), os.fdopen(folder.open(FILE), "rb") as file:
         stored = msgspec.msgpack.decode(file.read(), type=dict[bytes, SeenMailbox])
         return {os.fsdecode(source): seen for source, seen in stored.items()}
     return {}
 
 
-def save_memory(folder: StateFolder, memory: SweepMemory) -> None:
+def save_progress(folder: StateFolder, progress: SweepProgress) -> None:
     with folder.replacing(FILE) as file:
-        file.write(msgspec.msgpack.encode({os.fsencode(source): seen for source, seen in memory.items()}))
+        file.write(msgspec.msgpack.encode({os.fsencode(source): seen for source, seen in progress.items()}))
 
 
 def missing_mailboxes(
-    memory: Mapping[str, SeenMailbox],
+    progress: Mapping[str, SeenMailbox],
     servers: Mapping[str, MailServer],
     found: Collection[str],
     intact: Collection[str],
@@ -54,9 +54,11 @@ def missing_mailboxes(
     def witnesses(server: str, last_found: float) -> list[str]:
         """Mail that has arrived since then may lie on the mount point of a missing disk."""
         return [
-            one for one in intact if memory[one].server == server and memory[one].intact_since <= last_found
+            one
+            for one in intact
+            if progress[one].server == server and progress[one].intact_since <= last_found
         ]
 
-    for source, seen in memory.items():
+    for source, seen in progress.items():
         if (server := servers.get(seen.server)) and source not in found:
             yield source, server.has_removed(source, seen.parent_id, witnesses(seen.server, seen.last_found))

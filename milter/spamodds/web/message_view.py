@@ -17,7 +17,7 @@ MAX_LINKS = 30
 CLUES = 8
 
 
-class Reading(NamedTuple):
+class MessageView(NamedTuple):
     subject: str
     headers: dict[str, str]
     all_headers: str
@@ -29,11 +29,11 @@ class Reading(NamedTuple):
     account: Account
 
 
-def read(trainer: Trainer, message: Message, recipients: Sequence[str] = ()) -> Reading:
+def view_of(trainer: Trainer, message: Message, recipients: Sequence[str] = ()) -> MessageView:
     rendered = display(message)
     why = explain(trainer.scorer(), Item("message", None, message), CLUES, recipients)
     lines = [f"{name}: {header_text(value).decode(errors='replace')}" for name, value in message.headers]
-    return Reading(
+    return MessageView(
         subject=message.header("subject")[:MAX_SUBJECT_CHARS],
         headers={name: value for name in HEADERS if (value := message.header(name))},
         all_headers="\n".join(lines),

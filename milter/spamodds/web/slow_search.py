@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 
 from flask import request
 
-from spamodds.web.context import console, visit
+from spamodds.web.context import console, web_session
 from spamodds.web.fields import this_page
 
 SECONDS = 0.15
@@ -18,12 +18,12 @@ Answer = TypeVar("Answer")
 
 def answer_soon(search: Callable[[], Answer]) -> Answer | None:
     """None if it is not ready. `search` may run in another thread, and so cannot see the request."""
-    address, unfinished = this_page(wait=1), visit().unfinished
+    address, unfinished = this_page(wait=1), web_session().unfinished
     if "wait" in request.args:
         earlier = unfinished.pop(address, None)
         return cast(Answer, earlier.result()) if earlier else search()
     begun = console().searchers.submit(search)
     if wait([begun], SECONDS).done:
         return begun.result()
-    visit().unfinished = {address: begun}
+    web_session().unfinished = {address: begun}
     return None

@@ -9,8 +9,8 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from spamodds.checks.access import permits
 from spamodds.checks.finding import Finding, Level
+from spamodds.checks.permissions import permits
 from spamodds.clock import DAY
 from spamodds.decisions.records import Records
 from spamodds.filter.status import Status

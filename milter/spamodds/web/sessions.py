@@ -1,4 +1,4 @@
-"""Who is signed in. The server keeps this, so signing out ends a visit even if its cookie was copied."""
+"""Who is signed in. The server keeps this, so signing out ends a session even if its cookie was copied."""
 
 import secrets
 import threading
@@ -24,7 +24,7 @@ class Notice(NamedTuple):
 
 
 @dataclass
-class Visit:
+class WebSession:
     # As the log and the learning history name this person.
     user: str
     password_hash: str
@@ -39,32 +39,32 @@ class Visit:
         return notices
 
 
-class Visits:
+class WebSessions:
     def __init__(self, clock: Callable[[], float] = time) -> None:
         self._clock = clock
         self._lock = threading.Lock()
-        self._open: dict[str, Visit] = {}
+        self._open: dict[str, WebSession] = {}
 
     def start(self, user: str, password_hash: str) -> str:
         key, now = secrets.token_urlsafe(32), self._clock()
         with self._lock:
-            self._open[key] = Visit(user, password_hash, now, now)
+            self._open[key] = WebSession(user, password_hash, now, now)
         return key
 
-    def resume(self, key: str, password_hash: str) -> Visit | None:
-        """None if the visit has ended, as all do when the password changes."""
+    def resume(self, key: str, password_hash: str) -> WebSession | None:
+        """None if the session has ended, as all do when the password changes."""
         now = self._clock()
         with self._lock:
             self._open = {
-                each: visit
-                for each, visit in self._open.items()
-                if now - visit.seen < IDLE_SECONDS and now - visit.started < MAX_SECONDS
+                each: session
+                for each, session in self._open.items()
+                if now - session.seen < IDLE_SECONDS and now - session.started < MAX_SECONDS
             }
-            visit = self._open.get(key)
-        if visit is None or visit.password_hash != password_hash:
+            session = self._open.get(key)
+        if session is None or session.password_hash != password_hash:
             return None
-        visit.seen = now
-        return visit
+        session.seen = now
+        return session
 
     def end(self, key: str) -> None:
         with self._lock:

@@ -6,9 +6,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from spamodds.filter.learning import Prepared, claim_of
+from spamodds.filter.sweep.rules import lesson_for
 from spamodds.filter.sweep.sample import Pick, Sample
 from spamodds.filter.sweep.sent import SentCopy, read_sent
-from spamodds.filter.sweep_rule import lesson_for
 from spamodds.filter.views import log_odds_for_learning
 from spamodds.label import Label
 from spamodds.mail.message import Message
@@ -26,21 +26,21 @@ BY_TASTE, BY_OTHER_FILTER = f"rule={Rule.TASTE}", f"rule={Rule.OTHER_FILTER}"
 MODEL_RULES = {f"rule={Rule.THRESHOLD}", f"rule={Rule.ANSWER}", BY_TASTE}
 
 
-class Judged(NamedTuple):
+class SweptMessage(NamedTuple):
     log_odds: float | None
     # None for a message that teaches nothing.
     lesson: Prepared | None
 
 
-class Judge(NamedTuple):
+class SweepReader(NamedTuple):
     mailboxes: Sequence[Mailbox]
     samples: Sequence[Sample]
     tokenizer: Tokenizer
     estimator: Estimator
     token_settings: TokenSettings
 
-    def judge_all(self, picks: list[Pick]) -> list[Judged | Problem]:
-        return [self._judge(pick, entry) for pick, entry in zip(picks, self._read(picks), strict=True)]
+    def read_all(self, picks: list[Pick]) -> list[SweptMessage | Problem]:
+        return [self._with_lesson(pick, entry) for pick, entry in zip(picks, self._read(picks), strict=True)]
 
     def read_all_sent(self, spam_score: float, picks: list[Pick]) -> list[SentCopy | Problem]:
         def read(pick: Pick, message: Message) -> SentCopy:
@@ -64,7 +64,7 @@ class Judge(NamedTuple):
             ):
                 yield originals(entry, attached=False)[0]
 
-    def _judge(self, pick: Pick, entry: Entry) -> Judged | Problem:
+    def _with_lesson(self, pick: Pick, entry: Entry) -> SweptMessage | Problem:
         if isinstance(entry, Problem):
             return entry
         message, user = entry.message(), self.mailboxes[pick.mailbox].user
@@ -73,7 +73,7 @@ class Judge(NamedTuple):
         # Another filter's verdict is not learned. As for our own, the model has to agree or a user to object.
         by_other_filter = BY_OTHER_FILTER in message.own_verdict.split()
         if by_other_filter and log_odds is None and pick.role.label is Label.SPAM:
-            return Judged(None, None)
+            return SweptMessage(None, None)
         # Where nothing files tagged mail into Junk, lying elsewhere does not mean that it was rescued.
         tagged = (
             (by_other_filter or was_tagged(message.own_verdict))
@@ -88,11 +88,11 @@ class Judge(NamedTuple):
             and BY_TASTE in message.own_verdict
         )
         if lesson is None or is_personal:
-            return Judged(log_odds, None)
+            return SweptMessage(log_odds, None)
         claim = claim_of(
             message, lesson.label, self.token_settings, strength=lesson.strength, user=user, score=log_odds
         )
-        return Judged(log_odds, Prepared(entry.name, claim, keys) if claim else None)
+        return SweptMessage(log_odds, Prepared(entry.name, claim, keys) if claim else None)
 
 
 def was_tagged(verdict: str) -> bool | None:

@@ -19,7 +19,7 @@ MAX_SCORE = 100
 MAX_DOMAIN_CHARS = 255
 
 # Series, period, domain and name.
-Tally = tuple[str, int, str, str]
+TotalKey = tuple[str, int, str, str]
 
 
 class Series(StrEnum):
@@ -54,8 +54,8 @@ def domain_of(address: str) -> str:
     return word_of(address.rpartition("@")[2][:MAX_DOMAIN_CHARS]) if "@" in address else ""
 
 
-def tally(records: Iterable[Record]) -> Counter[Tally]:
-    found: list[Tally] = []
+def count_totals(records: Iterable[Record]) -> Counter[TotalKey]:
+    found: list[TotalKey] = []
     for record in records:
         decision, name, (hour, day) = record.decision, name_of(record), hour_and_day(record.time)
         found += (Series.HOUR, hour, "", name), (Series.DAY, day, "", name)
