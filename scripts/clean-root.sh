@@ -40,17 +40,18 @@ postfix postfix/mailname string example.org" | chroot "$1" debconf-set-selection
         "$suite" "$1" "${sources[@]}"
 }
 
-# boot ROOT [NSPAWN OPTION...]: start it with loopback as its only network.
+# boot ROOT [NSPAWN OPTION...]: start it with loopback as its only network. Its console goes to ROOT.log.
 boot() {
     local root=$1
     shift
     systemd-nspawn --quiet --register=no --keep-unit --console=passive --boot --private-network \
-        --timezone=off --directory="$root" "$@" &
+        --timezone=off --directory="$root" "$@" >"$root.log" 2>&1 &
     nspawn=$!
     for _ in $(seq 600); do
         init=$(pgrep --parent "$nspawn" --exact systemd) && inside test -S /run/systemd/private && break
         sleep 0.2
     done
+    [ -n "$init" ] || fail "$(cat "$root.log")" 69
     inside systemctl is-system-running --wait >/dev/null || inside systemctl --failed
 }
 
