@@ -22,9 +22,9 @@ def test_stable_bytes_lack_only_what_transport_changes():
     assert stable_bytes(every) == every.translate(None, b" \t\r\n\0\x80")
 
 
-def test_characters_that_share_a_slot_keep_their_own_answers():
+def test_characters_agree_with_their_regular_expression():
     pattern = "[\u00e9\u20e9]"
-    characters, text = Characters(pattern), "e\u00e9\u10e9\u20e9\u00e9\U000100e9\u1000"
+    characters, text = Characters(pattern), "e\u00e9\u10e9\u20e9\u00e9\U0010ffff\u1000"
     assert characters.replaced(text, str.upper) == re.sub(pattern, lambda found: found[0].upper(), text)
     assert characters.replaced(text, None) == re.sub(pattern, "", text)
     assert [characters.occur_in(text, run) for run in (1, 2, 3)] == [True, True, False]

@@ -2,9 +2,15 @@
 """Sets of characters that are quick to look for in a text."""
 
 import re
+import sys
 from collections.abc import Callable
 
 import cython
+from cython.cimports.libc.stdlib import calloc, free
+
+UNASKED = cython.declare(cython.uchar, 0)
+MEMBER = cython.declare(cython.uchar, 1)
+OTHER = cython.declare(cython.uchar, 2)
 
 
 @cython.final
@@ -13,12 +19,19 @@ class Characters:
     """Those that a regular expression matches alone. It is compiled on first use and asked once for each."""
 
     _pattern: str
-    # By the low bits of a character: twice its code, and 1 more if it is a member.
-    _answers = cython.declare("unsigned int[4096]")
+    _compiled: re.Pattern[str] | None
+    # By code point. Only the pages that are written to take memory.
+    _answers: cython.p_uchar
 
     def __init__(self, pattern: str) -> None:
         """No ASCII character can be a member."""
-        self._pattern = pattern
+        self._pattern, self._compiled = pattern, None
+        self._answers = cython.cast(cython.p_uchar, calloc(sys.maxunicode + 1, 1))
+        if not self._answers:
+            raise MemoryError
+
+    def __dealloc__(self) -> None:
+        free(self._answers)
 
     @cython.cfunc
     @cython.inline
@@ -26,15 +39,11 @@ class Characters:
     def _has(self, code: cython.uint) -> cython.bint:
         if code <= ord("\x7f"):
             return False
-        answer: cython.uint = self._answers[code & 4095]
-        if answer >> 1 != code:
-            answer = self._answers[code & 4095] = self._ask(code)
-        return answer & 1 == 1
-
-    @cython.cfunc
-    @cython.exceptval(0)
-    def _ask(self, code: cython.uint) -> cython.uint:
-        return 2 * code + bool(re.match(self._pattern, chr(code)))
+        if self._answers[code] == UNASKED:
+            self._compiled = self._compiled or re.compile(self._pattern)
+            self._answers[code] = MEMBER if self._compiled.match(chr(code)) else OTHER
+        is_member: cython.bint = self._answers[code] == MEMBER
+        return is_member
 
     def occur_in(self, text: str, in_a_row: cython.int = 1) -> bool:
         run: cython.int = 0
