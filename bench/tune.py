@@ -70,7 +70,7 @@ def harder(mail: dict[str, Mail]) -> Iterator[Trial]:
 
 
 def unfamiliar(old: Mail, recent_ham: Mail, recent_spam: Mail) -> Iterator[Trial]:
-    """Good mail in other languages and styles. Its headers and markup give its corpus away, so they are ignored."""
+    """Good mail in other languages and styles, without the headers and markup that give its corpus away."""
     first, second = old[: len(old) // 2], old[len(old) // 2 :]
     for train in (first, first + recent_spam):
         yield Trial(train, second + recent_ham, ignored=(Field.HEADER, Field.RECEIVED, Field.STRUCTURE))

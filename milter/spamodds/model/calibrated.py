@@ -103,10 +103,12 @@ class Calibrated:
             return copysign(DAMPED_FROM * (abs(raw) / DAMPED_FROM) ** self._calibration.damping, raw)
         return raw
 
-    def _discounted(self, keys: bytes, totals: bytearray, discount: int, shift: float) -> float:
+    def _discounted(
+        self, keys: bytes, totals: bytearray, discount: int, shift: float, margin: float = 0.0
+    ) -> float:
         """The score if each token had been in `discount` fewer spam."""
         features = Features(self._token_weights, keys, totals, discount)
-        return self._tempered(self._calibration.bias + sum(self._shares(features)) + shift, features)
+        return self._tempered(self._calibration.bias + sum(self._shares(features)) + shift, features, margin)
 
     def _justified(
         self, score: float, keys: bytes, totals: bytearray, copies: Copies, support: Support, shift: float
@@ -119,7 +121,7 @@ class Calibrated:
         ):
             # That one spam may be a wrong label, so judge as if it had not been learned.
             discount, support = 1, Support(keys, totals, learned.spam, learned.ham, 1)
-            score = min(score, self._discounted(keys, totals, 1, shift))
+            score = min(score, self._discounted(keys, totals, 1, shift, _margin(support)))
         # Half the trust needs no word that is typical of spam.
         trust = _familiarity(support) * _ramp(support.typical, -self._typical_share, self._typical_share)
         if score <= DAMPED_FROM or not trust:
