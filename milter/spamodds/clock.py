@@ -6,7 +6,6 @@ same, and then things are kept for longer, which is the safe mistake.
 """
 
 import math
-import os
 import time
 from contextlib import suppress
 from typing import NamedTuple
@@ -57,8 +56,8 @@ def read_clock(folder: StateFolder) -> Clock:
         present.last_jump = present.time if _has_jumped(last, present) else last.last_jump
     if not last or abs(present.time - last.time) > HOUR:
         # Deleting old data must still work on a full disk.
-        with suppress(OSError, SpamoddsError), folder.replacing(FILE) as file:
-            file.write(msgspec.json.encode(present))
+        with suppress(OSError, SpamoddsError):
+            folder.write(FILE, msgspec.json.encode(present))
     return Clock(present.time, present.last_jump)
 
 
@@ -68,6 +67,6 @@ def _has_jumped(last: ClockReading, present: ClockReading) -> bool:
 
 
 def _load(folder: StateFolder) -> ClockReading | None:
-    with suppress(OSError, SpamoddsError, msgspec.DecodeError), os.fdopen(folder.open(FILE), "rb") as file:
-        return msgspec.json.decode(file.read(), type=ClockReading)
+    with suppress(OSError, SpamoddsError, msgspec.DecodeError):
+        return msgspec.json.decode(folder.read(FILE), type=ClockReading)
     return None

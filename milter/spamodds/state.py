@@ -19,6 +19,7 @@ from spamodds.errors import AccessError, StorageError
 
 SCRATCH_NAME = re.compile(r".+\.[0-9a-f]{12}\.partial(-wal|-shm|-journal)?")
 ABANDONED_SECONDS = 24 * 3600
+LOCK_RETRY_SECONDS = 0.002
 
 
 class StateFolder:
@@ -73,6 +74,23 @@ class StateFolder:
                     raise
         self.require_plain(name)
         return os.open(self.path / name, flags & ~os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+    def open_file(self, name: str, flags: int = os.O_RDONLY) -> BinaryIO:
+        descriptor = self.open(name, flags)
+        return os.fdopen(descriptor, "wb") if flags & os.O_WRONLY else os.fdopen(descriptor, "rb")
+
+    def read(self, name: str) -> bytes:
+        with self.open_file(name) as file:
+            return file.read()
+
+    def write(self, name: str, data: bytes) -> None:
+        with self.replacing(name) as file:
+            file.write(data)
+
+    def remove(self, *names: str) -> None:
+        """In this order. A file that is missing is no error."""
+        for name in names:
+            (self.path / name).unlink(missing_ok=True)
 
     def _open_new(self, name: str, flags: int) -> int:
         descriptor = os.open(self.path / name, flags | os.O_EXCL, 0o600)
@@ -132,20 +150,25 @@ class StateFolder:
                     path.unlink()
 
     @contextmanager
-    def locked(self, name: str, *, wait: bool = True) -> Iterator[bool]:
-        """Hold a lock that dies with its process. Yields False if it is taken and `wait` is off."""
-        descriptor = self.open(f"{name}.lock", os.O_RDONLY | os.O_CREAT)
-        try:
+    def locked(self, name: str, *, timeout: float | None = None) -> Iterator[bool]:
+        """Hold a lock that dies with its process. Yields False if `timeout` seconds pass first."""
+        with self.open_file(f"{name}.lock", os.O_RDONLY | os.O_CREAT) as file:
             try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-                held = True
-            except BlockingIOError:
-                held = False
-            yield held
-        finally:
-            # Closing is not enough, since forked workers share the descriptor.
-            fcntl.flock(descriptor, fcntl.LOCK_UN)
-            os.close(descriptor)
+                yield _lock(file, timeout)
+            finally:
+                # Closing is not enough, since forked workers share the descriptor.
+                fcntl.flock(file, fcntl.LOCK_UN)
+
+
+def _lock(file: BinaryIO, timeout: float | None) -> bool:
+    deadline = time.monotonic() + (timeout or 0)
+    while True:
+        with suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | (0 if timeout is None else fcntl.LOCK_NB))
+            return True
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(LOCK_RETRY_SECONDS)
 
 
 def sync_folder(path: Path) -> None:

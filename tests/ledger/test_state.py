@@ -3,6 +3,8 @@
 import os
 import pwd
 import stat
+import threading
+from contextlib import ExitStack
 
 import pytest
 
@@ -61,9 +63,20 @@ def test_a_dangling_link_creates_nothing(tmp_path):
     assert not (tmp_path / "elsewhere").exists()
 
 
+def test_waiting_for_a_lock_ends_when_it_is_free_or_the_time_is_up(tmp_path):
+    folder = StateFolder(tmp_path)
+    with ExitStack() as holder:
+        holder.enter_context(folder.locked("one"))
+        with folder.locked("one", timeout=0.01) as held:
+            assert not held
+        threading.Timer(0.01, holder.pop_all().close).start()
+    with folder.locked("one", timeout=60) as held:
+        assert held
+
+
 def test_a_lock_is_held_by_one_at_a_time(tmp_path):
     folder = StateFolder(tmp_path)
-    with folder.locked("one"), folder.locked("one", wait=False) as held:
+    with folder.locked("one"), folder.locked("one", timeout=0) as held:
         assert not held
-    with folder.locked("one", wait=False) as held:
+    with folder.locked("one", timeout=0) as held:
         assert held

@@ -51,7 +51,7 @@ class Bursts:
     def count_spam(self, login: str, queue_id: str, needed: int) -> Burst | None:
         """Returns a burst only to the one caller whose message began it."""
         stem, now = stem_of(login), time.time()
-        with os.fdopen(self._state.open(stem + TIMES, os.O_WRONLY | os.O_APPEND | os.O_CREAT), "ab") as file:
+        with self._state.open_file(stem + TIMES, os.O_WRONLY | os.O_APPEND | os.O_CREAT) as file:
             file.write(array("d", [now]))
         if self.has(login):
             return None
@@ -76,7 +76,7 @@ class Bursts:
     def clear(self, login: str) -> bool:
         """End the login's burst and count its spam from nothing. False if it had no burst."""
         if had := self.has(login):
-            self._remove(stem_of(login))
+            self._state.remove(stem_of(login) + TIMES, stem_of(login) + BURST)
         return had
 
     def erase(self, is_wanted: Callable[[str], bool]) -> None:
@@ -95,15 +95,11 @@ class Bursts:
             with suppress(FileNotFoundError):
                 quiet = clock.now - (self._state.path / name).lstat().st_mtime
                 if quiet > keep and not clock.jumped_within(keep):
-                    self._remove(stem)
-
-    def _remove(self, stem: str) -> None:
-        for suffix in (TIMES, BURST):
-            (self._state.path / (stem + suffix)).unlink(missing_ok=True)
+                    self._state.remove(stem + TIMES, stem + BURST)
 
     def _times(self, stem: str, most: int | None = None) -> "array[float]":
         """The times of the login's spam, or of the latest `most`."""
-        with suppress(FileNotFoundError), os.fdopen(self._state.open(stem + TIMES), "rb") as file:
+        with suppress(FileNotFoundError), self._state.open_file(stem + TIMES) as file:
             count = os.fstat(file.fileno()).st_size // TIME_BYTES
             wanted = min(count, most or count)
             file.seek((count - wanted) * TIME_BYTES)
@@ -112,13 +108,12 @@ class Bursts:
 
     def _read(self, stem: str) -> Burst | None:
         try:
-            with os.fdopen(self._state.open(stem + BURST), "rb") as file:
-                burst = msgspec.json.decode(file.read(), type=Burst)
+            burst = msgspec.json.decode(self._state.read(stem + BURST), type=Burst)
         except FileNotFoundError:
             return None
         except msgspec.DecodeError:
             # A power cut emptied it. The login's next spam starts the burst again.
-            (self._state.path / (stem + BURST)).unlink(missing_ok=True)
+            self._state.remove(stem + BURST)
             return None
         if times := [moment for moment in self._times(stem) if moment >= burst.started]:
             burst.messages, burst.ended = len(times), max(times)

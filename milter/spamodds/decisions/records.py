@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import msgspec
 
@@ -145,29 +145,21 @@ class Records:
 
     def _blocks_backwards(self, name: str) -> Iterator[bytes]:
         """The file in blocks of whole lines, from its end."""
-        with suppress(FileNotFoundError), self._opened(name) as descriptor:
-            end = os.fstat(descriptor).st_size
+        with suppress(FileNotFoundError), self._state.open_file(name) as file:
+            end = os.fstat(file.fileno()).st_size
             while end:
                 start = max(0, end - BLOCK_BYTES)
-                block = os.pread(descriptor, end - start, start)
+                block = os.pread(file.fileno(), end - start, start)
                 cut = max(0, block.find(b"\n", 0, len(block) // 2)) if start else 0
                 yield block[cut:]
                 end = start + cut
-
-    @contextmanager
-    def _opened(self, name: str) -> Iterator[int]:
-        descriptor = self._state.open(name)
-        try:
-            yield descriptor
-        finally:
-            os.close(descriptor)
 
 
 def erase_records(state: StateFolder, is_wanted: Callable[[str], bool]) -> int:
     """Blank the records with wanted text, in place, so workers can go on appending. Returns how many."""
     count = 0
     for name in record_files(state):
-        with suppress(FileNotFoundError), os.fdopen(state.open(name, os.O_RDWR), "rb") as file:
+        with suppress(FileNotFoundError), state.open_file(name, os.O_RDWR) as file:
             offset = 0
             for line in file:
                 if is_wanted(_personal_text_of_line(line)):

@@ -101,7 +101,7 @@ class ModelUpdater:
     @contextmanager
     def building(self, *, wait: bool = True, afresh: bool = False) -> Iterator[ModelBuilder | None]:
         """Be the one process that writes the model. Yields None if another is and `wait` is off."""
-        with self._folder.locked("model", wait=wait) as held:
+        with self._folder.locked("model", timeout=None if wait else 0) as held:
             if not held:
                 yield None
                 return

@@ -1,6 +1,5 @@
 """Reports that wait in the state folder, a file each, while the ledger is out of reach."""
 
-import os
 import time
 from collections.abc import Callable
 
@@ -40,8 +39,7 @@ class Spool:
         # The names give the order, even if the clock has been set back.
         last = waiting[-1].partition("-")[0] if waiting else ""
         number = max(time.time_ns(), int(last) + 1 if last.isdecimal() else 0)
-        with self._folder.replacing(f"{number:020}{ending}") as file:
-            file.write(msgspec.msgpack.encode(report))
+        self._folder.write(f"{number:020}{ending}", msgspec.msgpack.encode(report))
 
     def drain(self, apply: Callable[[SpooledReport], object]) -> None:
         """Hand over the reports, oldest first. A crash repeats one at most, which changes nothing."""
@@ -52,12 +50,10 @@ class Spool:
                     (self._folder.path / name).unlink()
 
     def _read(self, name: str) -> SpooledReport:
-        path = self._folder.path / name
-        with os.fdopen(self._folder.open(name), "rb") as file:
-            try:
-                report = msgspec.msgpack.decode(file.read(), type=SpooledReport)
-                unpack(report.claim.extract)
-            except (msgspec.DecodeError, DataError) as error:
-                aside = path.rename(f"{path}.damaged")
-                raise DataError(f"a waiting report is damaged ({error}). It was moved to {aside}") from error
+        try:
+            report = msgspec.msgpack.decode(self._folder.read(name), type=SpooledReport)
+            unpack(report.claim.extract)
+        except (msgspec.DecodeError, DataError) as error:
+            aside = (self._folder.path / name).rename(self._folder.path / f"{name}.damaged")
+            raise DataError(f"a waiting report is damaged ({error}). It was moved to {aside}") from error
         return report

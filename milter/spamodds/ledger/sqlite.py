@@ -22,7 +22,6 @@ LEDGER_NAME = "ledger.sqlite"
 SUFFIXES = ("", "-wal", "-shm", "-journal")
 BUSY_SECONDS = 30
 READER_WAIT_MILLISECONDS = 200
-LOCK_RETRY_SECONDS = 0.005
 # Up to this size, checking every page on opening takes a few milliseconds.
 CHECKED_ON_OPENING_BYTES = 8 << 20
 # These have no error code of their own.
@@ -45,11 +44,7 @@ class Sqlite(Database):
         self.location = location or str(self._path)
 
     def exists(self) -> bool:
-        try:
-            self._path.lstat()
-        except FileNotFoundError:
-            return False
-        return True
+        return self._folder.has(self._name)
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[None]:
@@ -65,18 +60,11 @@ class Sqlite(Database):
 
     @contextmanager
     def _write_lock(self, wait_seconds: float) -> Iterator[None]:
-        if not self._lock_name:
-            yield
-            return
-        deadline = time.monotonic() + wait_seconds
-        while True:
-            with self._folder.locked(self._lock_name, wait=False) as held:
-                if held:
-                    yield
-                    return
-            if time.monotonic() > deadline:
+        name = self._lock_name
+        with self._folder.locked(name, timeout=wait_seconds) if name else nullcontext(True) as held:
+            if not held:
                 raise self._busy()
-            time.sleep(LOCK_RETRY_SECONDS)
+            yield
 
     def _busy(self) -> TemporaryError:
         return TemporaryError(f"{self.location} is locked by another process. Try again later")

@@ -38,7 +38,7 @@ def finish(ledger: Ledger, folder: StateFolder, *, after_seconds: float = 0) -> 
 
 def rewrite(ledger: Ledger, folder: StateFolder) -> None:
     # Removed first, so that an erasure during the rewrite leaves a marker of its own.
-    (folder.path / MARKER).unlink(missing_ok=True)
+    folder.remove(MARKER)
     try:
         ledger.database.rewrite()
     except BaseException:

@@ -1,6 +1,5 @@
 """The console's password, of which the state folder has a salted hash."""
 
-import os
 import unicodedata
 
 from werkzeug.security import check_password_hash, generate_password_hash
@@ -22,14 +21,12 @@ class Password:
     def set(self, password: str) -> None:
         if not MIN_CHARS <= len(password := _normal(password)) <= MAX_CHARS:
             raise UsageError(f"the password must have from {MIN_CHARS} to {MAX_CHARS} characters")
-        with self._state.replacing(FILE) as file:
-            file.write(f"{generate_password_hash(password, METHOD)}\n".encode())
+        self._state.write(FILE, f"{generate_password_hash(password, METHOD)}\n".encode())
 
     def stored(self) -> str:
         """The hash, or nothing if no password is set."""
         try:
-            with os.fdopen(self._state.open(FILE), errors="replace") as file:
-                return file.read().strip()
+            return self._state.read(FILE).decode(errors="replace").strip()
         except FileNotFoundError:
             return ""
 

@@ -46,15 +46,13 @@ def publish_problem(settings: Settings, problem: str) -> None:
     state = StateFolder(settings.state)
     with suppress(OSError, SpamoddsError):
         # On a full disk, no word is better than an old one.
-        (state.path / PROBLEM_FILE).unlink(missing_ok=True)
-        with state.replacing(PROBLEM_FILE) as file:
-            file.write(problem.encode(errors="replace"))
+        state.remove(PROBLEM_FILE)
+        state.write(PROBLEM_FILE, problem.encode(errors="replace"))
 
 
 def ledger_problem(settings: Settings) -> str | None:
     """Why the daemon last failed to follow a shared ledger: "" if it did not, and None if it never tried."""
     try:
-        with os.fdopen(StateFolder(settings.state).open(PROBLEM_FILE), errors="replace") as file:
-            return file.read(4096)
+        return StateFolder(settings.state).read(PROBLEM_FILE).decode(errors="replace")
     except FileNotFoundError:
         return None

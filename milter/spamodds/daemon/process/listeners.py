@@ -33,8 +33,7 @@ def expected_address(settings: Settings) -> Address:
 
 
 def publish_address(settings: Settings, address: Address) -> None:
-    with StateFolder(settings.state).replacing(LAST_SERVED) as file:
-        file.write(os.fsencode(spell_socket(address)))
+    StateFolder(settings.state).write(LAST_SERVED, os.fsencode(spell_socket(address)))
 
 
 def address_of(listener: socket.socket) -> Address:

@@ -27,8 +27,7 @@ class IndexFile(Sqlite):
             self._remove_files()
 
     def _remove_files(self) -> None:
-        for suffix in SUFFIXES:
-            (self._folder.path / (INDEX_NAME + suffix)).unlink(missing_ok=True)
+        self._folder.remove(*(INDEX_NAME + suffix for suffix in SUFFIXES))
 
     def _create(self) -> None:
         with self._write_lock(BUSY_SECONDS):

@@ -73,7 +73,7 @@ class IndexWriter:
     def _index_block(self, name: str, goal: int) -> bool:
         """True if more of the file's first `goal` bytes is left."""
         # The file is read inside the transaction, so that an erasure can wait for those who have read it.
-        with transaction(self.database, write=True), os.fdopen(self._state.open(name), "rb") as file:
+        with transaction(self.database, write=True), self._state.open_file(name) as file:
             found, place = os.fstat(file.fileno()), self._places("AND name = ?", name).get(name, FilePlace())
             is_same = place.inode == str(found.st_ino) and place.size <= found.st_size
             start = file.seek(place.position if is_same else 0)

@@ -147,14 +147,10 @@ def described(file: KeptFile, envelope: KeptEnvelope, releases: list[Release]) -
     return KeptMessage(*facts, *origin, recipients, envelope.denied, waiting, unconfirmed, releases)
 
 
-def open_file(folder: StateFolder, file: KeptFile) -> BinaryIO:
-    return os.fdopen(folder.open(file.name), "rb")
-
-
 @contextmanager
 def locked_file(folder: StateFolder, file: KeptFile, *, wait: bool = True) -> Iterator[BinaryIO]:
     """Whoever releases or deletes a message holds this. Raises BlockingIOError rather than wait."""
-    with open_file(folder, file) as opened:
+    with folder.open_file(file.name) as opened:
         fcntl.flock(opened, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         # It may have been deleted while we waited.
         (folder.path / file.name).lstat()

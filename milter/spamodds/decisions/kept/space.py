@@ -78,7 +78,7 @@ class KeptSpace:
                 shutil.copyfileobj(message, scratch)
                 scratch.flush()
                 os.fsync(scratch.fileno())
-                with _turn(folder):
+                with _total_locked(folder):
                     self._admit(folder, file)
                     path.rename(folder.path / file.name)
             sync_folder(folder.path)
@@ -145,7 +145,7 @@ class KeptSpace:
                 each for each in kept_files(folder.names()) if not oldest <= each.time <= misdated
             ):
                 _try_delete(folder, file)
-            with _turn(folder):
+            with _total_locked(folder):
                 names = folder.names()
                 self._make_room(folder, names, 0)
             _remove_leftovers(folder, names)
@@ -153,31 +153,27 @@ class KeptSpace:
 
 def forget_total(folder: StateFolder) -> None:
     """Call this after deleting messages."""
-    (folder.path / TOTAL_FILE).unlink(missing_ok=True)
+    folder.remove(TOTAL_FILE)
 
 
 @contextmanager
-def _turn(folder: StateFolder) -> Iterator[None]:
+def _total_locked(folder: StateFolder) -> Iterator[None]:
     """Mail must not wait for ever on a process that hangs."""
-    deadline = time.monotonic() + LOCK_SECONDS
-    while time.monotonic() < deadline:
-        with folder.locked(TOTAL_FILE, wait=False) as held:
-            if held:
-                yield
-                return
-        time.sleep(0.001)
-    raise StorageError("another process has locked the kept mail")
+    with folder.locked(TOTAL_FILE, timeout=LOCK_SECONDS) as held:
+        if not held:
+            raise StorageError("another process has locked the kept mail")
+        yield
 
 
 def _load(folder: StateFolder) -> RunningTotal | None:
-    with suppress(FileNotFoundError, ValueError), os.fdopen(folder.open(TOTAL_FILE), "rb") as file:
+    with suppress(FileNotFoundError, ValueError), folder.open_file(TOTAL_FILE) as file:
         return msgspec.json.decode(file.readline(), type=RunningTotal)
     return None
 
 
 def _save(folder: StateFolder, total: RunningTotal) -> None:
     # Over the old line, since truncating a file makes some file systems write it out at once.
-    with os.fdopen(folder.open(TOTAL_FILE, os.O_WRONLY | os.O_CREAT), "wb") as file:
+    with folder.open_file(TOTAL_FILE, os.O_WRONLY | os.O_CREAT) as file:
         file.write(msgspec.json.encode(total) + b"\n")
 
 
@@ -203,8 +199,7 @@ def _remove_leftovers(folder: StateFolder, names: list[str]) -> None:
     orphans = tickets.by_message(names)
     for file in kept_files(names) if orphans else ():
         orphans.pop(file.id, None)
-    for name in (name for group in orphans.values() for name in group):
-        (folder.path / name).unlink(missing_ok=True)
+    folder.remove(*(name for group in orphans.values() for name in group))
     for name in filter(SCRATCH_NAME.fullmatch, (name for name in names if name.endswith(".partial"))):
         with suppress(FileNotFoundError):
             if time.time() - (folder.path / name).lstat().st_mtime > HOUR:

@@ -16,7 +16,6 @@ from spamodds.decisions.kept.entry import (
     described,
     kept_files,
     locked_file,
-    open_file,
     read_envelope,
 )
 from spamodds.decisions.kept.space import blocks, forget_total
@@ -155,8 +154,7 @@ class KeptMail:
         if not dry_run and self._state.has(FOLDER):
             with self._state.subfolder(FOLDER) as folder:
                 # A worker that is still writing one of these notices, and does not count it as kept.
-                for name in filter(SCRATCH_NAME.fullmatch, folder.names()):
-                    (folder.path / name).unlink(missing_ok=True)
+                folder.remove(*filter(SCRATCH_NAME.fullmatch, folder.names()))
         return found
 
     def find(self, name: str) -> KeptFile:
@@ -182,7 +180,7 @@ class KeptMail:
     def _opened(self, file: KeptFile, locked: bool) -> Iterator[tuple[StateFolder, BinaryIO]]:
         with self._state.subfolder(FOLDER) as folder:
             try:
-                with (locked_file if locked else open_file)(folder, file) as content:
+                with locked_file(folder, file) if locked else folder.open_file(file.name) as content:
                     yield folder, content
             except FileNotFoundError:
                 if folder.has(file.name):
@@ -192,8 +190,7 @@ class KeptMail:
     def _delete(self, file: KeptFile) -> None:
         with self._opened(file, locked=True) as (folder, _):
             # The message goes first: without its tickets, it could be released a second time.
-            for name in (file.name, *tickets.by_message(folder.names(tickets.STATES)).get(file.id, [])):
-                (folder.path / name).unlink(missing_ok=True)
+            folder.remove(file.name, *tickets.by_message(folder.names(tickets.STATES)).get(file.id, []))
             forget_total(folder)
             sync_folder(folder.path)
 
@@ -216,7 +213,7 @@ class KeptMail:
         with self._state.subfolder(FOLDER) as folder:
             for file in filter(wanted.may_be, kept_files(reversed(names))):
                 try:
-                    with open_file(folder, file) as content:
+                    with folder.open_file(file.name) as content:
                         envelope = read_envelope(content, file) or DAMAGED
                 except FileNotFoundError:
                     continue

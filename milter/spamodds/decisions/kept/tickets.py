@@ -39,8 +39,7 @@ class Ticket(NamedTuple):
         """The ticket, and the value of its header."""
         secret = f"{kept_id}-{os.urandom(16).hex()}"
         ticket = cls(folder, _stem(secret))
-        with folder.replacing(ticket.stem + ISSUED) as file:
-            file.write(msgspec.json.encode(release))
+        folder.write(ticket.stem + ISSUED, msgspec.json.encode(release))
         return ticket, secret
 
     def move(self, old: str, new: str) -> bool:
@@ -53,8 +52,7 @@ class Ticket(NamedTuple):
         return True
 
     def remove(self) -> None:
-        for state in STATES:
-            (self.folder.path / (self.stem + state)).unlink(missing_ok=True)
+        self.folder.remove(*(self.stem + state for state in STATES))
 
 
 def _stem(secret: str) -> str:
@@ -80,8 +78,8 @@ def releases_in(folder: StateFolder, names: Iterable[str]) -> list[Release]:
     releases = []
     for name in (name for name in names if name.endswith((PASSED, SENT))):
         # A damaged ticket must not hide all kept mail. A second copy is the smaller harm.
-        with suppress(FileNotFoundError, ValueError), os.fdopen(folder.open(name), "rb") as file:
-            releases.append(msgspec.json.decode(file.read(), type=Release))
+        with suppress(FileNotFoundError, ValueError):
+            releases.append(msgspec.json.decode(folder.read(name), type=Release))
             releases[-1].confirmed = name.endswith(SENT)
     return sorted(releases, key=lambda release: release.time)
 

@@ -56,20 +56,17 @@ class PendingFiles:
 
     def read(self, name: str) -> tuple[SentNote | None, RecordedAt | None]:
         """No note if the file has gone, or a power cut has emptied it."""
-        with (
-            suppress(FileNotFoundError, msgspec.DecodeError),
-            os.fdopen(self._folder.open(name), "rb") as file,
-        ):
+        with suppress(FileNotFoundError, msgspec.DecodeError), self._folder.open_file(name) as file:
             note = msgspec.json.decode(file.readline(), type=SentNote)
             return note, msgspec.json.decode(file.readline() or b"null", type=RecordedAt | None)
         return None, None
 
     def mark_recorded(self, name: str, place: RecordedAt) -> None:
-        with os.fdopen(self._folder.open(name, os.O_WRONLY | os.O_APPEND), "ab") as file:
+        with self._folder.open_file(name, os.O_WRONLY | os.O_APPEND) as file:
             file.write(b"\n" + msgspec.json.encode(place))
 
     def remove(self, name: str) -> None:
-        (self._folder.path / name).unlink(missing_ok=True)
+        self._folder.remove(name)
 
 
 class PendingLinks:

@@ -31,15 +31,16 @@ SweepProgress = dict[str, SeenMailbox]
 
 
 def load_progress(folder: StateFolder) -> SweepProgress:
-    with suppress(FileNotFoundError, msgspec.DecodeError), os.fdopen(folder.open(FILE), "rb") as file:
-        stored = msgspec.msgpack.decode(file.read(), type=dict[bytes, SeenMailbox])
+    with suppress(FileNotFoundError, msgspec.DecodeError):
+        stored = msgspec.msgpack.decode(folder.read(FILE), type=dict[bytes, SeenMailbox])
         return {os.fsdecode(source): seen for source, seen in stored.items()}
     return {}
 
 
 def save_progress(folder: StateFolder, progress: SweepProgress) -> None:
-    with folder.replacing(FILE) as file:
-        file.write(msgspec.msgpack.encode({os.fsencode(source): seen for source, seen in progress.items()}))
+    folder.write(
+        FILE, msgspec.msgpack.encode({os.fsencode(source): seen for source, seen in progress.items()})
+    )
 
 
 def missing_mailboxes(

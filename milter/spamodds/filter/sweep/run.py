@@ -68,7 +68,7 @@ class SweepTotals(Struct):
 @contextmanager
 def only_sweep(trainer: Trainer, *, dry_run: bool) -> Iterator[None]:
     """Two sweeps at once would overwrite each other's progress. A dry run creates not even the lock."""
-    with nullcontext(True) if dry_run else trainer.folder.locked("sweep", wait=False) as held:
+    with nullcontext(True) if dry_run else trainer.folder.locked("sweep", timeout=0) as held:
         if not held:
             raise TemporaryError("another sweep is running; try again when it has finished")
         yield

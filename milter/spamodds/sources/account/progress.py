@@ -33,8 +33,8 @@ class Progress:
         self.store, self.ledger_id, self.state, self.attached = store, ledger_id, state, attached
         self.file = f"mailbox-{hashlib.sha256(os.fsencode(store.source)).hexdigest()[:16]}.progress"
         saved = b""
-        with suppress(FileNotFoundError), os.fdopen(state.open(self.file), "rb") as file:
-            saved = file.read()
+        with suppress(FileNotFoundError):
+            saved = state.read(self.file)
         known = {saved[at : at + MARK_BYTES] for at in range(0, len(saved), MARK_BYTES)}
         self.waiting: list[tuple[FolderPlan, list[ListedMessage]]] = []
         # The marks of messages that have left are dropped, so one that comes back counts as moved.
@@ -69,5 +69,4 @@ class Progress:
         """Record that the first `count` entries are safely in the ledger."""
         self.marks.update(filter(None, (self.unsettled.popleft() for _ in range(count - self.settled))))
         self.settled = count
-        with self.state.replacing(self.file) as file:
-            file.write(b"".join(self.marks))
+        self.state.write(self.file, b"".join(self.marks))
