@@ -3,7 +3,7 @@
 Such mail passes the milter twice, and the second time seems to come from a local client. Nothing is added
 to a message to mark it. Instead each accepted message's first pass is remembered under its queue ID, which
 the mail server writes into a Received header. Anyone can write such a header, so it counts only from an
-internal client on a port that takes no ordinary mail, or together with the very same body.
+internal client on a port that is known to take mail back, or together with the same body or recipients.
 """
 
 import re
@@ -12,6 +12,7 @@ from hashlib import sha256
 import msgspec
 
 from spamodds.daemon.shared_table import SharedTable
+from spamodds.policy.decision import Envelope
 from spamodds.policy.lists import Networks
 from spamodds.state import StateFolder
 
@@ -30,6 +31,7 @@ class FirstPass(msgspec.Struct, array_like=True):
     queue_id: str
     port: str
     body_digest: bytes
+    recipients_digest: bytes
     # What we added. Outgoing mail gets none.
     headers: list[tuple[str, str]]
     came_back: bool = False
@@ -38,10 +40,10 @@ class FirstPass(msgspec.Struct, array_like=True):
 class Route:
     """How a message came: the port, and what the message shows of earlier passes."""
 
-    def __init__(self, client: str, port: str, hostname: str, submitted: bool) -> None:
-        self.port, self._hostname = port, hostname.lower().encode()
-        self.may_be_reinjected = not submitted and (
-            port == LOCAL or (port not in ("", SMTP_PORT) and bool(INTERNAL.containing(client)))
+    def __init__(self, envelope: Envelope, port: str, hostname: str) -> None:
+        self._envelope, self.port, self._hostname = envelope, port, hostname.lower().encode()
+        self.may_be_reinjected = not envelope.submitted and (
+            port == LOCAL or (port not in ("", SMTP_PORT) and bool(INTERNAL.containing(envelope.client)))
         )
         # A filter that returns mail through sendmail(1) adds no hop. Mail from fetchmail has some on top.
         self.hops_to_read = (1 if port == LOCAL else MAX_HOPS) * self.may_be_reinjected
@@ -55,6 +57,9 @@ class Route:
             self.queue_ids.append(found[2].decode())
             self.names_this_host |= found[1].lower() == self._hostname
 
+    def recipients_digest(self) -> bytes:
+        return sha256("\n".join(sorted({*self._envelope.recipients})).encode()).digest()[:8]
+
 
 class Reinjections:
     def __init__(self, state: StateFolder) -> None:
@@ -62,7 +67,7 @@ class Reinjections:
 
     def remember(self, queue_id: str, route: Route, headers: list[tuple[str, str]]) -> None:
         if route.port:
-            self._save(FirstPass(queue_id, route.port, route.body.digest(), headers))
+            self._save(FirstPass(queue_id, route.port, route.body.digest(), route.recipients_digest(), headers))
 
     def recognise(self, route: Route) -> FirstPass | bool:
         """The message's first pass. Failing that, whether it seems to be re-injected all the same.
@@ -84,11 +89,13 @@ class Reinjections:
         use = self._table.get(port)
         if not first:
             return use != ORDINARY
-        # Filters add footers and change encodings, so on their port the body may differ.
-        if not (same_body or use == REINJECTED or not (use or first.came_back)):
-            return False
-        if first.headers:
-            # Outgoing mail proves nothing about the port, since its recipient can send it back.
+        # Filters add footers and change encodings, so on their port the body may differ. A port of unknown
+        # use may be a proxy's. But an outsider who got a user's mail cannot send to its recipients from here.
+        is_due = not (use or first.came_back) and first.recipients_digest == route.recipients_digest()
+        if not (same_body or use == REINJECTED or is_due):
+            return use != ORDINARY
+        if first.headers and first.port != LOCAL:
+            # Mail from this site proves nothing about the port, since its recipient can send it back.
             self._table.put(port, REINJECTED)
         self._save(msgspec.structs.replace(first, came_back=True))
         return first

@@ -75,8 +75,8 @@ class Session:
 
     def begin(self, sender: str = "", login: str = "", authenticated: bool = False) -> MilterTransaction:
         submitted = authenticated or self.service == "ORIGINATING"
-        route = Route(self.client, LOCAL if self.local else self.port, self.hostname, submitted)
         envelope = Envelope(self.client, sender, [], submitted, self.local, login=login)
+        route = Route(envelope, LOCAL if self.local else self.port, self.hostname)
         self.transaction = MilterTransaction(envelope, route)
         if self.exact_headers:
             self.transaction.header_format = EXACT_HEADER
