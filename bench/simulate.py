@@ -69,18 +69,16 @@ class PeerSorter:
 class ProductSorter:
     """The product with its defaults, through the milter, the spamd socket and Maildirs."""
 
-    def __init__(self, home: Path, stack: contextlib.ExitStack) -> None:
+    def __init__(self, home: Path, stack: contextlib.ExitStack, **settings: object) -> None:
         self._home, self._serial = home, itertools.count()
         self._added: dict[Delivery, dict[str, str]] = {}
-        self._product = Spamodds(home, {"spamd": {"socket": f"unix:{home}/spamd"}})
+        self._product = Spamodds(home, {"spamd": {"socket": f"unix:{home}/spamd"}, **settings})
         stack.enter_context(self._product.serving("--socket", f"unix:{home}/milter"))
 
     def sort(self, mail: list[Delivery]) -> None:
         time.sleep(LEARNING_SECONDS)
         for each in mail:
-            recipient = b"<%b>\0" % each.user.encode()
-            steps = [(step, recipient if step == b"R" else data) for step, data in events(each.raw)]
-            added = self._added[each] = deliver(f"{self._home}/milter", steps).added
+            added = self._added[each] = self._receive(each)
             each.score, each.tagged = float(added.get("X-Spam-Score", 0)), "X-Spam-Flag" in added
 
     def report(self, reports: list[tuple[Label, Delivery]]) -> None:
@@ -94,25 +92,39 @@ class ProductSorter:
             assert answer.split()[1] == b"0", answer
 
     def sweep(self, settled: list[Delivery]) -> None:
+        for each in settled:
+            self._store(each.user, ".Junk" * each.in_junk, self._delivered(each), each.flags)
+        self._product.run("sweep", self._home / "vmail")
+
+    def _receive(self, mail: Delivery) -> dict[str, str]:
+        """The headers that the milter adds."""
+        return self._milter(mail.raw, {b"R": b"<%b>\0" % mail.user.encode()})
+
+    def _milter(self, raw: bytes, envelope: dict[bytes, bytes], **macros: str) -> dict[str, str]:
+        steps = [(step, envelope.get(step, data)) for step, data in events(raw)]
+        return deliver(f"{self._home}/milter", steps, **macros).added
+
+    def _store(self, user: str, folder: str, raw: bytes, flags: str) -> None:
         # Ten days old by the real clock, so past any waiting period.
         when = int(time.time()) - 10 * DAY
-        for each in settled:
-            login, _, domain = each.user.partition("@")
-            inbox = self._home / "vmail" / domain / login / "Maildir"
-            for folder, place in itertools.product((inbox, inbox / ".Junk"), ("cur", "new", "tmp")):
-                (folder / place).mkdir(parents=True, exist_ok=True)
-            path = inbox / (".Junk" * each.in_junk) / f"cur/{when}.M{next(self._serial)}.mx:2,{each.flags}"
-            path.write_bytes(self._delivered(each))
-            os.utime(path, (when, when))
-        self._product.run("sweep", self._home / "vmail")
+        login, _, domain = user.partition("@")
+        inbox = self._home / "vmail" / domain / login / "Maildir"
+        for name, place in itertools.product(("", ".Junk", folder), ("cur", "new", "tmp")):
+            (inbox / name / place).mkdir(parents=True, exist_ok=True)
+        path = inbox / folder / f"cur/{when}.M{next(self._serial)}.mx:2,{flags}"
+        path.write_bytes(raw)
+        os.utime(path, (when, when))
 
     def _delivered(self, mail: Delivery) -> bytes:
         lines = [
             f"Delivered-To: {mail.user}",
-            "Received: from mail.example.org by mx.example.test; 1 Jan 2027 00:00 +0000",
+            self._received(mail),
             *(f"{name}: {value}" for name, value in reversed(self._added.get(mail, {}).items())),
         ]
         return "".join(f"{line}\n" for line in lines).encode() + mail.raw
+
+    def _received(self, mail: Delivery) -> str:
+        return "Received: from mail.example.org by mx.example.test; 1 Jan 2027 00:00 +0000"
 
 
 def simulate(corpora: Path, site: str, name: str, *, nightly: bool) -> Costs:
