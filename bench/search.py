@@ -15,8 +15,8 @@ from pathlib import Path
 from spamodds.clock import DAY
 from spamodds.decisions import totals
 from spamodds.decisions.index.reader import DecisionIndex
+from spamodds.decisions.recent import recent_verdicts
 from spamodds.decisions.search import Query, decisions_named, search
-from spamodds.decisions.summary import recent_verdicts
 from spamodds.policy.decision import Action
 from spamodds.settings.policy import Thresholds
 from spamodds.settings.schema import Settings

@@ -7,7 +7,7 @@ from spamodds.clock import DAY
 from spamodds.decisions.records import Record, Recorder
 from spamodds.field import FIELD_NAMES
 from spamodds.policy.decision import Action, Decision, Rule
-from spamodds.policy.rules import action_below_reject
+from spamodds.policy.rules import action_for
 from spamodds.settings.policy import Thresholds
 
 THRESHOLDS = Thresholds(2.2, None, 6.9)
@@ -35,7 +35,7 @@ def invented(count, days=14, seed=0):
         else:
             score, friend = rng.gauss(-6, 3), int(5000 * rng.random() ** 3)
             author = f"first.last{friend}@partner{friend % 700}.example"
-        action = Action.REJECT if score >= THRESHOLDS.reject else action_below_reject(score, THRESHOLDS)
+        action = action_for(score, THRESHOLDS)
         evidence = shares[number % 100]
         yield record(
             f"{seed:02X}{number:08X}",

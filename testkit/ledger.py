@@ -56,6 +56,15 @@ class Ran:
         return json.loads(self.out)
 
 
+def learned_messages(trainer):
+    """Each one's identity, message and label, in the order learned."""
+    if trainer.has_ledger():
+        with trainer.ledger.reading() as reader:
+            for stored, packed in reader.everything():
+                if stored.identity and stored.label:
+                    yield stored.identity, reader.open_extract(packed), stored.label
+
+
 class Host:
     """A state folder and its settings, used through the filter or the command line."""
 
@@ -134,7 +143,7 @@ class Host:
         return _summed(counts)
 
     def holds(self, spam=(), ham=()):
-        learned = {known_as: label for known_as, _, label in self.trainer.examples()}
+        learned = {known_as: label for known_as, _, label in learned_messages(self.trainer)}
         wanted = {identity(parse(raw)): label for label, some in ((SPAM, spam), (HAM, ham)) for raw in some}
         return learned == wanted and self.counts() == self.expected(spam, ham)
 

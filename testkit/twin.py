@@ -9,7 +9,7 @@ from functools import cache
 from hashlib import sha256
 from typing import NamedTuple
 
-from spamodds.filter.sweep.rules import ANSWERED, lesson_for
+from spamodds.filter.sweep.rules import lesson_for
 from spamodds.label import Label
 from spamodds.model.calibration import Calibration, calibrate
 from spamodds.model.counts import Counts
@@ -18,7 +18,7 @@ from spamodds.model.learned import Learned
 from spamodds.model.priors import UserMail
 from spamodds.settings.schema import Settings
 from spamodds.sources.account.roles import FolderRole
-from spamodds.sources.account.store import SEEN
+from spamodds.sources.account.store import ANSWERED, SEEN
 from spamodds.strength import RECORD_DAYS, Strength, Trust, contradicts, is_unreliable, trust_in_move
 from testkit import tokens
 from testkit.simulation import Delivery

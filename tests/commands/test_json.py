@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from spamodds import cli
-from spamodds.cli.wording import json_text
+from spamodds.cli.output import json_text
 
 HOSTILE = "é\x7f\x85\x9b2J\u202e\u2028\u2066\u200b\U000e0041\x1b\n"
 
@@ -26,4 +26,4 @@ def test_every_command_uses_the_one_printer():
         for path in modules
         if any(call in path.read_text() for call in ("json.encode", "json.dump"))
     ]
-    assert own == ["wording.py"]
+    assert own == ["output.py"]

@@ -7,8 +7,8 @@ import pytest
 
 from spamodds.clock import DAY, HOUR
 from spamodds.decisions import records
+from spamodds.decisions.recent import recent_verdicts
 from spamodds.decisions.records import Record, Recorder, Records
-from spamodds.decisions.summary import recent_verdicts
 from spamodds.policy.decision import Action, Decision, Rule
 from spamodds.settings.daemon import DecisionSettings
 from spamodds.settings.policy import Thresholds

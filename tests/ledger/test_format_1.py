@@ -14,7 +14,7 @@ from spamodds.ledger.records import Kind, Outcome
 from spamodds.ledger.sqlite import ReadOnlySqlite
 from spamodds.mail.identity import identity
 from spamodds.model.priors import UserMail
-from testkit.ledger import HAM, SPAM
+from testkit.ledger import HAM, SPAM, learned_messages
 from tests.ledger.format_1 import CORRECTED, FORGOTTEN, PATH
 
 
@@ -44,13 +44,14 @@ def unpacked(host):
 def test_its_messages_make_a_working_model(old):
     assert (old.scorer.estimator.spam, old.scorer.estimator.ham) == (55, 56)
     right = [
-        old.scorer.score(message).verdict == Verdict(label) for _, message, label in old.trainer.examples()
+        old.scorer.score(message).verdict == Verdict(label)
+        for _, message, label in learned_messages(old.trainer)
     ]
     assert sum(right) > 100
 
 
 def test_its_messages_keep_their_identities(old):
-    assert all(identity(message) == known_as for known_as, message, _ in old.trainer.examples())
+    assert all(identity(message) == known_as for known_as, message, _ in learned_messages(old.trainer))
     assert old.learn(HAM, CORRECTED) == [Outcome.KNOWN]
     assert old.learn(HAM, FORGOTTEN, kind=Kind.MAILBOX) == [Outcome.OVERRULED]
 
@@ -105,6 +106,6 @@ def test_the_first_backup_after_an_upgrade_replaces_the_last_one_before_it(local
 
 
 def test_its_ham_shows_which_senders_are_wanted(old):
-    _, wanted, _ = next(old.trainer.examples())
+    _, wanted, _ = next(learned_messages(old.trainer))
     wanted.parts[0].text += b"The next one."
     assert old.trainer.report(wanted, SPAM, "bob") == Outcome.NOTED

@@ -17,7 +17,7 @@ from spamodds.mail.mime import parse
 from spamodds.model.estimator import Example, train
 from spamodds.sources import Item
 from testkit import sample
-from testkit.ledger import HAM, SPAM, mail
+from testkit.ledger import HAM, SPAM, learned_messages, mail
 
 A, B, C = map(mail, range(3))
 
@@ -58,7 +58,8 @@ def test_scores_equal_those_of_training_in_memory(host):
     host.learn(HAM, *sample.HAM)
     host.learn(SPAM, *sample.SPAM[:-1])
     examples = [
-        Example(name, host.trainer.tokenizer.keys(m), label) for name, m, label in host.trainer.examples()
+        Example(name, host.trainer.tokenizer.keys(m), label)
+        for name, m, label in learned_messages(host.trainer)
     ]
     message = parse(sample.SPAM[-1])
     expected = train(examples, host.settings.model).log_odds(host.trainer.tokenizer.keys(message))
@@ -69,7 +70,7 @@ def test_examples_come_in_the_order_learned_and_the_sample_by_identity(host):
     host.learn(HAM, C)
     host.learn(SPAM, A, B)
     names = [identity(parse(raw)) for raw in (C, A, B)]
-    assert [name for name, _, _ in host.trainer.examples()] == names
+    assert [name for name, _, _ in learned_messages(host.trainer)] == names
     assert [*map(identity, host.trainer.sample())] == sorted(names)
 
 

@@ -17,9 +17,9 @@ from spamodds.decisions.index import writer
 from spamodds.decisions.index.host import HostIndexes
 from spamodds.decisions.index.reader import INCOMPLETE, DecisionIndex
 from spamodds.decisions.index.tables import transaction
+from spamodds.decisions.recent import recent_verdicts
 from spamodds.decisions.records import Records, file_name
 from spamodds.decisions.search import Query, all_matching, get_decision, search
-from spamodds.decisions.summary import recent_verdicts
 from spamodds.decisions.totals import Volume, by_day
 from spamodds.errors import NoInputError, StorageError
 from spamodds.policy.decision import Action

@@ -10,6 +10,7 @@ from spamodds.filter.trainer import Trainer
 from spamodds.mail.identity import identity
 from spamodds.settings.schema import Settings
 from spamodds.sources import Item, Problem
+from testkit.ledger import learned_messages
 from testkit.spamodds import PROGRAM
 
 MONTH_AGO = int(time.time()) - 30 * 86400
@@ -67,7 +68,7 @@ class Account:
 
     def learned(self):
         with Trainer(Settings(state=str(self.state))) as trainer:
-            return {message.header("subject"): label for _, message, label in trainer.examples()}
+            return {message.header("subject"): label for _, message, label in learned_messages(trainer)}
 
 
 OUTSIDE = b"Received: from spam.example (unknown [203.0.113.9])\n\tby mx.example.org (Postfix) with ESMTP\n"

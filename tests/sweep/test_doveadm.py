@@ -12,6 +12,7 @@ from spamodds.settings.schema import Settings
 from testkit.basics import CHECKOUT, wait_for
 from testkit.dovecot import LISTED_USERS, SPECIAL_USE, Dovecot, version_on
 from testkit.host import mail_host
+from testkit.ledger import learned_messages
 from testkit.spamodds import PROGRAM
 from tests.sources.support import MONTH_AGO, mail
 
@@ -138,7 +139,7 @@ class Site:
 
     def learned(self):
         with Trainer(Settings(state=str(self.folder / "state"))) as trainer:
-            return {message.header("subject"): label for _, message, label in trainer.examples()}
+            return {message.header("subject"): label for _, message, label in learned_messages(trainer)}
 
 
 @pytest.fixture

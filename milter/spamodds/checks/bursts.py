@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from spamodds.checks.finding import Finding, Level
 from spamodds.decisions.bursts import Bursts
-from spamodds.decisions.summary import local_time
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
+from spamodds.wording import local_time
 
 MAX_NAMED = 10
 

@@ -10,7 +10,7 @@ NEARLY_FULL = 0.9
 
 
 def check_kept_mail(settings: Settings) -> Iterator[Finding]:
-    most, used = settings.kept.max_megabytes, KeptMail(settings).usage().protected_megabytes
+    most, used = settings.kept.max_megabytes, KeptMail(settings).protected_megabytes()
     if settings.may_keep_mail and used >= NEARLY_FULL * most:
         text = f"quarantined mail takes {used:,.0f} of {most:,} MB, and more would go to the hold queue"
         fix = "raise kept.max_megabytes, lower kept.keep_days, or use `spamodds kept delete`"

@@ -2,18 +2,18 @@
 
 import argparse
 import os
-import sys
 from pathlib import Path
 
 from msgspec.structs import asdict
 
+from spamodds.cli.output import print_json, print_warning
 from spamodds.cli.priority import yield_to_mail
-from spamodds.cli.wording import counted, print_json
 from spamodds.errors import UsageError
 from spamodds.filter.maintenance import back_up
 from spamodds.filter.trainer import Trainer
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
+from spamodds.wording import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,12 +33,11 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     else:
         print(f"Wrote {done.spam:,} spam and {done.ham:,} ham to {name} ({size / 1e6:,.1f} MB).")
     if done.earlier_backup:
-        print(
-            "spamodds: the earlier backup has learning that this ledger lacks, or cannot be read. "
-            f"It is kept as {printable(done.earlier_backup)}",
-            file=sys.stderr,
+        print_warning(
+            "the earlier backup has learning that this ledger lacks, or cannot be read. "
+            f"It is kept as {done.earlier_backup}"
         )
     if done.waiting_reports:
         waiting = counted(done.waiting_reports, "waiting report")
-        print(f"spamodds: the backup lacks {waiting}, which the ledger could not take yet", file=sys.stderr)
+        print_warning(f"the backup lacks {waiting}, which the ledger could not take yet")
     return os.EX_OK

@@ -4,11 +4,11 @@ import os
 import pwd
 from contextlib import suppress
 
-from spamodds.cli.showing import table
-from spamodds.decisions.summary import local_time
+from spamodds.cli.output import table
 from spamodds.filter.history import effects
 from spamodds.ledger.records import Batch, Kind
 from spamodds.printable import printable
+from spamodds.wording import local_time
 
 
 def new_batch(kind: Kind, source: str, reporter: str | None = None) -> Batch:

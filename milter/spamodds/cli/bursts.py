@@ -3,13 +3,13 @@
 import argparse
 import os
 
-from spamodds.cli.wording import print_json
+from spamodds.cli.output import print_json
 from spamodds.decisions.bursts import Bursts
-from spamodds.decisions.summary import local_time
 from spamodds.errors import NoInputError
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
+from spamodds.wording import local_time
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

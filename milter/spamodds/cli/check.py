@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from spamodds.checks.finding import Finding, Level
+from spamodds.cli.output import print_json
 from spamodds.cli.serve import add_socket_argument
-from spamodds.cli.wording import print_json
 from spamodds.errors import ConfigError
 from spamodds.printable import printable
 from spamodds.settings.load import config_file

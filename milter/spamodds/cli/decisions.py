@@ -2,20 +2,19 @@
 
 import argparse
 import os
-import sys
 import textwrap
 
 import msgspec
 
-from spamodds.cli.wording import print_json
+from spamodds.cli.output import print_json, print_warning
 from spamodds.decisions.index.reader import DecisionIndex
 from spamodds.decisions.records import MAX_RECIPIENTS, Record
 from spamodds.decisions.search import Found, decisions_named
 from spamodds.decisions.sentences import DOWNGRADE_REASONS, Share, explain_decision, reason
-from spamodds.decisions.summary import local_time
 from spamodds.errors import NoInputError
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
+from spamodds.wording import local_time, score_text
 
 WIDTH = 100
 
@@ -51,7 +50,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
 
 def print_warnings(index: DecisionIndex) -> None:
     for warning in index.warnings:
-        print(f"spamodds: {printable(warning)}", file=sys.stderr)
+        print_warning(warning)
 
 
 def as_plain(found: Found) -> dict[str, object]:
@@ -75,7 +74,7 @@ def lines(record: Record, host: str) -> list[str]:
         "From": record.author,
         "Subject": record.subject,
         "Recipients": ", ".join(record.recipients) + " ..." * (len(record.recipients) >= MAX_RECIPIENTS),
-        "Score": "" if decision.log_odds is None else f"{decision.log_odds:z.2f}",
+        "Score": score_text(decision.log_odds, ""),
         "Thresholds": ", ".join(
             f"{name} {score:g}" for name, score in thresholds.items() if score is not None
         ),

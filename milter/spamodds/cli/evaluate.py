@@ -11,7 +11,7 @@ import msgspec
 
 from spamodds.cli import inputs
 from spamodds.cli.evaluate_options import add_arguments as add_arguments
-from spamodds.cli.wording import print_json
+from spamodds.cli.output import print_json
 from spamodds.errors import NoInputError, UnavailableError, UsageError
 from spamodds.field import Field
 from spamodds.settings.schema import Settings

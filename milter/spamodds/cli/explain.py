@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 
 from spamodds.cli import decisions, inputs, recipient
-from spamodds.cli.wording import print_json
+from spamodds.cli.output import print_json
 from spamodds.decisions.sentences import explain_score
 from spamodds.errors import UsageError
 from spamodds.filter.explanation import Explanation, explain

@@ -1,11 +1,10 @@
 """`spamodds forget`: erase messages from the ledger and the model."""
 
 import argparse
-import sys
 
 from spamodds.cli import inputs
 from spamodds.cli.batches import new_batch
-from spamodds.cli.wording import counted, print_json
+from spamodds.cli.output import print_json, print_warning
 from spamodds.errors import UsageError
 from spamodds.filter.forgetting import ErasedRecords, damaged_files, forget, forget_kept_mail, forget_person
 from spamodds.filter.trainer import Trainer
@@ -15,6 +14,7 @@ from spamodds.parallel import ordered_map
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 from spamodds.sources.attached import with_originals
+from spamodds.wording import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,9 +60,9 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     records = erased[0] if erased else ErasedRecords()
     if hosts := ", ".join(records.waiting_hosts):
         later = "Each erases its records and kept mail as soon as its daemon is connected"
-        print(printable(f"spamodds: these hosts have not finished yet: {hosts}. {later}."), file=sys.stderr)
+        print_warning(f"these hosts have not finished yet: {hosts}. {later}.")
     for path in damaged:
-        print(f"spamodds: {printable(path)} is damaged and may hold this mail. Delete it.", file=sys.stderr)
+        print_warning(f"{path} is damaged and may hold this mail. Delete it.")
     if args.json:
         totals = {"forgotten": count, "not_learned": unknown, "skipped": skipped.count, "kept_deleted": kept}
         more = {"records_erased": records.count, "waiting_hosts": records.waiting_hosts}

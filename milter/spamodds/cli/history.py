@@ -5,7 +5,7 @@ import os
 
 from spamodds.cli.batches import batch_table
 from spamodds.cli.dates import past_moment
-from spamodds.cli.wording import print_json
+from spamodds.cli.output import print_json
 from spamodds.errors import UsageError
 from spamodds.filter.history import list_batches
 from spamodds.filter.trainer import Trainer

@@ -2,15 +2,14 @@
 
 import argparse
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from spamodds import sources
+from spamodds.cli.output import print_warning
 from spamodds.errors import UsageError
 from spamodds.label import Label
-from spamodds.printable import printable
 from spamodds.sources import Entry, Item, Problem, TableOptions
 from spamodds.sources.attached import originals
 from spamodds.sources.labels import label_of_path
@@ -130,7 +129,7 @@ class Skipped:
         self.status = os.EX_OK
 
     def report(self, problem: Problem) -> None:
-        print(printable(f"spamodds: skipped {problem.name}: {problem.reason}"), file=sys.stderr)
+        print_warning(f"skipped {problem.name}: {problem.reason}")
         self.count += 1
         self.status = self.status or problem.status
 

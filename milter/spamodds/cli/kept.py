@@ -9,16 +9,16 @@ from itertools import islice
 from spamodds.cli.batches import user_name
 from spamodds.cli.dates import past_moment, period_end
 from spamodds.cli.main import add_global_arguments, fail
-from spamodds.cli.showing import message_fields, message_lines, score_text, table
-from spamodds.cli.wording import print_json
+from spamodds.cli.message_text import message_fields, message_lines
+from spamodds.cli.output import first_and_more, print_json, print_warning, table
 from spamodds.decisions.kept.entry import KeptMessage, Reason
 from spamodds.decisions.kept.store import KeptMail, Wanted
-from spamodds.decisions.summary import local_time
 from spamodds.errors import SpamoddsError, UsageError
 from spamodds.filter.release import Released, release
 from spamodds.filter.trainer import Trainer
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
+from spamodds.wording import local_time, score_text
 
 ID_HELP = "an ID from `kept list`, a queue ID, or a refusal's reference"
 
@@ -94,8 +94,7 @@ def show_list(args: argparse.Namespace, settings: Settings) -> None:
 
 
 def row(message: KeptMessage) -> tuple[str, ...]:
-    first, *others = message.waiting or message.recipients or ["(unknown)"]
-    to = f"{first} +{len(others)}" if others else first
+    to = first_and_more(message.waiting or message.recipients or ["(unknown)"])
     start = message.id, local_time(message.time), message.state, score_text(message.log_odds)
     return *start, message.author or message.sender, to, message.subject
 
@@ -150,7 +149,7 @@ def release_one(name: str, args: argparse.Namespace, settings: Settings) -> int:
         if result.sent:
             print(printable(f"Released {kept_id} to {', '.join(result.sent)}.{learned}"))
     for problem in problems(result):
-        print(printable(f"spamodds: {kept_id}: {problem}"), file=sys.stderr)
+        print_warning(f"{kept_id}: {problem}")
     return os.EX_TEMPFAIL if result.refused or result.unconfirmed or result.learning_problem else os.EX_OK
 
 

@@ -12,8 +12,8 @@ from msgspec import Struct, field
 from spamodds.cli import inputs, mailbox
 from spamodds.cli.batches import new_batch
 from spamodds.cli.main import fail
+from spamodds.cli.output import print_json, print_warning, readiness
 from spamodds.cli.priority import yield_to_mail
-from spamodds.cli.wording import print_json, readiness
 from spamodds.errors import SpamoddsError
 from spamodds.filter.contradictions import Contradictions
 from spamodds.filter.learning import Result
@@ -124,17 +124,15 @@ class Run:
 
     def _print_totals(self) -> None:
         if self._learned_whole:
-            print(
-                f"spamodds: {self._learned_whole:,} of the spam had a message attached and were read whole. "
-                "If only the attached messages are spam, undo this batch and use --attached.",
-                file=sys.stderr,
+            print_warning(
+                f"{self._learned_whole:,} of the spam had a message attached and were read whole. "
+                "If only the attached messages are spam, undo this batch and use --attached."
             )
         for found in self._contradictions.found() if self.totals.batch else ():
-            print(
-                f"spamodds: warning: {found.contradicted:,} of {found.scored:,} messages checked were "
+            print_warning(
+                f"warning: {found.contradicted:,} of {found.scored:,} messages checked were "
                 f"given as {found.label}, but look like {found.likely_label}. "
-                f"If --ham and --spam were swapped, run `spamodds undo {self.totals.batch}`.",
-                file=sys.stderr,
+                f"If --ham and --spam were swapped, run `spamodds undo {self.totals.batch}`."
             )
         if self._as_json:
             print_json(self.totals)

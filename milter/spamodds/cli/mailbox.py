@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+from spamodds.clock import DAY
 from spamodds.errors import NoInputError, UsageError
 from spamodds.label import Label
 from spamodds.printable import printable
@@ -19,7 +20,6 @@ from spamodds.sources.account.roles import FolderRole
 from spamodds.sources.account.store import MailStore
 
 PASSWORD_VARIABLE = "SPAMODDS_IMAP_PASSWORD"
-DAY_SECONDS = 24 * 60 * 60
 WHAT_IS_STORED = (
     "The ledger will store each message's headers and text, but no attachment contents. "
     "`spamodds forget` erases a message. The mailbox is only read."
@@ -77,7 +77,7 @@ def plan_for(store: MailStore, args: argparse.Namespace) -> list[FolderPlan]:
         FolderRole.SKIPPED: args.skip_folder,
     }
     chosen = {name: role for role, names in asked.items() for name in names}
-    return make_plan(store, chosen, time.time() - args.recent_days * DAY_SECONDS)
+    return make_plan(store, chosen, time.time() - args.recent_days * DAY)
 
 
 def open_store(place: str, args: argparse.Namespace) -> AbstractContextManager[MailStore]:

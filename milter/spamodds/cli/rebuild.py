@@ -4,8 +4,8 @@ import argparse
 import os
 import time
 
+from spamodds.cli.output import print_json
 from spamodds.cli.priority import yield_to_mail
-from spamodds.cli.wording import print_json
 from spamodds.filter.maintenance import rebuild
 from spamodds.filter.trainer import Trainer
 from spamodds.settings.schema import Settings

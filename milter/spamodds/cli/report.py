@@ -10,7 +10,7 @@ from pathlib import Path
 
 from spamodds.cli.dates import past_moment, period_end
 from spamodds.cli.decisions import WIDTH, paragraph, print_warnings
-from spamodds.cli.wording import print_json
+from spamodds.cli.output import print_json
 from spamodds.decisions.index.reader import DecisionIndex
 from spamodds.decisions.report import Report, build_report, percent
 from spamodds.decisions.totals import OUTCOMES, Volume

@@ -4,11 +4,12 @@ import argparse
 import os
 from pathlib import Path
 
-from spamodds.cli.wording import counted, print_json
+from spamodds.cli.output import print_json
 from spamodds.filter.maintenance import Restored, restore
 from spamodds.filter.trainer import Trainer
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
+from spamodds.wording import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

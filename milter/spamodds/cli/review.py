@@ -4,9 +4,8 @@ import argparse
 import os
 
 from spamodds.cli.batches import user_name
-from spamodds.cli.showing import message_fields, message_lines, score_text, table
-from spamodds.cli.wording import print_json
-from spamodds.decisions.summary import local_time
+from spamodds.cli.message_text import message_fields, message_lines
+from spamodds.cli.output import print_json, table
 from spamodds.errors import UsageError
 from spamodds.filter.review import Offer, Why, label_offer, offers, read_offer, waiting_for
 from spamodds.filter.trainer import Trainer
@@ -14,6 +13,7 @@ from spamodds.label import Label
 from spamodds.ledger.records import Outcome
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
+from spamodds.wording import local_time, score_text
 
 MAX_OFFERS = 1000
 

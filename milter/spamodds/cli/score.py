@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from spamodds.cli import inputs, recipient
-from spamodds.cli.wording import json_text
+from spamodds.cli.output import json_text, print_warning
 from spamodds.filter.scorer import Score
 from spamodds.filter.trainer import Trainer
 from spamodds.parallel import map_batches
@@ -38,10 +38,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
             }
             return json_text(row) + "\n"
         if score.limits:
-            print(
-                f"spamodds: {name}: only partly scored, as it exceeds the limit on {', '.join(score.limits)}",
-                file=sys.stderr,
-            )
+            print_warning(f"{name}: only partly scored, as it exceeds the limit on {', '.join(score.limits)}")
         return f"{score.log_odds:.4f}\t{score.verdict}\t{name}\n"
 
     skipped = inputs.Skipped()

@@ -8,16 +8,15 @@ from itertools import islice
 
 from spamodds.cli.dates import past_moment, period_end
 from spamodds.cli.decisions import as_plain, print_warnings
-from spamodds.cli.showing import score_text, table
-from spamodds.cli.wording import print_json
+from spamodds.cli.output import first_and_more, print_json, table
 from spamodds.decisions.index.reader import DecisionIndex
 from spamodds.decisions.search import Found, Query, all_matching
 from spamodds.decisions.sentences import outcome
-from spamodds.decisions.summary import local_time
 from spamodds.decisions.totals import OUTCOMES
 from spamodds.errors import UsageError
 from spamodds.policy.decision import Action
 from spamodds.settings.schema import Settings
+from spamodds.wording import local_time, score_text
 
 TABLE_ROWS, PAGE_SIZE = 50, 1000
 # Also as the results spell them.
@@ -76,7 +75,6 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
 
 def row(found: Found) -> dict[str, str]:
     record = found.record
-    first, *others = record.recipients or [""]
     return {
         "TIME": local_time(record.time),
         "QUEUE ID": record.queue_id,
@@ -84,7 +82,7 @@ def row(found: Found) -> dict[str, str]:
         "OUTCOME": outcome(record),
         "SCORE": score_text(record.decision.log_odds),
         "FROM": record.author or record.sender,
-        "TO": f"{first} +{len(others)}" if others else first,
+        "TO": first_and_more(record.recipients),
         "LOGIN": record.login,
         "KEPT AS": record.kept_id,
         "SUBJECT": record.subject,

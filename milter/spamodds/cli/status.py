@@ -7,12 +7,14 @@ from collections.abc import Iterator
 
 import msgspec
 
-from spamodds.cli.wording import counted, print_json, readiness
-from spamodds.decisions import summary
+from spamodds.cli.output import print_json, readiness
+from spamodds.decisions.recent import recent_verdicts
+from spamodds.decisions.shadow import shadow_report
 from spamodds.filter.status import Status
 from spamodds.filter.trainer import Trainer
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
+from spamodds.wording import counted, local_time
 
 LOPSIDED = 10
 SECONDS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
@@ -25,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
     if args.shadow:
-        report = summary.shadow_report(settings)
+        report = shadow_report(settings)
         if args.json:
             print_json(report)
         else:
@@ -33,7 +35,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         return os.EX_OK
     with Trainer(settings) as trainer:
         status = trainer.status()
-    recent = summary.recent_verdicts(settings)
+    recent = recent_verdicts(settings)
     if args.json:
         print_json(msgspec.structs.asdict(status) | {"recent": recent})
     else:
@@ -77,4 +79,4 @@ def balance(spam: int, ham: int) -> str:
 def moment(seconds: float) -> str:
     age = max(0, time.time() - seconds)
     unit = next((unit for unit in SECONDS if age >= SECONDS[unit]), "second")
-    return f"{summary.local_time(seconds)} ({counted(int(age // SECONDS[unit]), unit)} ago)"
+    return f"{local_time(seconds)} ({counted(int(age // SECONDS[unit]), unit)} ago)"

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -12,8 +11,8 @@ from msgspec.structs import asdict
 from spamodds.cli.batches import new_batch
 from spamodds.cli.inputs import Skipped
 from spamodds.cli.learn import Totals
+from spamodds.cli.output import print_json, print_warning, readiness
 from spamodds.cli.priority import yield_to_mail
-from spamodds.cli.wording import counted, print_json, readiness
 from spamodds.errors import UsageError
 from spamodds.filter.sweep.run import Sweep, SweepPlan, SweepTotals, only_sweep
 from spamodds.filter.sweep.sample import Sample
@@ -26,6 +25,7 @@ from spamodds.sources.account.roles import FolderRole
 from spamodds.sources.server.doveadm import DovecotServer
 from spamodds.sources.server.layouts import MaildirTree
 from spamodds.sources.server.mailbox import Mailbox, MailServer
+from spamodds.wording import counted
 
 NAMES_SHOWN = 10
 NOTHING_TO_SWEEP = "say where the mail is: give a folder such as /var/vmail, or --doveadm, or set sweep.roots"
@@ -69,7 +69,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
         for problem in sweep.totals.problems:
             skipped.report(problem)
         for line in warnings(sweep, totals.batch):
-            print(printable(f"spamodds: {line}"), file=sys.stderr)
+            print_warning(line)
         if args.json:
             print_json(as_json(sweep, totals, args.dry_run))
         elif not args.dry_run:
@@ -80,7 +80,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
 
 
 def plan_lines(plan: SweepPlan, settings: Settings, dry_run: bool) -> Iterator[str]:
-    yield f"{mailboxes(len(plan.mailboxes))}: {to_read(plan.samples)}"
+    yield f"{counted(len(plan.mailboxes), 'mailbox')}: {to_read(plan.samples)}"
     if dry_run:
         width = min(40, max((len(box.user) for box in plan.mailboxes), default=0))
         for box, sample in zip(plan.mailboxes, plan.samples, strict=True):
@@ -167,10 +167,6 @@ def mailbox_json(box: Mailbox, sample: Sample) -> dict[str, Any]:
 
 def folders_of(sample: Sample, wanted: FolderRole) -> list[str]:
     return [folder.name for folder, role in sample.roles.items() if role is wanted]
-
-
-def mailboxes(count: int) -> str:
-    return f"{count:,} {'mailbox' if count == 1 else 'mailboxes'}"
 
 
 def some(names: list[str]) -> str:

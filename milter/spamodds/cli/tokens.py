@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from spamodds.cli import inputs
-from spamodds.cli.wording import print_json
+from spamodds.cli.output import print_json
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 from spamodds.tokens.tokenizer import Tokenizer

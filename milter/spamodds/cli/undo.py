@@ -2,16 +2,16 @@
 
 import argparse
 import os
-import sys
 
 from spamodds.cli.batches import batch_table, user_name
 from spamodds.cli.dates import past_moment
-from spamodds.cli.wording import counted, print_json
+from spamodds.cli.output import print_json, print_warning
 from spamodds.errors import UsageError
 from spamodds.filter.history import BatchChoice, Undone, effects, undo
 from spamodds.filter.trainer import Trainer
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
+from spamodds.wording import counted
 
 SHOWN_BATCHES = 20
 
@@ -41,10 +41,9 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
 
 def show(result: Undone, args: argparse.Namespace) -> None:
     if result.lost:
-        print(
-            f"spamodds: {counted(result.lost)} cannot be restored, because the text has been erased. "
-            "Learn the original mail again.",
-            file=sys.stderr,
+        print_warning(
+            f"{counted(result.lost)} cannot be restored, because the text has been erased. "
+            "Learn the original mail again."
         )
     if args.json:
         made = None if args.dry_run else result.undo.id

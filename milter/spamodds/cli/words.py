@@ -4,7 +4,7 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
-from spamodds.cli.wording import print_json
+from spamodds.cli.output import print_json
 from spamodds.errors import NoInputError, UsageError
 from spamodds.filter.scorer import Scorer
 from spamodds.filter.trainer import Trainer

@@ -13,6 +13,7 @@ from spamodds.decisions.totals import Volume, by_day, by_domain
 from spamodds.errors import UsageError
 from spamodds.settings.addresses import canonical_address
 from spamodds.settings.schema import Settings
+from spamodds.wording import counted
 
 EARLIEST = date(2000, 1, 1)
 MAX_DOMAINS = 20
@@ -123,31 +124,27 @@ def _joined(spans: list[Span]) -> Span:
     return Span(spans[0].first, spans[-1].last, volume, corrections)
 
 
-def _messages(count: int, kind: str = "") -> str:
-    return f"{count:,} {kind}message{'s' * (count != 1)}"
-
-
 def _summary(report: Report) -> Iterator[str]:
     volume, corrections = report.volume, report.corrections
     if not volume.incoming:
         yield "No incoming mail was recorded in this period."
     else:
         spam = f"{volume.spam:,} ({percent(volume.spam, volume.incoming)})"
-        yield f"{_messages(volume.incoming)} came in, and the filter judged {spam} to be spam."
+        yield f"{counted(volume.incoming)} came in, and the filter judged {spam} to be spam."
     if volume.shadow:
         yield (
-            f"The filter only watched {_messages(volume.shadow)} in shadow mode. They were all delivered, "
+            f"The filter only watched {counted(volume.shadow)} in shadow mode. They were all delivered, "
             "and are counted by what it would have done."
         )
     if corrections.total:
         yield (
-            f"Users reported {_messages(corrections.missed_spam, 'spam ')} that got through, "
-            f"and rescued {_messages(corrections.false_positives, 'good ')} from Junk."
+            f"Users reported {counted(corrections.missed_spam, 'spam message')} that got through, "
+            f"and rescued {counted(corrections.false_positives, 'good message')} from Junk."
         )
     elif report.domain and volume.incoming:
         yield "No corrections came from users whose login is an address in this domain."
     if volume.released:
-        yield f"Administrators released {_messages(volume.released)} that had been quarantined or refused."
+        yield f"Administrators released {counted(volume.released)} that had been quarantined or refused."
 
 
 def _trend(report: Report) -> Iterator[str]:
@@ -181,11 +178,11 @@ def _advice(report: Report, settings: Settings) -> Iterator[str]:
         yield "If mail did arrive, the mail server may not be using the filter. Run `spamodds check`."
     if latest.untrained:
         yield (
-            f"{_messages(volume.untrained)} passed unfiltered, because too little mail had been learned. "
+            f"{counted(volume.untrained)} passed unfiltered, because too little mail had been learned. "
             "If `spamodds status` still says so, run `spamodds sweep` or `spamodds learn`."
         )
     if volume.failed:
-        yield f"{_messages(volume.failed)} could not be scored. Run `spamodds check`, and read the log."
+        yield f"{counted(volume.failed)} could not be scored. Run `spamodds check`, and read the log."
     if volume.released:
         yield (
             "Good mail was quarantined or refused, and had to be released. If that keeps happening, add its "

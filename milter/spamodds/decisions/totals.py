@@ -14,7 +14,7 @@ from spamodds.decisions.index.series import SCORE_STEPS, Series, hour_and_day
 from spamodds.errors import ConfigError
 from spamodds.ledger.database import Row
 from spamodds.policy.decision import Action, Rule
-from spamodds.policy.rules import SEVERITY, action_below_reject
+from spamodds.policy.rules import SEVERITY, action_for
 from spamodds.settings.policy import Thresholds
 
 OUTCOMES = {
@@ -152,8 +152,7 @@ def what_if(index: DecisionIndex, thresholds: Thresholds, days: int = 7) -> What
     for _, name, amount in summed(index, Series.SCORE, "series", first.toordinal(), last.toordinal()):
         action, steps = name.split()
         was, score = Action(action), int(steps) / SCORE_STEPS
-        is_refused = thresholds.reject is not None and score >= thresholds.reject
-        would = Action.REJECT if is_refused else action_below_reject(score, thresholds)
+        would = action_for(score, thresholds)
         result.proposed.count_action(was, -amount)
         result.proposed.count_action(would, amount)
         result.harsher += amount * (SEVERITY.index(would) > SEVERITY.index(was))

@@ -194,14 +194,6 @@ class Trainer:
         self.close()
         return Scorer(self.settings, self._files)
 
-    def examples(self) -> Iterator[tuple[bytes, Message, Label]]:
-        """Every learned message with its identity, in the order learned."""
-        if self.has_ledger():
-            with self.ledger.reading() as reader:
-                for stored, packed in reader.everything():
-                    if stored.identity and stored.label:
-                        yield stored.identity, reader.open_extract(packed), stored.label
-
     def sample(self) -> Iterator[Message]:
         """The messages that the calibration is fitted on."""
         if self.has_ledger():

@@ -6,13 +6,14 @@ from typing import NamedTuple
 from spamodds.ledger import rules
 from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Lesson
-from spamodds.strength import CLEAR_HAM, CLEAR_SPAM, Strength, contradicts
+from spamodds.ledger.reporters import CONTRADICTS
+from spamodds.strength import Strength, contradicts
 
 # Of a busy site's disputes, only the newest are looked at.
 MAX_DISPUTES = 2000
 DISPUTED = f"""
     SELECT identity FROM lessons AS move WHERE strength = {Strength.MOVED} AND learned >= ? AND (
-        (label = 'spam' AND score < {CLEAR_HAM}) OR (label = 'ham' AND score >= {CLEAR_SPAM}) OR EXISTS (
+        {CONTRADICTS} OR EXISTS (
             SELECT 1 FROM lessons WHERE identity = move.identity AND label <> move.label
                 AND username <> move.username AND strength >= {Strength.ANSWERED}
         )

@@ -131,9 +131,12 @@ class Policy:
             return Decision(Action.ACCEPT, Rule.ANSWER, thresholds, scan.log_odds)
         if (score := scan.log_odds) is None:
             return Decision(Action.ACCEPT, Rule.UNTRAINED, thresholds)
-        refused = thresholds.reject is not None and score >= thresholds.reject
-        action = Action.REJECT if refused else action_below_reject(score, thresholds)
-        return Decision(action, Rule.THRESHOLD, thresholds, score, override)
+        return Decision(action_for(score, thresholds), Rule.THRESHOLD, thresholds, score, override)
+
+
+def action_for(score: float, thresholds: Thresholds) -> Action:
+    is_refused = thresholds.reject is not None and score >= thresholds.reject
+    return Action.REJECT if is_refused else action_below_reject(score, thresholds)
 
 
 def action_below_reject(score: float, thresholds: Thresholds) -> Action:

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from flask import url_for
 
-from spamodds.decisions.totals import Hour, Volume
+from spamodds.decisions.totals import OUTCOMES, Hour, Volume
 from spamodds.web.wording import moment
 
-OUTCOMES = ("delivered", "tagged", "quarantined", "refused", "deferred")
 MAX_LABELS = 6
 
 
@@ -28,7 +27,7 @@ class Chart(NamedTuple):
 
     @property
     def outcomes(self) -> list[str]:
-        return [name for name in OUTCOMES if any(bar.counts.get(name) for bar in self.bars)]
+        return [name for name in OUTCOMES.values() if any(bar.counts.get(name) for bar in self.bars)]
 
     @property
     def top(self) -> int:
@@ -46,7 +45,7 @@ class Chart(NamedTuple):
 
 
 def counts(volume: Volume) -> dict[str, int]:
-    return {name: getattr(volume, name) for name in OUTCOMES}
+    return {name: getattr(volume, name) for name in OUTCOMES.values()}
 
 
 def hourly(hours: Sequence[Hour]) -> Chart:

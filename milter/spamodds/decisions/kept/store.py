@@ -55,13 +55,6 @@ class Wanted(NamedTuple):
         )
 
 
-class KeptUsage(NamedTuple):
-    messages: int
-    megabytes: float
-    # Of mail that is never deleted to make room.
-    protected_megabytes: float
-
-
 class OpenMessage(NamedTuple):
     folder: StateFolder
     file: KeptFile
@@ -106,11 +99,9 @@ class KeptMail:
         """Oldest first."""
         return [*kept_files(self._names())]
 
-    def usage(self) -> KeptUsage:
-        sizes = [(blocks(file.size) / 1e6, file.reason.is_protected) for file in self.files()]
-        return KeptUsage(
-            len(sizes), sum(size for size, _ in sizes), sum(size for size, safe in sizes if safe)
-        )
+    def protected_megabytes(self) -> float:
+        """The size of the mail that is never deleted to make room."""
+        return sum(blocks(file.size) for file in self.files() if file.reason.is_protected) / 1e6
 
     def get(self, name: str) -> KeptMessage:
         with self.opened(self.find(name)) as message:

@@ -71,3 +71,7 @@ def links_of_sent(message: Message, users: Iterable[str], recipients: Iterable[s
 
 def burst_link(user: str, moment: float) -> SentLink:
     return SentLink(LinkKind.BURST, without_tag(user), "", str(int(moment // HOUR)))
+
+
+def forgotten_link(name: str) -> SentLink:
+    return SentLink(LinkKind.FORGOTTEN, "", "", name)

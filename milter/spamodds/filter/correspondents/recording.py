@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 
 from spamodds.chunks import chunked
 from spamodds.clock import HOUR
-from spamodds.filter.correspondents.links import LinkKind, SentLink
+from spamodds.filter.correspondents.links import LinkKind, SentLink, forgotten_link
 from spamodds.filter.correspondents.pending import PendingFiles, RecordedAt, SentNote
 from spamodds.ledger import contacts, undo
 from spamodds.ledger.records import Batch, Kind
@@ -35,8 +35,7 @@ def contacts_of(
 
 def note_forgotten(writer: WriteTransaction, batch: Batch, addresses: Iterable[str]) -> None:
     """No address is stored with these, or forgetting it again would remove them."""
-    links = [SentLink(LinkKind.FORGOTTEN, "", "", address) for address in addresses]
-    contacts.remember(writer, batch, contacts_of(writer, links, writer.now))
+    contacts.remember(writer, batch, contacts_of(writer, map(forgotten_link, addresses), writer.now))
 
 
 class SentMailRecorder:

@@ -10,10 +10,9 @@ from typing import NamedTuple
 from spamodds.label import Label
 from spamodds.sources.account.plan import MARKED_JUNK, MARKED_NOT_JUNK
 from spamodds.sources.account.roles import FolderRole
-from spamodds.sources.account.store import DELETED, DRAFT, SEEN
+from spamodds.sources.account.store import ANSWERED, DELETED, DRAFT, SEEN
 from spamodds.strength import CLEAR_SPAM, Strength
 
-ANSWERED = "\\answered"
 # Users have had this long to read or move a message before its place counts.
 SETTLING_DAYS = 3
 

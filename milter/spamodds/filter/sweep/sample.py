@@ -15,12 +15,12 @@ from xxhash import xxh3_64_intdigest
 
 from spamodds.clock import DAY
 from spamodds.filter.correspondents.links import CORRESPONDENT_SECONDS
-from spamodds.filter.sweep.rules import ANSWERED, SETTLING_DAYS
+from spamodds.filter.sweep.rules import SETTLING_DAYS
 from spamodds.label import Label
 from spamodds.settings.sweep import SweepSettings
 from spamodds.sources.account.plan import MARKED_JUNK, MARKED_NOT_JUNK, folder_roles
 from spamodds.sources.account.roles import FolderRole
-from spamodds.sources.account.store import DELETED, DRAFT, SEEN, Folder, ListedMessage
+from spamodds.sources.account.store import ANSWERED, DELETED, DRAFT, SEEN, Folder, ListedMessage
 from spamodds.sources.item import Problem
 from spamodds.sources.server.mailbox import ServerStore
 

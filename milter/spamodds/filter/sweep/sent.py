@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from spamodds.chunks import chunked
 from spamodds.clock import HOUR
-from spamodds.filter.correspondents.links import LinkKind, SentLink, burst_link, links_of_sent
+from spamodds.filter.correspondents.links import LinkKind, SentLink, burst_link, forgotten_link, links_of_sent
 from spamodds.filter.correspondents.recording import contacts_of
 from spamodds.filter.trainer import Trainer
 from spamodds.ledger import contacts
@@ -57,7 +57,7 @@ def _wanted(writer: WriteTransaction, copies: list[SentCopy]) -> list[SentCopy]:
     standing = contacts.expiries(writer, [key for key in keys.values() if key in recorded])
 
     def is_new(link: SentLink, sent: float) -> bool:
-        markers = [_forgotten(link.user), _forgotten(link.address)]
+        markers = [forgotten_link(link.user), forgotten_link(link.address)]
         # Expiries are rounded down to the hour.
         if any(standing.get(keys[marker], 0) + HOUR > sent + marker.lifetime for marker in markers):
             return False
@@ -73,8 +73,4 @@ def _wanted(writer: WriteTransaction, copies: list[SentCopy]) -> list[SentCopy]:
 
 def _links_to_ask(copy: SentCopy) -> list[SentLink]:
     names = {name for link in copy.links for name in (link.user, link.address)}
-    return [*copy.links, *map(_forgotten, names), *(burst_link(user, copy.sent) for user in copy.users)]
-
-
-def _forgotten(name: str) -> SentLink:
-    return SentLink(LinkKind.FORGOTTEN, "", "", name)
+    return [*copy.links, *map(forgotten_link, names), *(burst_link(user, copy.sent) for user in copy.users)]

@@ -14,6 +14,7 @@ from spamodds.label import Label
 from spamodds.sources.account.confined import UnsafeFileError, open_file, open_folder, subfolders
 from spamodds.sources.account.roles import FolderRole, decoded, role_of
 from spamodds.sources.account.store import (
+    ANSWERED,
     DELETED,
     DRAFT,
     SEEN,
@@ -27,7 +28,7 @@ from spamodds.sources.item import Entry, Item, Problem
 from spamodds.sources.kinds import DOVEADM
 from spamodds.sources.paths import read_maildir_file
 
-FLAG_LETTERS = {"S": SEEN, "R": "\\answered", "T": DELETED, "D": DRAFT}
+FLAG_LETTERS = {"S": SEEN, "R": ANSWERED, "T": DELETED, "D": DRAFT}
 # The colon is replaced on file systems that forbid it.
 FLAGS_IN_NAME = re.compile(r"[:;!]2,([A-Za-z]*)\Z")
 TIME_IN_NAME = re.compile(r"[0-9]{9,10}(?=\.)")

@@ -8,7 +8,7 @@ import msgspec
 from spamodds.label import Label
 from spamodds.sources.item import Entry, Problem
 
-SEEN, DELETED, DRAFT = "\\seen", "\\deleted", "\\draft"
+SEEN, ANSWERED, DELETED, DRAFT = "\\seen", "\\answered", "\\deleted", "\\draft"
 
 
 class Folder(msgspec.Struct, frozen=True):

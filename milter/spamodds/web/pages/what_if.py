@@ -4,13 +4,12 @@ from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 from msgspec.structs import asdict
 
-from spamodds.decisions.totals import what_if
+from spamodds.decisions.totals import OUTCOMES, what_if
 from spamodds.errors import UsageError
+from spamodds.policy.rules import action_for
 from spamodds.settings.policy import Thresholds
 from spamodds.web import charts, fields
 from spamodds.web.context import open_index, settings
-
-OUTCOME_OF = {"tag": "tagged", "quarantine": "quarantined", "reject": "refused"}
 
 blueprint = Blueprint("what_if", __name__)
 
@@ -42,9 +41,4 @@ def _typed() -> Thresholds:
 
 def _bar(score: int, count: int, thresholds: Thresholds) -> charts.Bar:
     """In the colour of what its middle would meet."""
-    reached = [
-        name for name, level in asdict(thresholds).items() if level is not None and score + 0.5 >= level
-    ]
-    return charts.Bar(
-        str(score).replace("-", "−"), {OUTCOME_OF[reached[-1]] if reached else "delivered": count}
-    )
+    return charts.Bar(str(score).replace("-", "−"), {OUTCOMES[action_for(score + 0.5, thresholds)]: count})

@@ -1,4 +1,4 @@
-"""Show mail, and tables that quote it, as text that cannot act on a terminal."""
+"""Show a message as text that cannot act on a terminal."""
 
 from collections.abc import Sequence
 
@@ -6,19 +6,7 @@ from spamodds.mail.message import Message
 from spamodds.mail.text import body_text
 from spamodds.printable import printable
 
-MAX_COLUMN_CHARS = 48
 SHOWN_HEADERS = ("From", "Reply-To", "To", "Date", "Subject")
-
-
-def table(rows: Sequence[Sequence[str]]) -> str:
-    """A cell that is too wide pushes the rest of its row aside, so that nothing is cut off."""
-    cells = [[*map(printable, row)] for row in rows]
-    widths = [min(MAX_COLUMN_CHARS, max(map(len, column))) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-
-
-def score_text(log_odds: float | None) -> str:
-    return "none" if log_odds is None else f"{log_odds:z.2f}"
 
 
 def message_fields(message: Message) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""Sum up the decision records: recent verdicts, and what shadow mode would have done."""
+"""The verdicts of the last day, for `spamodds status`."""
 
 import time
 from collections import Counter
@@ -13,71 +13,16 @@ from spamodds.decisions.index.reader import DecisionIndex
 from spamodds.decisions.index.rows import MICROSECONDS, decoded, id_at
 from spamodds.decisions.index.series import Series, hour_and_day, name_of
 from spamodds.decisions.records import Record, Records
+from spamodds.decisions.shadow import ShadowReport, compare
 from spamodds.errors import SpamoddsError
 from spamodds.ledger.database import Database
-from spamodds.policy.decision import Action, Rule
-from spamodds.printable import printable
+from spamodds.policy.decision import Rule
 from spamodds.settings.schema import Settings
-
-MAX_EXAMPLES = 20
-
-
-def local_time(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
+from spamodds.wording import local_time
 
 
 def listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items())
-
-
-class RecordSample(Struct):
-    """How many records are of some kind, and the latest of them."""
-
-    count: int = 0
-    latest: list[Record] = []
-
-    def add(self, record: Record) -> None:
-        self.count += 1
-        if self.count <= MAX_EXAMPLES:
-            self.latest.append(record)
-
-    def lines(self, title: str) -> list[str]:
-        lines = [
-            "",
-            f"{title}: {self.count:,}" + (f" (the latest {MAX_EXAMPLES})" * (self.count > MAX_EXAMPLES)),
-        ]
-        for record in self.latest:
-            score = "" if record.decision.log_odds is None else f"{record.decision.log_odds:z.2f}"
-            what = f"{score:>7}  {record.decision.rule:<9}  {printable(record.sender)}"
-            lines.append(f"  {local_time(record.time)}  {record.queue_id:<12}  {what}")
-        return lines
-
-
-class ShadowReport(Struct):
-    messages: int
-    since: float | None
-    both_flagged: int
-    neither_flagged: int
-    unscored: int
-    would_reject: RecordSample
-    would_quarantine: RecordSample
-    only_spamodds_flagged: RecordSample
-    only_other_flagged: RecordSample
-
-    def lines(self) -> list[str]:
-        if self.since is None:
-            return ["No mail has been seen in shadow mode. It needs policy.shadow and decisions.enabled."]
-        return [
-            f"Shadow mode saw {self.messages:,} messages since {local_time(self.since)}.",
-            f"Both filters flagged {self.both_flagged:,}, neither flagged {self.neither_flagged:,}, "
-            f"and {self.unscored:,} were not scored.",
-            *self.would_reject.lines("Would have been rejected"),
-            *self.would_quarantine.lines("Would have been quarantined"),
-            *self.only_spamodds_flagged.lines("Flagged by spamodds alone"),
-            *self.only_other_flagged.lines("Flagged by the other filter alone"),
-            "",
-            "`spamodds explain --queue-id ID` shows any of these decisions.",
-        ]
 
 
 class RecentVerdicts(Struct):
@@ -157,28 +102,3 @@ def _count_since(database: Database, since: float) -> tuple[Counter[str], float 
         names[name] += amount
     first = database.run("SELECT MIN(id) FROM decisions WHERE id >= ?", id_at(since))[0][0]
     return names, (first / MICROSECONDS if first else since) if names else None
-
-
-def shadow_report(settings: Settings) -> ShadowReport:
-    return compare(Records(settings).in_shadow())
-
-
-def compare(newest_first: Iterable[Record]) -> ShadowReport:
-    report = ShadowReport(0, None, 0, 0, 0, RecordSample(), RecordSample(), RecordSample(), RecordSample())
-    for record in newest_first:
-        decision = record.decision
-        report.messages += 1
-        report.since = record.time
-        if decision.action is Action.REJECT:
-            report.would_reject.add(record)
-        elif decision.action is Action.QUARANTINE:
-            report.would_quarantine.add(record)
-        if decision.rule in (Rule.OUTGOING, Rule.UNTRAINED, Rule.ERROR):
-            report.unscored += 1
-        elif decision.is_spam != record.flagged_by_other:
-            (report.only_spamodds_flagged if decision.is_spam else report.only_other_flagged).add(record)
-        elif decision.is_spam:
-            report.both_flagged += 1
-        else:
-            report.neither_flagged += 1
-    return report
