@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from spamodds.daemon import counters
 from spamodds.daemon.delivery import DeliveryQuestions
-from spamodds.daemon.keeping import KeptMailWriter
+from spamodds.daemon.kept_mail import KeptMailWriter
 from spamodds.daemon.log import describe, log, warn
 from spamodds.daemon.message_copy import MessageCopy
 from spamodds.daemon.outgoing import OutgoingMail

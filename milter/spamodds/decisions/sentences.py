@@ -90,7 +90,7 @@ class Share(Struct):
         return "starting point" if self.key == STARTING_POINT else self.key
 
 
-class Account(Struct):
+class PlainExplanation(Struct):
     sentences: list[str]
     # The evidence, strongest first, then the adjustments and the starting point. They sum to the score.
     shares: list[Share]
@@ -105,16 +105,20 @@ def outcome(record: Record) -> str:
     return "would be " * record.shadow + OUTCOMES[decision.action]
 
 
-def explain_decision(record: Record) -> Account:
+def explain_decision(record: Record) -> PlainExplanation:
     """The first sentence says what was done and why."""
     decision = record.decision
     score = (
-        Account([], []) if decision.log_odds is None else explain_score(decision.log_odds, record.evidence)
+        PlainExplanation([], [])
+        if decision.log_odds is None
+        else explain_score(decision.log_odds, record.evidence)
     )
-    return Account([*_about_action(record), *score.sentences, *_about_whereabouts(record)], score.shares)
+    return PlainExplanation(
+        [*_about_action(record), *score.sentences, *_about_whereabouts(record)], score.shares
+    )
 
 
-def explain_score(log_odds: float, fields: Mapping[str, float]) -> Account:
+def explain_score(log_odds: float, fields: Mapping[str, float]) -> PlainExplanation:
     shares = [
         Share(key, EVIDENCE.get(key) or ADJUSTMENTS.get(key, key), share, key not in ADJUSTMENTS)
         for key, share in fields.items()
@@ -131,7 +135,7 @@ def explain_score(log_odds: float, fields: Mapping[str, float]) -> Account:
             f"The starting point of {start:+.2f} says nothing about this message. Training fits it, "
             "to balance the evidence on this site's mail. It also includes any model.prior_log_odds."
         )
-    return Account(sentences, shares)
+    return PlainExplanation(sentences, shares)
 
 
 def reason(decision: Decision) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spamodds.decisions.sentences import Account, explain_score
+from spamodds.decisions.sentences import PlainExplanation, explain_score
 from spamodds.filter.explanation import Explanation, explain
 from spamodds.filter.trainer import Trainer
 from spamodds.mail.message import Message
@@ -26,7 +26,7 @@ class MessageView(NamedTuple):
     links: list[str]
     attachments: list[str]
     why: Explanation
-    account: Account
+    account: PlainExplanation
 
 
 def view_of(trainer: Trainer, message: Message, recipients: Sequence[str] = ()) -> MessageView:

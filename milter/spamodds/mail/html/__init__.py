@@ -2,7 +2,7 @@
 
 `tree` parses a document into an array of nodes. `sheet` finds the style rules that match an element, and
 `declarations` reduces CSS to the few facts that decide whether text can be seen. `visibility` runs the
-cascade, and `sorter` sorts each piece of text into shown, uncertain or hidden.
+cascade, and `extraction` classes each piece of text as shown, uncertain or hidden.
 `renderer.render` is the interface, and reconciles a desktop layout with one for phones.
 
 There is no layout, and no one client is imitated. Each fact is tracked twice: whether it *may* hold in some

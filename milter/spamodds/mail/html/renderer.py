@@ -7,7 +7,7 @@ But a media query either holds or does not, so a word that is shown in both case
 import re
 from collections import Counter
 
-from spamodds.mail.html.sorter import sort_text
+from spamodds.mail.html.extraction import extract_text
 from spamodds.mail.limits import KIB, MAX_MARKUP
 from spamodds.mail.rendered import Rendered
 
@@ -23,15 +23,15 @@ BYTES_PER_TAG = 16
 def render(source: bytes, rendered: Rendered) -> None:
     """Add a UTF-8 HTML document to what is rendered."""
     first = len(rendered.uncertain)
-    queries = sort_text(source, rendered)
+    queries = extract_text(source, rendered)
     if not queries or len(source) > MAX_SOURCE_BYTES or rendered.markup > MAX_MARKUP_USED:
         return
     for query in queries[:MAX_QUERIES]:
         if sum(map(len, rendered.uncertain[first:])) < max(MIN_LAYOUT_BYTES, len(rendered.shown[-1]) // 4):
             return
         without, within = Rendered(markup=rendered.markup), Rendered(markup=rendered.markup)
-        sort_text(source, without, query, holds=False)
-        sort_text(source, within, query, holds=True)
+        extract_text(source, without, query, holds=False)
+        extract_text(source, within, query, holds=True)
         rendered.markup += len(without.shown[0]) // BYTES_PER_TAG + 1
         _add_common(without, within, rendered, first)
 

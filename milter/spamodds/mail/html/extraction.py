@@ -98,7 +98,7 @@ class _Output:
 
 @cython.final
 @cython.cclass
-class _Sorter:
+class _Extractor:
     source: bytes
     tree: Tree
     visibility: Visibility
@@ -387,12 +387,12 @@ def _box_seen_by(node: cython.pointer[Node], style: cython.pointer[Style]) -> cy
     return c.SOME if style.may & hiding or style.opacity[0] < 0.1 or node.condition else c.EVERYONE
 
 
-def sort_text(source: bytes, rendered: Rendered, query: int = 0, holds: bool = False) -> list[int]:
+def extract_text(source: bytes, rendered: Rendered, query: int = 0, holds: bool = False) -> list[int]:
     """Add a document to what is rendered. Returns the media queries that hide some of it, as hashes.
 
     One of those can be passed back, to see the document in the clients where it holds, or where it does not.
     """
-    sorter: _Sorter = _Sorter(source, rendered, query, holds)
-    sorter.sort()
-    switches = sorter.visibility.sheet.switches
+    extractor: _Extractor = _Extractor(source, rendered, query, holds)
+    extractor.sort()
+    switches = extractor.visibility.sheet.switches
     return list(dict.fromkeys(switches)) if switches else switches
