@@ -158,6 +158,18 @@ def test_junking_a_forgery_does_not_junk_the_real_sender(site):
     assert [taste(site, raw, ANN) for raw in (real, vouched(real, "orchard.example"))] == [None, None]
 
 
+@pytest.mark.parametrize("rescued", [False, True])
+def test_junking_a_clone_from_the_same_mailing_service_does_not_junk_the_original(site, rescued):
+    def both(number):
+        return [sent_from(HOME, issue(number, link=link)) for link in ("orchard.example", "forger.example")]
+
+    original, clone = both(1)
+    site.move(ANN, HAM, original) if rescued else site.learn(HAM, original)
+    site.move(ANN, SPAM, clone)
+    assert [verdicts(site, raw, ANN, CARL) for raw in both(2)] == [["ham", "ham"], ["spam", "spam"]]
+    assert taste(site, both(2)[0], ANN) == (HAM if rescued else None)
+
+
 def test_a_taste_follows_plus_addresses_logins_and_aliases(site):
     site.move(ANN, SPAM, issue(1))
     site.trainer.report(issue(2), SPAM, "jsmith", alias="info@example.test")

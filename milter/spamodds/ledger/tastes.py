@@ -78,6 +78,7 @@ class SenderOpinions:
         opinions = [
             one for one in opinions if one.user or one.strength > Strength.READ or one.identity not in junked
         ]
+        opinions = _with_imitations_narrowed(opinions)
         ham_users = {opinion.user for opinion in opinions if opinion.label is Label.HAM}
         self._has_ham = bool(ham_users)
         by_user = defaultdict(list)
@@ -138,6 +139,23 @@ class SenderOpinions:
             if opinion.label is Label.HAM and opinion.is_trusted:
                 yield Whose.ANYONE, 0, opinion
         yield from ((Whose.SITE, 0, move) for move in agreed if move.traits.is_newsletter)
+
+
+def _with_imitations_narrowed(opinions: Sequence[Opinion]) -> list[Opinion]:
+    """A junked message that shares no link with the sender's good mail stands only for mail with its links.
+
+    It may have come through the same mailing service, or from a stolen account.
+    """
+    good = {one.traits for one in opinions if one.label is Label.HAM and one.is_trusted}
+    good_links = {link for traits in good for link in traits.links}
+
+    def is_imitation(one: Opinion) -> bool:
+        links = one.traits.links
+        return bool(one.label is Label.SPAM and good and links) and good_links.isdisjoint(links)
+
+    return [
+        one._replace(traits=one.traits._replace(origin=0)) if is_imitation(one) else one for one in opinions
+    ]
 
 
 def _current_opinions(own: Sequence[Opinion], *, others_want: bool) -> Iterator[Opinion]:
