@@ -203,6 +203,13 @@ def test_the_ledger_and_the_model_hold_no_address_or_message_id(server):
         assert b"question-1" not in path.read_bytes()
 
 
+def test_a_question_that_reads_like_spam_still_gets_its_answer(server, settle):
+    server.send(question().partition(b"\n\n")[0] + b"\n\n" + unasked().partition(b"\n\n")[2])
+    assert list(server.state.glob("login-*.times"))
+    settle()
+    assert server.fate(answer()) == ANSWER
+
+
 def test_a_burst_makes_no_correspondents_but_earlier_ones_stay(server, settle):
     server.send(question())
     server.send(question() + GTUBE)

@@ -37,13 +37,15 @@ class OutgoingMail:
         envelope = transaction.envelope
         if not (login := login_of(envelope)):
             return
-        if is_spam := scan.reaches(self._settings.outgoing.spam_score):
-            self._count_spam(envelope, queue_id)
+        is_spam = scan.reaches(self._settings.outgoing.spam_score)
+        begins_burst = is_spam and self._count_spam(envelope, queue_id)
         if envelope.in_burst:
             if self._marked.get(login) != (hour := burst_link(login, time.time())):
                 self._marked[login] = hour
                 self._mark_burst(envelope)
-        elif not is_spam and is_senders_own(transaction, scan.author):
+        elif not begins_burst and is_senders_own(transaction, scan.author):
+            # Where the model mistakes a question for spam, it will mistake the answer too. If this is
+            # spam after all, the burst undoes it.
             links = links_of_sent(message, [envelope.sender, login], envelope.recipients)
             if links:
                 self._scorer.pending.add(SentNote(login, time.time(), links, self._bursts.has_spam(login)))
@@ -56,12 +58,13 @@ class OutgoingMail:
                 if links := links_of_list_mail(recipient, message, known):
                     self._scorer.pending.add(SentNote(links[0].user, time.time(), links))
 
-    def _count_spam(self, envelope: Envelope, queue_id: str) -> None:
+    def _count_spam(self, envelope: Envelope, queue_id: str) -> bool:
+        """Whether this one makes a burst."""
         login = login_of(envelope)
         self._counters.add(counters.OUTGOING_SPAM)
         is_new_sender = not (envelope.login or self._bursts.has_spam(login))
         if is_new_sender and self._bursts.logins_with_spam() >= MAX_SENDERS_COUNTED:
-            return
+            return False
         if burst := self._bursts.count_spam(login, queue_id, self._settings.outgoing.burst_messages):
             self._counters.add(counters.BURSTS)
             fate = "is deferred from now on" if self._settings.defers_bursts else "still passes"
@@ -70,6 +73,7 @@ class OutgoingMail:
                 f"within an hour. Its mail {fate}; see `spamodds bursts`"
             )
             self._mark_burst(envelope, burst.started)
+        return bool(burst)
 
     def _mark_burst(self, envelope: Envelope, started: float | None = None) -> None:
         """Tell the sweep of any host to pass over what lies in Sent from this time."""
