@@ -69,4 +69,4 @@ def test_sendmails_milters_are_read_in_their_order(tmp_path):
         "Xb, S=inet:8893@localhost\nXa, S=local:/run/opendkim/opendkim.sock, F=T\nXc, S=inet:1@localhost\n"
     )
     chain = sendmail_milter_chain(tmp_path / "sendmail.cf", "/run/m.sock")
-    assert chain == (["local:/run/opendkim/opendkim.sock"], ["inet:8893@localhost"], "mx.test")
+    assert chain[:3] == (["local:/run/opendkim/opendkim.sock"], ["inet:8893@localhost"], "mx.test")

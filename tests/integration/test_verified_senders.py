@@ -137,3 +137,18 @@ def test_the_manuals_rule_for_other_verifiers_removes_every_forgery():
     with postfix_site(settings, main={"header_checks": rule}) as site:
         for forgery in (*FORGERIES, f"authentication-results \t: {NAME}; {CLAIM}\n".encode()):
             assert status(deliver(site, forgery + PITCH)).startswith("Yes,"), forgery
+
+
+def test_check_notices_that_the_recipes_rule_is_missing_or_too_narrow(site, request):
+    def check():
+        return site.spamodds.run("check", check=False)
+
+    assert "OK       senders: verified by" in check()
+    request.addfinalizer(lambda: site.spamodds.configure(SETTINGS))
+    site.spamodds.configure({"tokens": TRUSTING["tokens"] | {"mta_removes_forged_results": True}})
+    assert "CRITICAL senders: anyone can pose" in check()
+    site.spamodds.configure(SETTINGS)
+    rule = f"header_checks = {main_cf()['header_checks']}"
+    request.addfinalizer(lambda: site.mta.host.run("postconf", "-e", rule))
+    site.mta.host.run("postconf", "-X", "header_checks")
+    assert "WARNING  senders: a sender who guesses" in check()

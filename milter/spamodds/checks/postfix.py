@@ -136,7 +136,14 @@ class Wiring:
         items = split_list(self._mapped[0] or self._listed)
         at = items.index(self._items[0]) if self._items[0] else len(items)
         sockets = [socket_of(item) for item in items]
-        return MilterChain(sockets[:at], sockets[at + 1 :], self.service.parameters["myhostname"])
+        hostname = self.service.parameters["myhostname"]
+        return MilterChain(sockets[:at], sockets[at + 1 :], hostname, self._removes_header)
+
+    def _removes_header(self, header: str) -> bool:
+        if "no_header_body_checks" in self.service.parameters["receive_override_options"].lower():
+            return False
+        action = self._postfix.look_up(header, self.service.parameters["header_checks"])
+        return action.upper().startswith(("IGNORE", "STRIP", "REPLACE", "REJECT", "DISCARD"))
 
     def _items_in_use(self) -> list[str]:
         return [item for item in self._items if item and not self._is_disabled]

@@ -2,7 +2,7 @@
 
 import re
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -29,6 +29,8 @@ class MilterChain(NamedTuple):
     before: list[str]
     after: list[str]
     hostname: str
+    # Whether the mail server removes such an incoming header before the milters see it, if it can be asked.
+    removes: Callable[[str], bool] | None = None
 
 
 class Verifier:
@@ -71,6 +73,19 @@ def _endpoint(text: str) -> str | int:
     return Path(address).name if isinstance(address, str) else address[1]
 
 
+def _check_removal(chain: MilterChain, settings: Settings, server: str) -> Iterator[Finding]:
+    if settings.tokens.mta_removes_forged_results:
+        claim, level = server, Level.CRITICAL
+        text = "anyone can pose as a verified sender, since incoming Authentication-Results are not removed"
+        fix = "add the header_checks rule from docs/senders.md, or unset tokens.mta_removes_forged_results"
+    else:
+        claim, level = f"{server}/4F2A19C03B", Level.WARNING
+        text = "a sender who guesses the queue ID can forge results, since header_checks does not remove them"
+        fix = f"add the rule, and keep no_header_body_checks off that service; {RECIPE}"
+    if chain.removes and not chain.removes(f"Authentication-Results: {claim}; dkim=pass"):
+        yield Finding(level, TOPIC, text, fix)
+
+
 def check_verifiers(chain: MilterChain, settings: Settings, etc: Path = ETC) -> Iterator[Finding]:
     trusted = {name.decode() for name in trusted_servers(settings.tokens.trusted_authserv_ids)}
     allows_authors = any(entry.author for entry in settings.policy.allow)
@@ -95,6 +110,8 @@ def check_verifiers(chain: MilterChain, settings: Settings, etc: Path = ETC) -> 
     if not (used := {each.authserv_id(chain.hostname) for each in found}) <= trusted:
         fix = f"add `tokens: {{trusted_authserv_ids: [{', '.join(sorted(used | trusted))}]}}` to the settings"
         problems.append(Finding(level, TOPIC, f"found {names}, whose results are not used yet", fix))
+    if found and trusted & used:
+        problems += _check_removal(chain, settings, min(trusted & used))
     if found:
         yield from problems or [Finding(Level.OK, TOPIC, f"verified by {names}")]
     elif allows_authors and not trusted:
