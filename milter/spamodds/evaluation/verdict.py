@@ -146,6 +146,8 @@ def on_refusing(found: Refusal, current: float | None) -> str:
         start = f"To refuse spam, set `thresholds.reject` to {found.threshold:g}."
     elif current < found.threshold:
         start = f"Raise `thresholds.reject` from {current:g} to {found.threshold:g}."
+    elif current == found.threshold:
+        start = f"Keep `thresholds.reject` at {current:g}."
     else:
         start = f"Keep `thresholds.reject` at {current:g}, or lower it as far as {found.threshold:g}."
     return (

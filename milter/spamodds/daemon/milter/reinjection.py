@@ -67,7 +67,9 @@ class Reinjections:
 
     def remember(self, queue_id: str, route: Route, headers: list[tuple[str, str]]) -> None:
         if route.port:
-            self._save(FirstPass(queue_id, route.port, route.body.digest(), route.recipients_digest(), headers))
+            self._save(
+                FirstPass(queue_id, route.port, route.body.digest(), route.recipients_digest(), headers)
+            )
 
     def recognise(self, route: Route) -> FirstPass | bool:
         """The message's first pass. Failing that, whether it seems to be re-injected all the same.
