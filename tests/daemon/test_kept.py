@@ -16,7 +16,7 @@ from spamodds.cli.main import main
 from spamodds.decisions.kept import submission, tickets
 from spamodds.decisions.kept.entry import Reason, Release
 from spamodds.decisions.kept.release import deliver
-from spamodds.decisions.kept.store import KeptMail, Wanted
+from spamodds.decisions.kept.store import KeptFilter, KeptMail
 from spamodds.errors import NoInputError, SpamoddsError
 from spamodds.settings.load import load_settings
 from spamodds.state import StateFolder
@@ -339,7 +339,7 @@ def test_a_worker_that_dies_while_keeping_a_message_has_not_answered(folder, sta
     with Daemon(folder, state, SETTINGS, command=dying) as daemon:
         with pytest.raises(ConnectionError):
             daemon.deliver(SPAM[0], recipients=HOLD)
-        assert not [*Site(daemon, None).kept.messages(Wanted())]
+        assert not [*Site(daemon, None).kept.messages(KeptFilter())]
 
 
 @pytest.mark.parametrize("settings", ["kept: {enabled: false}", "  shadow: true"])

@@ -7,7 +7,6 @@ import pytest
 from spamodds.decisions.records import Record, Recorder
 from spamodds.evaluation import learner, scratch
 from spamodds.filter.learning import Prepared, claim_of
-from spamodds.filter.review import teach
 from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
 from spamodds.ledger.records import Batch, Kind
@@ -114,7 +113,7 @@ def test_mistakes_that_an_administrator_teaches_are_corrections(site, evaluate):
     site.label(20)
     site.learn(Kind.LEARN, SPAM, [message(f"missed{at}", HAM, "No") for at in range(30)])
     with Trainer(site.settings) as trainer:
-        teach(trainer, parse(message("doubtful", SPAM)), HAM, "review 1", "root")
+        trainer.learn_one(parse(message("doubtful", SPAM)), HAM, "review 1", "root")
     assert "Learned but not tested: 31 corrections" in " ".join(evaluate()["notes"])
 
 

@@ -12,7 +12,7 @@ from spamodds.cli.main import add_global_arguments, fail
 from spamodds.cli.message_text import message_fields, message_lines
 from spamodds.cli.output import first_and_more, print_json, print_warning, table
 from spamodds.decisions.kept.entry import KeptMessage, Reason
-from spamodds.decisions.kept.store import KeptMail, Wanted
+from spamodds.decisions.kept.store import KeptFilter, KeptMail
 from spamodds.errors import SpamoddsError, UsageError
 from spamodds.filter.release import Released, release
 from spamodds.filter.trainer import Trainer
@@ -74,14 +74,14 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
 def show_list(args: argparse.Namespace, settings: Settings) -> None:
     if not 0 <= args.limit < 1 << 31:
         raise UsageError("--limit takes a number of messages, or 0 for all")
-    wanted = Wanted(args.sender, args.recipient, args.since, args.until, args.reason, args.all)
+    wanted = KeptFilter(args.sender, args.recipient, args.since, args.until, args.reason, args.all)
     found = [*islice(KeptMail(settings).messages(wanted), args.limit + 1 if args.limit else None)]
     shown = found[: args.limit or None]
     if args.json:
         print_json(shown)
     elif shown:
         print(table([("ID", "TIME", "STATE", "SCORE", "FROM", "TO", "SUBJECT"), *map(row, shown)]))
-    elif wanted != Wanted():
+    elif wanted != KeptFilter():
         print("No kept message matches.")
     elif settings.may_keep_mail:
         print("No kept mail is waiting.")

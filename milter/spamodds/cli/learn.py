@@ -84,7 +84,7 @@ class Totals(Struct):
             yield f"This is batch {self.batch}; `spamodds undo {self.batch}` reverts it."
 
 
-class Run:
+class LearnCommand:
     """Feeds entries to the filter, and reports what became of them."""
 
     def __init__(self, trainer: Trainer, *, as_json: bool, attached: bool) -> None:
@@ -175,7 +175,7 @@ class Run:
 
 
 def learn_mailbox(place: str, args: argparse.Namespace, trainer: Trainer, state: StateFolder) -> int:
-    job = Run(trainer, as_json=args.json, attached=args.attached)
+    job = LearnCommand(trainer, as_json=args.json, attached=args.attached)
     with mailbox.open_store(place, args) as store:
         plans = mailbox.plan_for(store, args)
         job.totals.mailbox = mailbox.plan_json(store.source, plans)
@@ -195,7 +195,7 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     statuses = []
     with Trainer(settings) as trainer:
         if not args.mailbox:
-            job = Run(trainer, as_json=args.json, attached=args.attached)
+            job = LearnCommand(trainer, as_json=args.json, attached=args.attached)
             entries = inputs.entries(args, labelled=True)
             job.learn(entries, new_batch(Kind.LEARN, inputs.describe(args), args.reporter))
             statuses.append(job.skipped.status)

@@ -7,7 +7,7 @@ from spamodds.cli.batches import user_name
 from spamodds.cli.message_text import message_fields, message_lines
 from spamodds.cli.output import print_json, table
 from spamodds.errors import UsageError
-from spamodds.filter.review import Offer, Why, label_offer, offers, read_offer, waiting_for
+from spamodds.filter.review import Offer, OfferReason, label_offer, offers, read_offer, waiting_for
 from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
 from spamodds.ledger.records import Outcome
@@ -76,7 +76,11 @@ def show_offers(found: list[Offer], settings: Settings) -> None:
 
 
 def row(offer: Offer) -> tuple[str, ...]:
-    why = {Why.DOUBTFUL: "doubtful", Why.MODEL: f"a user says {offer.label}", Why.USERS: "users disagree"}
+    why = {
+        OfferReason.DOUBTFUL: "doubtful",
+        OfferReason.MODEL: f"a user says {offer.label}",
+        OfferReason.USERS: "users disagree",
+    }
     return (
         offer.id,
         local_time(offer.time),

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from spamodds.decisions.kept.release import Released, deliver
 from spamodds.decisions.kept.store import KeptMail
 from spamodds.errors import SpamoddsError
-from spamodds.filter.review import teach
 from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
 from spamodds.ledger.records import Outcome
@@ -27,7 +26,7 @@ def release(
     if learn and result.message.releases:
         try:
             message = KeptMail(trainer.settings).read(result.message.id)
-            outcome = teach(trainer, message, Label.HAM, f"release {result.message.id}", by)
+            outcome = trainer.learn_one(message, Label.HAM, f"release {result.message.id}", by)
             result.learned = outcome is not Outcome.REFUSED
         except (SpamoddsError, OSError) as error:
             result.learning_problem = str(error)

@@ -18,16 +18,14 @@ from spamodds.decisions.doubt import doubt, in_turns, objection
 from spamodds.decisions.kept.entry import subject_of
 from spamodds.decisions.kept.store import DamagedFileError, KeptMail
 from spamodds.errors import NoInputError
-from spamodds.filter.learning import Prepared, Result, claim_of
 from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
 from spamodds.ledger.disputes import Dispute, disputes, is_settled
 from spamodds.ledger.read_transaction import ReadTransaction
-from spamodds.ledger.records import Batch, Kind, Outcome
+from spamodds.ledger.records import Outcome
 from spamodds.mail.gtube import is_test_message
 from spamodds.mail.identity import identity
 from spamodds.mail.message import Message
-from spamodds.printable import printable
 from spamodds.tokens.author import author_of
 
 DISPUTE_DAYS = 14
@@ -36,7 +34,7 @@ CANDIDATES_PER_OFFER = 5
 IDENTITY = re.compile("[0-9a-f]{32}")
 
 
-class Why(StrEnum):
+class OfferReason(StrEnum):
     # Kept mail that scores near the tag threshold.
     DOUBTFUL = "doubtful"
     # A user's move that the model, or another user, disagrees with.
@@ -46,7 +44,7 @@ class Why(StrEnum):
 
 class Offer(Struct):
     id: str
-    why: Why
+    why: OfferReason
     # For a disputed lesson, the score from just before it.
     log_odds: float | None
     # What the disputed lesson says.
@@ -73,20 +71,12 @@ def read_offer(trainer: Trainer, name: str) -> Message:
 
 
 def label_offer(trainer: Trainer, name: str, label: Label, by: str) -> Outcome:
-    return teach(trainer, read_offer(trainer, name), label, f"review {name.strip()}", by)
+    return trainer.learn_one(read_offer(trainer, name), label, f"review {name.strip()}", by)
 
 
 def waiting_for(trainer: Trainer, name: str) -> list[str]:
     """The recipients who get an offered message only if it is released. A label delivers nothing."""
     return [] if IDENTITY.fullmatch(name.strip().lower()) else KeptMail(trainer.settings).get(name).waiting
-
-
-def teach(trainer: Trainer, message: Message, label: Label, source: str, by: str) -> Outcome:
-    """Learn an administrator's label for one message, as a batch of its own."""
-    results: list[Result] = []
-    prepared = Prepared(source, claim_of(message, label), trainer.tokenizer.keys(message))
-    trainer.learn_prepared([prepared], Batch(Kind.LEARN, printable(source), printable(by)), results.extend)
-    return results[0].outcome
 
 
 def _distinct(ranked: Sequence[Offer]) -> list[Offer]:
@@ -117,7 +107,9 @@ def _unlabelled_kept_mail(trainer: Trainer) -> Iterator[Offer]:
             message = opened.parse()
             if not is_test_message(message) and not _is_settled(trainer, identity(message)):
                 score = scorer.score(message, [*envelope.recipients]).scan.log_odds
-                yield Offer(file.id, Why.DOUBTFUL, score, None, envelope.author, envelope.subject, file.time)
+                yield Offer(
+                    file.id, OfferReason.DOUBTFUL, score, None, envelope.author, envelope.subject, file.time
+                )
 
 
 def _is_settled(trainer: Trainer, message: bytes) -> bool:
@@ -140,7 +132,7 @@ def _disputed(trainer: Trainer, most: int) -> list[Offer]:
     with trainer.ledger.reading() as reader:
         for dispute in heapq.nlargest(most, disputes(reader, time.time() - DISPUTE_DAYS * DAY), urgency):
             if message := _learned_message(reader, dispute.identity):
-                move, why = dispute.move, Why.USERS if dispute.among_users else Why.MODEL
+                move, why = dispute.move, OfferReason.USERS if dispute.among_users else OfferReason.MODEL
                 heading = author_of(message, settings.tokens).address, subject_of(message)
                 found.append(Offer(dispute.identity.hex(), why, move.score, move.label, *heading, move.time))
     return found

@@ -23,7 +23,7 @@ from spamodds.filter.views import log_odds_for_learning
 from spamodds.label import Label
 from spamodds.ledger import training
 from spamodds.ledger.ledger import Ledger, open_ledger
-from spamodds.ledger.records import Batch, Outcome
+from spamodds.ledger.records import Batch, Kind, Outcome
 from spamodds.ledger.retention import Limits
 from spamodds.ledger.spool import Spool, SpooledReport
 from spamodds.ledger.write_transaction import WriteTransaction
@@ -93,6 +93,13 @@ class Trainer:
     ) -> None:
         """`learn`, for a caller that has read and tokenized the messages itself."""
         self._start_run(batch).run_prepared(prepared, committed)
+
+    def learn_one(self, message: Message, label: Label, source: str, by: str) -> Outcome:
+        """Learn an administrator's label for one message, as a batch of its own."""
+        results: list[Result] = []
+        prepared = Prepared(source, claim_of(message, label), self.tokenizer.keys(message))
+        self.learn_prepared([prepared], Batch(Kind.LEARN, printable(source), printable(by)), results.extend)
+        return results[0].outcome
 
     def _start_run(self, batch: Batch) -> LearningRun:
         if self.has_ledger():

@@ -33,7 +33,7 @@ class DamagedFileError(DataError):
     pass
 
 
-class Wanted(NamedTuple):
+class KeptFilter(NamedTuple):
     """The addresses may be parts of one. The sender is the envelope's or the From header's."""
 
     sender: str = ""
@@ -196,7 +196,7 @@ class KeptMail:
         with self._state.subfolder(FOLDER) as folder:
             return folder.names()
 
-    def messages(self, wanted: Wanted = Wanted()) -> Iterator[KeptMessage]:  # noqa: B008 (it is immutable)
+    def messages(self, wanted: KeptFilter = KeptFilter()) -> Iterator[KeptMessage]:  # noqa: B008 (it is immutable)
         """Newest first. Files are read only as the result is used."""
         if not (names := self._names()):
             return

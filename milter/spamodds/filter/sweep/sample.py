@@ -18,7 +18,7 @@ from spamodds.filter.correspondents.links import CORRESPONDENT_SECONDS
 from spamodds.filter.sweep.rules import SETTLING_DAYS
 from spamodds.label import Label
 from spamodds.settings.sweep import SweepSettings
-from spamodds.sources.account.plan import MARKED_JUNK, MARKED_NOT_JUNK, folder_roles
+from spamodds.sources.account.plan import MARKED_JUNK, MARKED_NOT_JUNK, folder_roles, folder_spelling
 from spamodds.sources.account.roles import FolderRole
 from spamodds.sources.account.store import ANSWERED, DELETED, DRAFT, SEEN, Folder, ListedMessage
 from spamodds.sources.item import Problem
@@ -155,7 +155,7 @@ def is_excluded(folder: Folder, patterns: Sequence[str]) -> bool:
     """A folder is named as a mail client shows it, with dots or slashes, with or without INBOX in front."""
 
     def spelled(name: str) -> str:
-        return name.casefold().replace(".", "/").strip("/").removeprefix("inbox/")
+        return folder_spelling(name).removeprefix("inbox/")
 
     names = [spelled("/".join(folder.path[:end])) for end in range(1, len(folder.path) + 1)]
     # On some servers every folder is below INBOX.

@@ -31,17 +31,19 @@ def make_plan(store: MailStore, chosen: Mapping[str, FolderRole], recent_from: f
     return sorted(plans, key=lambda plan: [Label.SPAM, Label.HAM, None].index(plan.role.label))
 
 
-def folder_roles(store: FolderTree, chosen: Mapping[str, FolderRole]) -> dict[Folder, FolderRole]:
-    def spelling(name: str) -> str:
-        return name.casefold().replace(".", "/").strip("/")
+def folder_spelling(name: str) -> str:
+    """The same for a name in any letter case, with dots or with slashes."""
+    return name.casefold().replace(".", "/").strip("/")
 
+
+def folder_roles(store: FolderTree, chosen: Mapping[str, FolderRole]) -> dict[Folder, FolderRole]:
     folders = store.folders()
-    known = {spelling(folder.name) for folder in folders}
-    if unknown := [name for name in chosen if spelling(name) not in known]:
+    known = {folder_spelling(folder.name) for folder in folders}
+    if unknown := [name for name in chosen if folder_spelling(name) not in known]:
         raise UsageError(
             f"{store.source} has no folder {unknown[0]!r}; --dry-run without that option lists them"
         )
-    wanted = {spelling(name): role for name, role in chosen.items()}
+    wanted = {folder_spelling(name): role for name, role in chosen.items()}
     by_path: dict[tuple[str, ...], FolderRole] = {}
     roles = {}
     for folder in sorted(folders, key=lambda folder: folder.path):
@@ -50,7 +52,7 @@ def folder_roles(store: FolderTree, chosen: Mapping[str, FolderRole]) -> dict[Fo
             (by_path[path[:end]] for end in range(len(path) - 1, 0, -1) if path[:end] in by_path), None
         )
         usual = FolderRole.SHARED if folder.shared else role_of(path, folder.flags, parent)
-        role = wanted.get(spelling(folder.name), usual)
+        role = wanted.get(folder_spelling(folder.name), usual)
         roles[folder] = by_path[path] = (
             usual if (usual, role) == (FolderRole.INBOX, FolderRole.KEPT) else role
         )

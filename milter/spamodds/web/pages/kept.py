@@ -6,7 +6,7 @@ from flask import Blueprint, Response, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from spamodds.decisions.kept.entry import Reason
-from spamodds.decisions.kept.store import DamagedFileError, KeptMail, Wanted
+from spamodds.decisions.kept.store import DamagedFileError, KeptFilter, KeptMail
 from spamodds.errors import UsageError
 from spamodds.filter.release import Released, release
 from spamodds.filter.trainer import Trainer
@@ -23,7 +23,7 @@ blueprint = Blueprint("kept", __name__, url_prefix="/kept")
 def listing() -> ResponseReturnValue:
     page = fields.FormPage("kept.html")
     with page.checking():
-        wanted = Wanted(
+        wanted = KeptFilter(
             fields.text("from"),
             fields.text("to"),
             reason=fields.choice("reason", Reason),
@@ -34,7 +34,7 @@ def listing() -> ResponseReturnValue:
             page.show(pending=fields.this_page(wait=1))
         else:
             older = len(messages) > PAGE_ROWS and fields.this_page(before=messages[PAGE_ROWS - 1].time)
-            page.show(messages=messages[:PAGE_ROWS], older=older, is_filtered=wanted != Wanted())
+            page.show(messages=messages[:PAGE_ROWS], older=older, is_filtered=wanted != KeptFilter())
     return page.render()
 
 
