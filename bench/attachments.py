@@ -24,6 +24,7 @@ from testkit.tokens import html, keys, multipart, part
 
 TAG = 2.2
 MAX_TEXT = 2000
+FILLER_CHARS = 5000
 CONTENT_HEADER = re.compile(rb"^content-.*\n(?:[ \t].*\n)*", re.I | re.M)
 PICTURE = "https://pictures.example.org/1.png"
 # Hosts that the split's ham often links to.
@@ -66,6 +67,10 @@ def pictured(markup: str) -> "Evasion":
     )
 
 
+def filler(ham: Letter) -> str:
+    return (f"{ham.text} " * (FILLER_CHARS // (len(ham.text) + 1) + 1))[:FILLER_CHARS]
+
+
 def with_innocent_address(link: str) -> str:
     return f"{link}{'&' if '?' in link else '?'}url={quote(INNOCENT, safe='')}"
 
@@ -80,6 +85,10 @@ EVASIONS: dict[str, Evasion] = {
         )
         for name, carrier in CARRIERS.items()
     },
+    "Innocent body, pitch attached behind 5 KB of filler": lambda spam, ham: (
+        spam.body(),
+        attaching(CARRIERS["text"], ham, spam._replace(text=f"{filler(ham)} {spam.text}")),
+    ),
     "Innocent PDF attached": lambda spam, ham: (spam.body(), attaching(CARRIERS["PDF"], spam, ham)),
     "Innocent photograph attached": lambda spam, _: (
         spam.body(),

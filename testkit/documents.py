@@ -37,7 +37,8 @@ def pdf(text, link, *more_pages):
     """`more_pages` are content streams, already deflated."""
     words = text.split()
     lines = [_pdf_string(" ".join(words[at : at + 10])) + b"'" for at in range(0, len(words), 10)]
-    streams = [zlib.compress(b"BT /F 9 Tf 10 TL 20 780 Td %s ET" % b"\n".join(lines)), *more_pages]
+    pages = [b"\n".join(lines[at : at + 75]) for at in range(0, len(lines) or 1, 75)]
+    streams = [*(zlib.compress(b"BT /F 9 Tf 10 TL 20 780 Td %s ET" % each) for each in pages), *more_pages]
     kids = b" ".join(b"%d 0 R" % (3 + 2 * number) for number in range(len(streams)))
     objects = [b"<</Type/Catalog/Pages 2 0 R>>", b"<</Type/Pages/Kids[%s]/Count %d>>" % (kids, len(streams))]
     font = b"<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>>>>>"

@@ -1,5 +1,6 @@
 """The text and links of attached documents."""
 
+import base64
 import os
 import signal
 import zlib
@@ -34,6 +35,11 @@ PARTS = {name: carrier(TEXT, LINK) for name, carrier in CARRIERS.items()} | {
     "PDF with no type or name": attached(PDF),
     "PDF called a picture": attached(PDF, "image/png", "a.PDF "),
     "PDF called text": attached(PDF, "text/plain", "a.txt"),
+    "PDF called text, with only a name": part(
+        base64.encodebytes(PDF), "text/plain; name=a.pdf", "Content-Transfer-Encoding: base64"
+    ),
+    "text that starts like a PDF": attached(f"%PDF-1.4 {TEXT} {LINK}", "text/plain", "a.txt"),
+    "page that starts like a PDF": attached(b"%PDF-1.4 " + PAGE, "text/html", "a.html"),
     "PDF without its index": attached(PDF.replace(b"xref", b"oops"), name="a.pdf"),
     "page with only a name": attached(PAGE, name="=?utf-8?q?a.shtml?="),
     "page called a PDF": attached(PAGE, "application/pdf", "a.pdf"),
@@ -201,6 +207,29 @@ def test_innocent_words_in_a_document_do_not_lower_the_score(kind):
     estimator, pitch = sample_estimator(), part(text_of(SPAM[0]))
     blank, innocent = (multipart(pitch, CARRIERS[kind](text, "")) for text in ("", text_of(HAM[0])))
     assert score(estimator, innocent) >= score(estimator, blank)
+
+
+@pytest.mark.parametrize("kind", CARRIERS)
+def test_a_pitch_behind_long_filler_is_scored_but_not_stored(kind):
+    filler, pitch = (" ".join(map(text_of, mail)).split() for mail in (HAM, SPAM))
+    text = " ".join([" ".join(filler)[: MAX_EXCERPT_BYTES + 100], "secret", *pitch[:250]])
+    raw = multipart(part(text_of(HAM[0])), CARRIERS[kind](text, ""))
+    assert score(sample_estimator(), raw) > 2.2
+    assert b"secret" not in CODEC.decompress(pack(parse(raw)))
+
+
+def test_a_pdf_called_text_keeps_the_identity_that_was_released():
+    raw = carrying(PARTS["PDF called text, with only a name"])
+    message = parse(raw.replace(b"name=", b"none="))
+    assert identity(parse(raw)) == identity(message)
+
+
+def test_an_attachment_gets_no_view_if_it_only_repeats_the_body():
+    text = text_of(HAM[0])
+    footer = text_of(SPAM[0])
+    for enclosed, views in ((text, 0), (f"{text} {LINK}", 1), (f"{text} {text_of(SPAM[1])}", 1), (footer, 1)):
+        raw = multipart(part(f"{text} {footer}"), attached(winmail(text=enclosed), name="winmail.dat"))
+        assert len(TOKENIZER.read(parse(raw)).body_views) == views
 
 
 def test_a_spam_in_an_attachment_is_not_clear_ham_to_the_learner():

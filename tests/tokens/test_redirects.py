@@ -27,6 +27,7 @@ WRAPPERS = {
     "after a decoy": f"https://a.test/?ref=https://decoy.test/&url={ESCAPED}",
     "nested": f"https://a.test/?url={quote(f'https://b.test/url?q={ESCAPED}', safe='')}&data=05",
     "escaped in the path": f"https://a.test/L0/{ESCAPED.replace('%3A', ':')}/1/0100",
+    "a parameter in the path": f"https://a.test/_ylt=a/RU={ESCAPED}/RK=2",
     "plain in the path": f"https://a.test/web/2026/{TARGET}",
     "Proofpoint 2": "https://a.test/v2/url?u=https-3A__prize.example.org_go&d=Dw",
     "Proofpoint 3": f"https://a.test/v3/__{TARGET}__;!!abc$",

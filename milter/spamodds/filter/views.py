@@ -3,6 +3,7 @@
 The highest score counts. docs/model.md gives the reasons.
 """
 
+import math
 from collections.abc import Callable, Sequence
 
 from spamodds.field import Field
@@ -21,6 +22,7 @@ def weigh_with_views(weigh: Callable[[bytes], Evidence], tokenized: Tokenized) -
     if evidence.log_odds < WEAK_AT_MOST:
         for view in tokenized.body_views:
             log_odds, fields = weigh(view.keys())
+            log_odds -= math.log(view.among)
             if view.name == ATTACHMENT:
                 # Invoices and contracts read like spam to a model that knows only bodies. So here what speaks
                 # for the sender counts twice.

@@ -13,6 +13,7 @@ from spamodds.mail.documents.kinds import Kind, declared_kind
 from spamodds.mail.documents.opener import Opener
 from spamodds.mail.excerpts import shortened
 from spamodds.mail.headers import Header, first
+from spamodds.mail.identity import identity
 from spamodds.mail.limits import MAX_EXCERPT_BYTES
 from spamodds.mail.message import Message, Part
 from spamodds.mail.values import file_name, is_marked_attached, parameter
@@ -25,6 +26,7 @@ INVITATIONS = ("text/calendar", "text/x-vcalendar")
 def with_excerpts(message: Message, opener: Opener | None = None) -> Message:
     """The message with each attachment cut down. It is the same object if there is nothing to cut."""
     parts = message.parts
+    is_outermost = opener is None
     if spans := _attachments_in_full(parts):
         parts = list(parts)
         opener = opener or Opener(body_bytes=sum([len(part.text) for part in parts]))
@@ -40,9 +42,22 @@ def with_excerpts(message: Message, opener: Opener | None = None) -> Message:
     if parts is message.parts:
         return message
     message = replace(message, parts=parts, limits=list(message.limits))
-    if opener and opener.overflowed:
-        message.note_limit("attachments")
+    if opener:
+        if is_outermost:
+            message.sections = message.sections + opener.sections()
+        if opener.overflowed:
+            message.note_limit("attachments")
     return message
+
+
+def open_mislabelled(message: Message, parts: list[Part], opener: Opener) -> None:
+    """Give their excerpts to PDF files that the parser read as text, because their type says so."""
+    message.identity = identity(message)
+    for part in parts:
+        part.digest = xxhash.xxh3_128_digest(part.text)
+        part.text = opener.read_file(
+            declared_kind(part.content_type, file_name(part.headers)) or Kind.TEXT, part.text
+        )
 
 
 def _cut(parts: list[Part], start: int, end: int, opener: Opener) -> None:

@@ -7,7 +7,7 @@ one for its body and one for each of its own attachments. A line is the words, a
 import re
 from itertools import islice
 
-from spamodds.mail.limits import MAX_EXCERPT_BYTES, MAX_EXCERPT_LINKS
+from spamodds.mail.limits import MAX_EXCERPT_BYTES, MAX_EXCERPT_LINKS, MAX_SECTIONS, SECTION_BYTES
 from spamodds.mail.message import Part
 from spamodds.mail.rendered import Link, Rendered
 
@@ -25,10 +25,28 @@ def passage(text: bytes, targets: list[bytes]) -> bytes:
     if b"://" in text:
         targets = targets + [found[0] for found in islice(ADDRESS.finditer(text), MAX_ADDRESSES_SEARCHED)]
     words = text.split(None, MAX_EXCERPT_BYTES // 2)[: MAX_EXCERPT_BYTES // 2]
-    kept = [
-        word for word in words if b"://" not in word and (len(word) <= MAX_WORD_BYTES or not word.isascii())
-    ]
-    return _line(b" ".join(kept), b" ".join(_chosen(targets)), MAX_EXCERPT_BYTES - 1)
+    return _line(_prose(words), b" ".join(_chosen(targets)), MAX_EXCERPT_BYTES - 1)
+
+
+def _prose(words: list[bytes]) -> bytes:
+    return b" ".join(
+        [word for word in words if b"://" not in word and (len(word) <= MAX_WORD_BYTES or not word.isascii())]
+    )
+
+
+def sections(texts: list[bytes]) -> list[bytes]:
+    """The texts in pieces, if excerpts cannot hold them. Filler in front then hides nothing."""
+    if sum(map(len, texts)) <= MAX_EXCERPT_BYTES:
+        return []
+    pieces = []
+    for text in dict.fromkeys(texts):
+        words = _prose(text.split())
+        # Counted from the end, since the start is in the excerpt.
+        ends = range(len(words), MAX_EXCERPT_BYTES // len(texts) // 2, -SECTION_BYTES)
+        pieces += [words[max(0, end - SECTION_BYTES) : end] for end in ends]
+    if len(pieces) > MAX_SECTIONS:
+        pieces = [pieces[number * len(pieces) // MAX_SECTIONS] for number in range(MAX_SECTIONS)]
+    return [piece.decode(errors="ignore").encode() for piece in pieces]
 
 
 def _chosen(targets: list[bytes]) -> list[bytes]:

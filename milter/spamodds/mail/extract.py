@@ -4,6 +4,7 @@ import threading
 
 import msgspec
 import zstandard
+from msgspec.structs import replace
 
 from spamodds.errors import DataError
 from spamodds.mail.attachments import with_excerpts
@@ -28,6 +29,8 @@ def pack(message: Message) -> bytes:
     stored = with_excerpts(message)
     if stored is not message:
         stored.identity = identity(message)
+    if stored.sections:
+        stored = replace(stored, sections=[])
     return CODEC.compress(msgspec.msgpack.encode(stored))
 
 

@@ -27,6 +27,9 @@ MAX_DIGESTED_BYTES = 8 * MIB
 # What is scored and stored of a message's attachments. `documents.limits` has how much of them is read.
 MAX_EXCERPT_BYTES = 4 * KIB
 MAX_EXCERPT_LINKS = 8
+# Text that does not fit in the excerpts is scored in sections, which are never stored.
+SECTION_BYTES = KIB
+MAX_SECTIONS = 32
 
 MAX_MARKUP = 40_000
 # Work on styles is counted in steps, each about the time that reading one byte takes.

@@ -39,6 +39,8 @@ class Message(msgspec.Struct, array_like=True):
     identity: bytes = b""
     # None if the headers still tell it. Read it through `arrival.arrival_of`.
     arrival: Arrival | None = None
+    # The text of attachments that are too long for their excerpts, in pieces. The ledger stores none of it.
+    sections: list[bytes] = []
 
     @property
     def headers(self) -> list[Header]:

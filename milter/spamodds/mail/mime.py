@@ -10,7 +10,7 @@ import cython
 from cython.cimports.spamodds.mail.scan import search
 
 from spamodds.mail import limits
-from spamodds.mail.attachments import with_excerpts
+from spamodds.mail.attachments import open_mislabelled, with_excerpts
 from spamodds.mail.contents import Digest, Text
 from spamodds.mail.delivery import as_received
 from spamodds.mail.documents.held import Held
@@ -18,7 +18,7 @@ from spamodds.mail.documents.opener import Opener
 from spamodds.mail.headers import Header, HeaderSplitter, first
 from spamodds.mail.message import Message, Part
 from spamodds.mail.transfer import decode_transfer
-from spamodds.mail.values import is_marked_attached, media_type, parameter
+from spamodds.mail.values import file_name, is_marked_attached, media_type, parameter
 
 FORWARDED = ("message/rfc822", "message/global", "message/news")
 # Mail clients show these, and also a multipart that has no parts.
@@ -68,10 +68,12 @@ class Reader:
     _contents: Any
     # Made for the first attachment.
     _held: Held | None
+    # Files that are called text, but start as a PDF does.
+    _mislabelled: list[Part]
 
     def __init__(self, in_transit: bool = False) -> None:
         self._in_transit, self._may_reparse = in_transit, True
-        self._parts, self._pending, self._open = [], [], []
+        self._parts, self._pending, self._open, self._mislabelled = [], [], [], []
         self._message = Message(self._parts)
         self._splitter = HeaderSplitter()
         self._text_room, self._digest_room = limits.MAX_ALL_TEXT_BYTES, limits.MAX_DIGESTED_BYTES
@@ -91,12 +93,21 @@ class Reader:
 
     def finish(self) -> Message:
         self._read_rest()
-        if held := self._held:
+        if self._held or self._mislabelled:
+            held = self._held = self._held or Held()
             opener = Opener(partial(_parse_document, held), limits.MAX_ALL_TEXT_BYTES - self._text_room)
-            held.open(opener)
+            self._open_documents(opener)
+            self._message.sections = opener.sections()
             if held.overflowed or opener.overflowed:
                 self._message.note_limit("attachments")
         return self._message
+
+    @cython.cfunc
+    def _open_documents(self, opener: Opener) -> None:
+        if self._mislabelled:
+            open_mislabelled(self._message, self._mislabelled, opener)
+        if self._held:
+            self._held.open(opener)
 
     @cython.cfunc
     def _read_rest(self) -> Message:
@@ -238,6 +249,8 @@ class Reader:
                 part.text += b"\n" + decode_transfer(tail, encoding)
             if not part.content_type.startswith("text/") and self._may_reparse:
                 self._reparse(part)
+            elif part.text.startswith(b"%PDF-") and len(self._parts) > 1 and file_name(part.headers):
+                self._mislabelled.append(part)
 
     @cython.cfunc
     def _reparse(self, part: Part) -> None:
@@ -253,6 +266,7 @@ class Reader:
         reader.feed(head + part.text)
         inner, parts = reader._read_rest(), self._parts
         self._held = reader._held
+        self._mislabelled += reader._mislabelled
         offset = len(parts)
         parts += inner.parts
         for child in inner.parts:
@@ -268,7 +282,7 @@ def _parse_document(held: Held, raw: bytes, opener: Opener) -> Message:
     reader._held = held
     reader.feed(raw)
     message = reader._read_rest()
-    held.open(opener)
+    reader._open_documents(opener)
     return with_excerpts(message, opener)
 
 

@@ -29,7 +29,7 @@ CARRIED = (
     rb"(?<=[?&#;])(?:\w{0,16}url|u|q|to|goto|dest|target|redirect|link)="
     rb"(?:/|%2f){0,2}+(?:amp(?:/|%2f)(?:s(?:/|%2f))?)?(?P<bare>" + HOST + rb"[^&]*+)",
     # In the path.
-    rb"(?<=[/*])(?P<segment>" + ESCAPED + rb"[^/?&]*+)",
+    rb"(?<=[/*=])(?P<segment>" + ESCAPED + rb"[^/?&]*+)",
     rb"(?<=[/*])(?P<rest>https?:/.*+)",
     rb"(?:(?<=/)amp|(?<=\.ampproject\.org/)[a-z]{1,2})(?:/s)?/(?P<amp>" + HOST + rb".*+)",
     # Base64 of "http", which Bing puts behind "a1".

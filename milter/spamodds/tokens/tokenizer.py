@@ -29,7 +29,7 @@ from spamodds.tokens.structure import add_attachments, add_sender
 from spamodds.tokens.tables import table_versions
 
 # Raise this with any change to the tokens of any message; models are then rebuilt from their ledgers.
-REVISION = 4
+REVISION = 5
 
 MAX_PAIRS = 400
 MAX_GRAM_BYTES = 1500
@@ -38,6 +38,9 @@ MAX_SHAPES = 100
 MAX_UNSEEN_WORDS = 400
 MAX_UNSEEN_BYTES = 4 * KIB
 FEW_WORDS_BYTES = 64
+MIN_ATTACHED_BYTES = 32
+# The share of word pairs by which two forms of one text may differ.
+MAX_NEW_IN_REPEAT = 0.05
 
 # The names of views.
 ATTACHMENT, OTHER_VIEW = "attachment", "other-view"
@@ -59,6 +62,8 @@ class View(NamedTuple):
 
     name: str
     keys: Callable[[], bytes]
+    # How many views were cut from the same text, each being another chance of a false positive.
+    among: int = 1
 
 
 class Tokenized(NamedTuple):
@@ -148,19 +153,40 @@ class Tokenizer:
                 tokenized.link_views.append(
                     keys[:links_start] + _link_keys(rendered, choice) + keys[links_end:]
                 )
-        if rendered.views or rendered.attached:
+        if rendered.views or rendered.attached or message.sections:
             # With the fingerprints, so that a copy of a corrected false positive stays corrected.
             shared = keys[text_end:links_start] + keys[copy_start:]
-            documents = [each for each in rendered.attached if _says_enough(each, len(body))]
+            documents = [
+                each
+                for each in rendered.attached
+                if _says_enough(each, len(body)) and not _repeats(each, rendered, body)
+            ]
             for share, views in ((OTHER_VIEW, rendered.views), (ATTACHMENT, documents)):
                 for view in views:
                     tokenized.body_views.append(View(share, partial(_view_keys, message, view, shared)))
+            for section in message.sections:
+                section_keys = partial(_view_keys, message, Rendered([section]), shared)
+                tokenized.body_views.append(View(ATTACHMENT, section_keys, len(message.sections)))
         return tokenized
 
 
 def _says_enough(document: Rendered, body_bytes: int) -> bool:
     """A few words without a link would leave the headers to be scored alone."""
-    return bool(document.links) or len(document.shown[0]) >= min(FEW_WORDS_BYTES, body_bytes)
+    return bool(document.links) or len(document.shown[0]) >= min(MIN_ATTACHED_BYTES, body_bytes)
+
+
+def _repeats(document: Rendered, rendered: Rendered, body: bytes) -> bool:
+    """Whether it is the body over again, as in winmail.dat, though maybe without the footers."""
+    text = document.shown[0]
+    if not 0 < len(text) <= 2 * len(body):
+        return False
+    if not {link.target for link in document.links} <= {link.target for link in rendered.links}:
+        return False
+    bag = Bag()
+    bag.pairs(Field.PAIR, body[: len(text) * 5 // 4], MAX_WORDS)
+    known = bag.size()
+    bag.pairs(Field.PAIR, _folded(text, Rendered()), MAX_WORDS)
+    return bag.size() - known <= known * MAX_NEW_IN_REPEAT
 
 
 def _link_keys(rendered: Rendered, wrapped: Wrapped) -> bytes:

@@ -21,12 +21,13 @@ MIN_LETTER_POINTS = 3
 NEARLY_WHITE, NEARLY_CLEAR = 240, 16
 MAX_LINK_BYTES = 2 * KIB
 MAX_RTF_BYTES = 256 * KIB
+MAX_PDF_TEXT_BYTES = 16 * KIB
 
 
 def read_pdf(data: bytes) -> Iterator[Piece]:
     import pypdfium2
 
-    document, room = pypdfium2.PdfDocument(data), MAX_EXCERPT_BYTES
+    document, room = pypdfium2.PdfDocument(data), MAX_PDF_TEXT_BYTES
     for number in range(min(len(document), MAX_PDF_PAGES)):
         with suppress(pypdfium2.PdfiumError):
             page = document[number]

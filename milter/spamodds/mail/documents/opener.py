@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from spamodds.mail.charsets import to_utf8
 from spamodds.mail.documents import limits, pages
 from spamodds.mail.documents.formats import FAINT_WORDS, FILE, LINK, READERS, WORDS
-from spamodds.mail.documents.kinds import Kind, declared_kind, real_kind
-from spamodds.mail.excerpts import passage, shortened
+from spamodds.mail.documents.kinds import TEXTUAL, Kind, declared_kind, real_kind
+from spamodds.mail.excerpts import passage, sections, shortened
 from spamodds.mail.headers import first
 from spamodds.mail.limits import KIB, MAX_ALL_TEXT_BYTES, MAX_HTML_BYTES, MAX_MARKUP
 from spamodds.mail.message import Message, Part
@@ -29,6 +29,8 @@ class Opener:
         # Whether something was left unread.
         self.overflowed = False
         self._parse = parse
+        self._texts: list[bytes] = []
+        self._text_room = limits.MAX_ALL_SOURCE_BYTES
         self._documents = limits.MAX_DOCUMENTS
         self._seconds = limits.MAX_CONVERTER_SECONDS * share
         self._source_room = int(limits.MAX_ALL_SOURCE_BYTES * share)
@@ -40,20 +42,28 @@ class Opener:
         self.overflowed |= self._documents < 0
         return self._documents >= 0
 
+    def sections(self) -> list[bytes]:
+        """Of all that was read."""
+        return sections(self._texts)
+
     def read_file(self, declared: Kind, data: bytes, charset: bytes = b"") -> bytes:
         """The excerpt."""
         kind = real_kind(declared, data)
         if kind == Kind.UNKNOWN or not data or not self.admits_another():
             return b""
         if self._parse and kind in READERS:
-            return self._convert(kind, data)
+            excerpt = self._convert(kind, data)
+            if excerpt or kind != Kind.PDF or declared not in (Kind.TEXT, *TEXTUAL):
+                return excerpt
+            # It only starts like a PDF, and opens as what it is called.
+            kind = declared
         if self._parse and kind == Kind.MAIL:
             return self.read_message(self._parse(data, self))
         if kind in (Kind.HTML, Kind.SVG, Kind.CALENDAR):
             return self._read_page(kind, data, charset)
         if kind in (Kind.PDF, Kind.TNEF):
             return b""
-        return passage(to_utf8(ends(data, limits.MAX_SOURCE_BYTES), charset), [])
+        return self._passage(to_utf8(ends(data, limits.MAX_SOURCE_BYTES), charset), [])
 
     def read_message(self, message: Message) -> bytes:
         """The excerpt of a message whose own attachments are excerpts already."""
@@ -82,11 +92,17 @@ class Opener:
         self._source_room -= min(room, len(source))
         return ends(source, room)
 
+    def _passage(self, text: bytes, targets: list[bytes]) -> bytes:
+        self._texts.append(ends(text, max(limits.MIN_SOURCE_BYTES, self._text_room)))
+        self._text_room -= len(text)
+        return passage(text, targets)
+
     def _excerpt(self, title: bytes, parts: list[Part], targets: list[bytes]) -> bytes:
         page = display(Message(parts), self._markup)
         self._markup = page.markup
         doubtful = Rendered(shown=page.uncertain, links=page.uncertain_links)
-        body = passage(b" ".join([title, *page.shown]), targets + [link.target for link in page.links])
+        targets = targets + [link.target for link in page.links]
+        body = self._passage(b" ".join([title, *page.shown]), targets)
         others = [
             passage(b" ".join(each.shown), [link.target for link in each.links])
             for each in [*page.attached, doubtful, *page.views][:MAX_PASSAGES]
@@ -106,7 +122,7 @@ class Opener:
         words, faint_words, links = (
             [piece for label, piece in pieces if label == wanted] for wanted in (WORDS, FAINT_WORDS, LINK)
         )
-        excerpts = [passage(b" ".join(words), links), passage(b" ".join(faint_words), [])]
+        excerpts = [self._passage(b" ".join(words), links), passage(b" ".join(faint_words), [])]
         for label, piece in pieces:
             inner = (
                 declared_kind("application/octet-stream", label.encode()) if label.startswith(FILE) else None
