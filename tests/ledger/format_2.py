@@ -17,6 +17,7 @@ from tests.ledger.format_1 import CORRECTED, FORGOTTEN
 
 PATH = Path(__file__).with_name("format-2.sqlite.gz")
 ANN, BOB, PARTNER = "ann@example.org", "bob", "partner@example.net"
+ALIAS = "info@example.org"
 NEWSLETTER = (
     b"Received: from mail.example.com (mail.example.com [192.0.2.7]) by mx.example.org with ESMTP id 1\n"
     b"From: news@example.com\nList-Id: <news.example.com>\nSubject: News\n\nhttps://example.com/1\n"
@@ -32,7 +33,7 @@ def make(folder):
     host.learn(HAM, CORRECTED, source="/srv/mail/ham")
     host.move(BOB, SPAM, CORRECTED)
     host.forget(FORGOTTEN)
-    host.move(ANN, HAM, NEWSLETTER)
+    host.trainer.report(NEWSLETTER, HAM, ANN, ALIAS)
     host.move("carl", SPAM, NEWSLETTER)
     with host.trainer.ledger.writing() as writer:
         contact = contacts.Contact(ANN, PARTNER, writer.site_key.hash("fixture", ANN, PARTNER), EXPIRES)

@@ -6,7 +6,7 @@ from spamodds.clock import HOUR
 from spamodds.filter import maintenance
 from spamodds.mail.mime import parse
 from spamodds.model.priors import UserMail
-from tests.ledger.format_2 import ANN, BOB, EXPIRES, NEWSLETTER, PARTNER, PATH
+from tests.ledger.format_2 import ALIAS, ANN, BOB, EXPIRES, NEWSLETTER, PARTNER, PATH
 
 
 def test_it_keeps_its_users_strengths_tastes_and_contacts_in_either_database(host, tmp_path):
@@ -14,6 +14,7 @@ def test_it_keeps_its_users_strengths_tastes_and_contacts_in_either_database(hos
     maintenance.restore(host.trainer, tmp_path / "backup")
     model = host.model()
     assert model.users == {ANN: UserMail(ham=55, moved_ham=1), BOB: UserMail(spam=55)}
+    assert model.mailboxes_of(ALIAS) == [ANN]
     assert 0 <= model.fact(model.site_key.hash("fixture", ANN, PARTNER)) * HOUR - EXPIRES < HOUR
     assert [batch.kind for batch in host.history()] == [
         "sent",

@@ -55,6 +55,12 @@ def test_several_recipients_get_the_lowest_shift():
     assert shift("flooded@example.test", "quiet@example.test") == shift("quiet@example.test")
 
 
+def test_a_made_up_recipient_lowers_the_shift_no_further_than_to_the_sites():
+    assert shift("flooded@example.test", "nobody@example.test") == shift()
+    assert shift("quiet@example.test", "nobody@example.test") == shift("quiet@example.test")
+    assert shift("new@example.test", "nobody@example.test") == shift("new@example.test") < shift() - 2
+
+
 def test_a_recipient_is_found_through_a_plus_address_or_a_login():
     assert shift("flooded+shop@example.test") == shift("flooded@example.test")
     assert shift("login+shop@example.test") == shift("login")

@@ -8,13 +8,14 @@ from xxhash import xxh3_64_intdigest
 
 from spamodds.filter.schedule import Backlog
 from spamodds.label import Label
+from spamodds.ledger.aliases import mailboxes_by_alias
 from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Head, Move
 from spamodds.model.calibration import MIN_SAMPLE, SAMPLE_PER_CLASS, calibrate
 from spamodds.model.counts import Counts
 from spamodds.model.estimator import counted_keys
 from spamodds.model.facts import Facts
-from spamodds.model.files import Contents, Fit, Model, ModelFiles, Stamp
+from spamodds.model.files import Contents, Fit, Model, ModelFiles, Recipients, Stamp
 from spamodds.model.learned import Learned
 from spamodds.model.priors import UserMail
 from spamodds.parallel import ordered_map
@@ -41,7 +42,7 @@ class ModelBuilder:
         self._base, self._delta = (model.base, model.delta) if model else (Counts(), Counts())
         self._base_facts = model.base_facts if model else Facts()
         self._delta_facts = model.delta_facts if model else Facts()
-        self._users = model.users if model else {}
+        self._recipients = model.recipients if model else Recipients()
         # None while the base differs from the published one.
         self._base_name = model.base_name if model and model.paired else None
         self._stamp = model.stamp if model else None
@@ -65,7 +66,7 @@ class ModelBuilder:
         stamp, head = self._stamp, reader.head
         if stamp == stamp_of(head, self._tokenizer):
             if self._base_name is None:
-                self._read_users(reader)
+                self._read_recipients(reader)
             return False
         if stamp is None and head.count_changes == len(known_keys):
             # The ledger holds nothing but what was just learned, so there is no need to read it back.
@@ -103,12 +104,14 @@ class ModelBuilder:
         if not position:
             self._base_facts = self._delta_facts = Facts()
         self._delta_facts = self._delta_facts.updated(*map(Facts.of, reader.facts_since(position)))
-        self._read_users(reader)
+        self._read_recipients(reader)
         if len(self._delta_facts) > MAX_DELTA_FACTS:
             self._base_name = None
 
-    def _read_users(self, reader: ReadTransaction) -> None:
-        self._users = {user: UserMail(*counts) for user, *counts in reader.mail_by_user()}
+    def _read_recipients(self, reader: ReadTransaction) -> None:
+        users = {user: UserMail(*counts) for user, *counts in reader.mail_by_user()}
+        swept = {user for user, mail in users.items() if mail.spam or mail.ham}
+        self._recipients = Recipients(users, mailboxes_by_alias(reader, swept))
 
     def _recount(self, reader: ReadTransaction) -> None:
         self._base, self._delta, self._base_name, self.fit = Counts(), Counts(), None, Fit()
@@ -167,14 +170,14 @@ class ModelBuilder:
         assert self._stamp
         if self._base_name:
             delta = Contents(self._delta, self._delta_facts)
-            self._files.write_delta(self._base_name, delta, self._stamp, self.fit, self._users)
+            self._files.write_delta(self._base_name, delta, self._stamp, self.fit, self._recipients)
         else:
             if self._delta.tokens or self._delta.spam or self._delta.ham:
                 self.merge()
             self._base_facts = self._base_facts.updated(self._delta_facts, keep_zeros=False)
             self._delta_facts = Facts()
             base = Contents(self._base, self._base_facts)
-            self._base_name = self._files.write_base(base, self._stamp, self.fit, self._users)
+            self._base_name = self._files.write_base(base, self._stamp, self.fit, self._recipients)
         self._unpublished = False
 
 

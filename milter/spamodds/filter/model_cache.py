@@ -51,7 +51,10 @@ class ModelCache:
         else:
             if model is not serving:
                 learned = Learned(model.base, model.delta)
-                self._current = model, Estimator(learned, model.fit.calibration, self._settings, model.users)
+                estimator = Estimator(
+                    learned, model.fit.calibration, self._settings, model.users, model.mailboxes_of
+                )
+                self._current = model, estimator
         self._next_look = monotonic() + LOOK_EVERY_SECONDS
 
     def _nothing(self) -> tuple[Model | None, Estimator]:

@@ -8,7 +8,7 @@ from contextlib import closing
 from urllib.parse import unquote
 
 from spamodds.errors import UsageError
-from spamodds.ledger import contacts, tastes, training
+from spamodds.ledger import aliases, contacts, tastes, training
 from spamodds.ledger.database import DamagedLedgerError
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.read_transaction import ReadTransaction
@@ -63,7 +63,8 @@ class Person:
         users, addresses = self._users(writer), [*map(writer.site_key.address, self._addresses)]
         senders = tastes.detach(writer, "sender", addresses) | tastes.detach(writer, "alias", addresses)
         training.refresh_tastes(writer, erasing, senders)
-        writer.save()
+        aliases.remove(writer, "alias", addresses)
+        aliases.remove(writer, "username", users)
         writer.database.run_many("UPDATE lessons SET username = '' WHERE username = ?", [*zip(users)])
         self.remove_contacts(writer)
         for batch in writer.batches():

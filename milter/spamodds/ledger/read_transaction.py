@@ -43,15 +43,16 @@ class ReadTransaction:
     def lessons(self, identities: Sequence[bytes]) -> defaultdict[bytes, list[Lesson]]:
         query = """
             SELECT identity, label, kind, source, reporter, undone_by,
-                username, strength, trust, score, learned, personal
+                username, strength, trust, score, learned, personal, alias
             FROM lessons JOIN batches ON batches.id = batch WHERE identity IN ({}) ORDER BY lessons.id
         """
         found = defaultdict(list)
-        for row in self.database.among(query, [*{*identities}]):
+        for *row, alias in self.database.among(query, [*{*identities}]):
             identity, label, kind, source, reporter, undo, user, strength, trust, score, time, personal = row
             batch = Kind(kind), source, reporter, undo is not None
             weight = Strength(strength), Trust(trust), score
-            found[identity].append(Lesson(label_of(label), *batch, user, *weight, time, bool(personal)))
+            lesson = Lesson(label_of(label), *batch, user, *weight, time, bool(personal), alias)
+            found[identity].append(lesson)
         return found
 
     def copies(self, identities: Sequence[bytes]) -> list[StoredMessage]:
@@ -158,11 +159,10 @@ class ReadTransaction:
         }
 
     def _stored(self, row: Row) -> StoredMessage:
-        number, identity, label, position, after, user, strength, trust = row
+        number, identity, label, position, after, user, strength, trust, alias = row
         try:
-            return StoredMessage(
-                number, identity, label_of(label), position, after, user, Strength(strength), Trust(trust)
-            )
+            decided = user, Strength(strength), Trust(trust), alias
+            return StoredMessage(number, identity, label_of(label), position, after, *decided)
         except ValueError:
             raise DamagedLedgerError(self.database.location, "a message is incomplete") from None
 

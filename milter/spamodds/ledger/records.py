@@ -100,16 +100,15 @@ class Claim(Struct, frozen=True):
     score: float | None = None
     # Only for a lesson that says what its user thinks of the sender.
     sender: Sender | None = None
-    # The address that a reported message was sent to, if it shows one.
+    # The address that a user's message was sent to, if it shows one.
     alias: str = ""
 
 
 class About(NamedTuple):
-    """What a lesson records of a claim's sender and alias: keyed hashes, and packed `Traits`."""
+    """What a lesson records of a claim's sender: a keyed hash, and packed `Traits`."""
 
     sender: int | None = None
     traits: int | None = None
-    alias: int | None = None
 
 
 class Lesson(Struct, frozen=True):
@@ -127,6 +126,8 @@ class Lesson(Struct, frozen=True):
     time: float = 0.0
     # A move that counts only for its user, whatever its trust.
     personal: bool = False
+    # The keyed hash of the claim's alias.
+    alias: int | None = None
 
     @property
     def counts(self) -> bool:
@@ -145,6 +146,7 @@ class StoredMessage(Struct):
     user: str = ""
     strength: Strength = Strength.LABELLED
     trust: Trust = Trust.FULL
+    alias: int | None = None
 
 
 class Move(Struct):

@@ -87,6 +87,7 @@ MIGRATIONS = [
     ALTER TABLE messages ADD username TEXT NOT NULL DEFAULT '';
     ALTER TABLE messages ADD strength INTEGER NOT NULL DEFAULT 50;
     ALTER TABLE messages ADD trust INTEGER NOT NULL DEFAULT 2;
+    ALTER TABLE messages ADD alias BIGINT;
     UPDATE messages SET username = deciding.username, strength = deciding.strength FROM (
         SELECT identity, label, username, strength,
             ROW_NUMBER() OVER (PARTITION BY identity, label ORDER BY strength DESC, lessons.id DESC) AS place
@@ -95,6 +96,7 @@ MIGRATIONS = [
     WHERE place = 1 AND deciding.identity = messages.identity AND deciding.label = messages.label
         AND deciding.strength < 50;
     CREATE INDEX messages_by_user ON messages (username, label, strength, trust);
+    CREATE INDEX messages_by_alias ON messages (alias, username) WHERE alias IS NOT NULL;
 
     ALTER TABLE changes ADD previous_trust INTEGER NOT NULL DEFAULT 2;
     ALTER TABLE changes ADD trust INTEGER NOT NULL DEFAULT 2;

@@ -7,7 +7,7 @@ text goes with them, unless another lesson still gives it a label.
 from collections.abc import Sequence
 
 from spamodds.chunks import chunked
-from spamodds.ledger import contacts, tastes, training
+from spamodds.ledger import aliases, contacts, tastes, training
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Batch, Kind
@@ -65,6 +65,7 @@ def remove_users(writer: WriteTransaction, users: Sequence[str]) -> None:
     """What else is known of users who have gone, so that a new user of that name inherits nothing."""
     contacts.remove(writer, users)
     training.refresh_tastes(writer, _batch(writer), tastes.detach(writer, "username", users))
+    aliases.remove(writer, "username", users)
 
 
 def _batch(writer: WriteTransaction) -> Batch:

@@ -9,7 +9,7 @@ from spamodds.chunks import chunked
 from spamodds.clock import DAY
 from spamodds.errors import DataError, TemporaryError
 from spamodds.label import Label
-from spamodds.ledger import reporters, rules, tastes
+from spamodds.ledger import aliases, reporters, rules, tastes
 from spamodds.ledger.records import About, Batch, Claim, Kind, Lesson, Outcome, StoredMessage
 from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.mail.message import Message
@@ -75,13 +75,14 @@ def _lesson_of(
     if claim.label and claim.sender:
         key = writer.site_key
         sender, traits = key.address(claim.sender.address), Traits.of(claim.sender, key)
-        about = About(sender, traits.pack(), key.address(claim.alias) if claim.alias else None)
+        about = About(sender, traits.pack())
         if claim.label is Label.SPAM:
             move = tastes.Opinion(claim.user, claim.label, claim.strength, bool(trust), claim.score, traits)
             personal = tastes.stays_personal(writer, sender, move._replace(identity=claim.identity))
+    alias = writer.site_key.address(claim.alias) if claim.label and claim.user and claim.alias else None
     origin = batch.kind, batch.source, batch.reporter, False
     weight = claim.strength, trust, claim.score
-    return Lesson(claim.label, *origin, claim.user, *weight, writer.now, personal), about
+    return Lesson(claim.label, *origin, claim.user, *weight, writer.now, personal, alias), about
 
 
 def _without_effect(
@@ -206,4 +207,5 @@ def erase(
         writer.relabel(batch, copy, None)
         copy.identity = None
     refresh_tastes(writer, batch, tastes.detach(writer, "identity", identities))
+    aliases.remove(writer, "identity", identities)
     return found

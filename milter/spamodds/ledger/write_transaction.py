@@ -58,7 +58,7 @@ class WriteTransaction(ReadTransaction):
         self.touch(batch)
         weight = int(lesson.strength), int(lesson.trust), lesson.score
         row = self.serial(), batch.id, identity, lesson.label, lesson.user, *weight, self.now
-        self._rows["lessons"].append((*row, int(lesson.personal), *(about or About())))
+        self._rows["lessons"].append((*row, int(lesson.personal), *(about or About()), lesson.alias))
 
     def record_removal(self, batch: Batch, identity: bytes) -> None:
         self.record(batch, identity, Lesson(None, batch.kind, batch.source, batch.reporter))
@@ -66,6 +66,10 @@ class WriteTransaction(ReadTransaction):
     def set_fact(self, key: int, value: int, sender: int | None = None) -> None:
         """Tell every host's model a 64-bit number under a keyed hash. 0 removes the fact."""
         self._facts[key] = value, sender if value else None
+
+    def note_users_changed(self) -> None:
+        """Have every host's model read again whose mail is learned, and for which aliases."""
+        self._users_changed = True
 
     def store(self, claim: Claim) -> StoredMessage:
         message = StoredMessage(self.serial(), claim.identity, None)
@@ -78,7 +82,7 @@ class WriteTransaction(ReadTransaction):
     ) -> None:
         """Give a message the label of its deciding lesson. With none, it goes after `keep_seconds`."""
         head, previous = self.head, message.label
-        label, user, strength, trust = _decided_by(deciding)
+        label, user, strength, trust, alias = _decided_by(deciding)
         if (previous, message.trust) != (label, trust):
             self._add_change(message.id, previous, label, message.trust, trust)
             head.count_changes += 1
@@ -91,8 +95,9 @@ class WriteTransaction(ReadTransaction):
             batch.ham += label is Label.HAM
             batch.relabelled += bool(label and previous)
             batch.removed += label is None
-        self._users_changed |= (message.user, message.strength) != (user, strength)
+        self._users_changed |= (message.user, message.strength, message.alias) != (user, strength, alias)
         message.label, message.user, message.strength, message.trust = label, user, strength, trust
+        message.alias = alias
         message.discard_after = None if label else self.now + max(keep_seconds, self.database.grace_seconds)
         if message.id not in self._new:
             self._altered[message.id] = message
@@ -101,7 +106,8 @@ class WriteTransaction(ReadTransaction):
         self, batch: Batch, message: StoredMessage, deciding: Lesson | None, keep_seconds: float = 0
     ) -> None:
         """`relabel`, unless the message is as that lesson has it already."""
-        if (message.label, message.user, message.strength, message.trust) != _decided_by(deciding):
+        decided = message.label, message.user, message.strength, message.trust, message.alias
+        if decided != _decided_by(deciding):
             self.relabel(batch, message, deciding, keep_seconds)
 
     def _add_change(
@@ -126,7 +132,7 @@ class WriteTransaction(ReadTransaction):
             database.run_many(
                 """
                 UPDATE messages SET identity = ?, label = ?, position = ?, discard_after = ?,
-                    username = ?, strength = ?, trust = ?
+                    username = ?, strength = ?, trust = ?, alias = ?
                 WHERE id = ?
                 """,
                 [(*_row(message)[1:], message.id) for message in self._altered.values()],
@@ -162,10 +168,10 @@ class WriteTransaction(ReadTransaction):
 
 
 def _row(message: StoredMessage) -> Row:
-    return *astuple(message)[:-2], int(message.strength), int(message.trust)
+    return *astuple(message)[:-3], int(message.strength), int(message.trust), message.alias
 
 
-def _decided_by(lesson: Lesson | None) -> tuple[Label | None, str, Strength, Trust]:
+def _decided_by(lesson: Lesson | None) -> tuple[Label | None, str, Strength, Trust, int | None]:
     if lesson is None:
-        return None, "", Strength.LABELLED, Trust.FULL
-    return lesson.label, lesson.user, lesson.strength, lesson.trust
+        return None, "", Strength.LABELLED, Trust.FULL, None
+    return lesson.label, lesson.user, lesson.strength, lesson.trust, lesson.alias

@@ -2,11 +2,13 @@
 
 import re
 
+from spamodds.mail.comments import without_comments
 from spamodds.mail.headers import HeaderSplitter, first
 from spamodds.mail.received import receiver_in
 from spamodds.settings.addresses import canonical_address, without_tag
 
-FOR_CLAUSE = re.compile(rb"\sfor\s+<?([^\s<>;@]{1,64}@[^\s<>;@]{1,255})>?\s*;")
+# A client can word parts of the header, so the clause counts only outside comments and just before the date.
+FOR_CLAUSE = re.compile(rb"[^;]*\sfor\s++<?([^\s<>;@]{1,64}@[^\s<>;@]{1,255})>?\s*;[^;]*")
 MAX_ADDRESS_BYTES = 320
 
 
@@ -18,7 +20,7 @@ def original_recipient(opening: bytes) -> str:
     received_for = b""
     for name, value in splitter.take():
         if name == "received" and not receiver_in(value)[0].startswith(b"lmtp"):
-            received_for = found[1] if (found := FOR_CLAUSE.search(value)) else b""
+            received_for = found[1] if (found := FOR_CLAUSE.fullmatch(without_comments(value))) else b""
             break
         added.append((name, value))
     address = first(added, "x-original-to") or received_for or first(added, "delivered-to")

@@ -11,7 +11,7 @@ from spamodds.model.calibration import MIN_SAMPLE, SAMPLE_PER_CLASS, Calibration
 from spamodds.model.copies import Copies
 from spamodds.model.counts import Counts
 from spamodds.model.learned import Learned
-from spamodds.model.priors import Priors, Shift, UserMail
+from spamodds.model.priors import AliasLookup, Priors, Shift, UserMail
 from spamodds.settings.scoring import ModelSettings
 from spamodds.strength import Strength, Trust
 
@@ -65,9 +65,10 @@ class Estimator:
         calibration: Calibration,
         settings: ModelSettings,
         users: Mapping[str, UserMail] | None = None,
+        mailboxes_of: AliasLookup | None = None,
     ) -> None:
         self._learned = learned
-        self._priors = Priors(users or {}, estimate_share=settings.prior_log_odds is None)
+        self._priors = Priors(users or {}, mailboxes_of, estimate_share=settings.prior_log_odds is None)
         self.spam, self.ham = learned.spam, learned.ham
         self.trained = min(self.spam, self.ham) >= settings.min_messages_per_class
         self._formula: Formula

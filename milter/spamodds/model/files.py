@@ -8,6 +8,7 @@ import mmap
 import os
 import struct
 import weakref
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,6 +67,12 @@ class Fit(msgspec.Struct, frozen=True):
         return not self.position or self.min_token_count == settings.min_token_count
 
 
+class Recipients(msgspec.Struct, frozen=True):
+    users: dict[str, UserMail] = {}
+    # The users who get an address's mail, under the keyed hash of that address.
+    aliases: dict[int, list[str]] = {}
+
+
 class FileHeader(msgspec.Struct, frozen=True):
     # Names the base: itself, or the one that a delta belongs on.
     base: bytes
@@ -76,7 +83,7 @@ class FileHeader(msgspec.Struct, frozen=True):
     tokens: int
     estimator: int = 0
     facts: int = 0
-    users: dict[str, UserMail] = {}
+    recipients: Recipients = msgspec.field(default_factory=Recipients)
 
 
 class Contents(NamedTuple):
@@ -117,7 +124,8 @@ class Model:
         self.base_name, self.stamp, self.fit = header.base, header.stamp, header.fit
         self.base_facts, self.delta_facts = base.facts, delta.facts if self.paired else Facts()
         self.has_facts = bool(self.base_facts or self.delta_facts)
-        self.users, self.site_key = header.users, SiteKey(header.stamp.secret)
+        self.recipients, self.users = header.recipients, header.recipients.users
+        self.site_key = SiteKey(header.stamp.secret)
         self.size = base.file.size + delta.file.size
         self.time = max(base.file.time, delta.file.time)
 
@@ -125,6 +133,11 @@ class Model:
         """0 if there is none."""
         newer = self.delta_facts.get(key)
         return self.base_facts.get(key) or 0 if newer is None else newer
+
+    def mailboxes_of(self, address: str) -> Sequence[str]:
+        """The users in whose mailboxes this address's mail was found."""
+        aliases = self.recipients.aliases
+        return aliases.get(self.site_key.address(address), ()) if aliases else ()
 
     def intact(self) -> bool:
         """False once something has written into or cut a mapped file, which is then unsafe to read."""
@@ -187,25 +200,27 @@ class ModelFiles:
             mapping = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
         return Counts.over(mapping, spam=counts.spam, ham=counts.ham, tokens=counts.tokens)
 
-    def write_base(self, contents: Contents, stamp: Stamp, fit: Fit, users: dict[str, UserMail]) -> bytes:
+    def write_base(self, contents: Contents, stamp: Stamp, fit: Fit, recipients: Recipients) -> bytes:
         """Publish a base with an empty delta, and return the name that later deltas refer to."""
         name = os.urandom(8)
         # A base lasts long, so it must not name users who may be gone by then.
-        self._write(BASE, name, contents, stamp, fit, {})
-        self._write(DELTA, name, Contents(Counts(), Facts()), stamp, fit, users)
+        self._write(BASE, name, contents, stamp, fit, Recipients())
+        self._write(DELTA, name, Contents(Counts(), Facts()), stamp, fit, recipients)
         return name
 
     def write_delta(
-        self, base_name: bytes, contents: Contents, stamp: Stamp, fit: Fit, users: dict[str, UserMail]
+        self, base_name: bytes, contents: Contents, stamp: Stamp, fit: Fit, recipients: Recipients
     ) -> None:
-        self._write(DELTA, base_name, contents, stamp, fit, users)
+        self._write(DELTA, base_name, contents, stamp, fit, recipients)
 
     def _write(
-        self, name: str, base: bytes, contents: Contents, stamp: Stamp, fit: Fit, users: dict[str, UserMail]
+        self, name: str, base: bytes, contents: Contents, stamp: Stamp, fit: Fit, recipients: Recipients
     ) -> None:
         counts, facts = contents
         header = msgspec.msgpack.encode(
-            FileHeader(base, stamp, fit, counts.spam, counts.ham, counts.tokens, ESTIMATOR, len(facts), users)
+            FileHeader(
+                base, stamp, fit, counts.spam, counts.ham, counts.tokens, ESTIMATOR, len(facts), recipients
+            )
         )
         padded = header.ljust(_slots_offset(len(header)) - PREAMBLE.size, b"\0")
         checksum = xxh3_64(padded, seed=len(header))

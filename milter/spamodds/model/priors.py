@@ -5,7 +5,7 @@ Three terms shift its log-odds: the share of spam, caution for a new recipient, 
 mistakes that the recipient has corrected. bench/twin.py compares other constants than these.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import log
 from typing import NamedTuple
 
@@ -24,6 +24,9 @@ REPORTS_PER_RESCUE = 25
 LOWEST_BALANCE, HIGHEST_BALANCE = -1.5, 0.5
 # The terms reach their full size once the site has learned this much ham from its users' folders.
 ENOUGH_HAM = 100
+
+# From an address to the users who get its mail.
+AliasLookup = Callable[[str], Sequence[str]]
 
 
 class UserMail(NamedTuple):
@@ -45,8 +48,14 @@ class Shift(NamedTuple):
 class Priors:
     """An administrator's examples say nothing about the traffic, so only users' own mail counts here."""
 
-    def __init__(self, users: Mapping[str, UserMail], *, estimate_share: bool = True) -> None:
-        self._users, self._estimate_share = users, estimate_share
+    def __init__(
+        self,
+        users: Mapping[str, UserMail],
+        mailboxes_of: AliasLookup | None = None,
+        *,
+        estimate_share: bool = True,
+    ) -> None:
+        self._users, self._mailboxes_of, self._estimate_share = users, mailboxes_of, estimate_share
         site = UserMail(*map(sum, zip(*users.values(), strict=True)))
         self._site_share = _share_of_spam(site, 0.5, 2 * SITE_WEIGHT)
         # Moves alone are no sample, and where no mailbox is swept every recipient would look new.
@@ -57,22 +66,29 @@ class Priors:
         """For several recipients, the shift that is safest for good mail. For none, the site's."""
         if not self._size:
             return self._site
-        return min(map(self._shift, recipients), key=sum, default=self._site)
+        found = [self._mail_of(recipient) for recipient in recipients]
+        shifts = [self._shift(mail) for mailboxes in found for mail in mailboxes]
+        if not all(found):
+            # Anyone can add a made-up address, so beside a known recipient it earns no caution.
+            shifts.append(self._site if shifts else self._shift(UserMail()))
+        return min(shifts, key=sum, default=self._site)
 
-    def _shift(self, recipient: str) -> Shift:
-        mail = self._mail_of(recipient)
+    def _shift(self, mail: UserMail) -> Shift:
         prior = self._prior(_share_of_spam(mail, self._site_share, RECIPIENT_WEIGHT))
         caution = CAUTION / (1 + (mail.ham + mail.moved_ham) / HAM_TO_HALVE)
         balance = log((1 + mail.moved_spam / REPORTS_PER_RESCUE) / (1 + mail.moved_ham))
         total = self._size * (prior - caution + min(HIGHEST_BALANCE, max(LOWEST_BALANCE, balance)))
         return Shift(self._site.prior, total - self._site.prior)
 
-    def _mail_of(self, recipient: str) -> UserMail:
-        """A mailbox may be known by an address, by that without its +tag, or by a login."""
+    def _mail_of(self, recipient: str) -> list[UserMail]:
+        """A mailbox may be known by an address, by that without its +tag, by an alias, or by a login."""
         mailbox, at, domain = recipient.partition("@")
-        login = mailbox.partition("+")[0]
-        users = self._users
-        return users.get(recipient) or users.get(login + at + domain) or users.get(login) or UserMail()
+        login, users = mailbox.partition("+")[0], self._users
+        address = login + at + domain
+        if own := users.get(recipient) or users.get(address):
+            return [own]
+        names = (self._mailboxes_of and self._mailboxes_of(address)) or [login]
+        return [users[name] for name in names if name in users]
 
     def _prior(self, share: float) -> float:
         if not self._estimate_share:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from spamodds.filter.learning import Prepared, claim_of
 from spamodds.filter.sweep.rules import lesson_for
 from spamodds.filter.sweep.sample import Pick, Sample
@@ -12,13 +14,14 @@ from spamodds.filter.sweep.sent import SentCopy, read_sent
 from spamodds.filter.views import log_odds_for_learning
 from spamodds.label import Label
 from spamodds.mail.message import Message
+from spamodds.mail.recipient import original_recipient
 from spamodds.model.estimator import Estimator
 from spamodds.policy.decision import Rule
 from spamodds.settings.scoring import TokenSettings
 from spamodds.sources.account.roles import FolderRole
 from spamodds.sources.account.store import SEEN
 from spamodds.sources.attached import originals
-from spamodds.sources.item import Entry, Problem
+from spamodds.sources.item import Entry, Item, Problem
 from spamodds.sources.server.mailbox import Mailbox
 from spamodds.tokens.tokenizer import Tokenizer
 
@@ -54,7 +57,7 @@ class SweepReader(NamedTuple):
 
         entries = zip(picks, self._read(picks), strict=True)
         return [
-            entry if isinstance(entry, Problem) else read(pick, entry.message()) for pick, entry in entries
+            entry if isinstance(entry, Problem) else read(pick, _original(entry)) for pick, entry in entries
         ]
 
     def _read(self, picks: list[Pick]) -> Iterator[Entry]:
@@ -62,12 +65,12 @@ class SweepReader(NamedTuple):
             for _, entry in self.mailboxes[number].store.read(
                 folder, [one.message for one in some], role.label
             ):
-                yield originals(entry, attached=False)[0]
+                yield entry
 
     def _with_lesson(self, pick: Pick, entry: Entry) -> SweptMessage | Problem:
         if isinstance(entry, Problem):
             return entry
-        message, user = entry.message(), self.mailboxes[pick.mailbox].user
+        message, user = _original(entry), self.mailboxes[pick.mailbox].user
         tokenized = self.tokenizer.read(message)
         keys, log_odds = tokenized.keys, log_odds_for_learning(self.estimator, tokenized, [user])
         # Another filter's verdict is not learned. As for our own, the model has to agree or a user to object.
@@ -92,7 +95,21 @@ class SweepReader(NamedTuple):
         claim = claim_of(
             message, lesson.label, self.token_settings, strength=lesson.strength, user=user, score=log_odds
         )
-        return SweptMessage(log_odds, Prepared(entry.name, claim, keys) if claim else None)
+        if claim is None:
+            return SweptMessage(log_odds, None)
+        return SweptMessage(log_odds, Prepared(entry.name, replace(claim, alias=_alias(entry, user)), keys))
+
+
+def _original(item: Item) -> Message:
+    original = originals(item, attached=False)[0]
+    assert isinstance(original, Item)
+    return original.message()
+
+
+def _alias(delivered: Item, user: str) -> str:
+    """Never from inside a wrapper, which a sender can write. A large message comes parsed, and shows none."""
+    address = original_recipient(delivered.content) if isinstance(delivered.content, bytes) else ""
+    return "" if address == user else address
 
 
 def was_tagged(verdict: str) -> bool | None:
