@@ -30,12 +30,14 @@ SIGNING_SHARE, BROKEN_SHARE = 0.8, 0.1
 # Forgers imitate senders who have sent a user this many messages.
 REGULAR_MESSAGES = 3
 FORGERIES = 100
-CONVERSATIONS, CORRESPONDENTS = 150, 50
+CONVERSATIONS, CORRESPONDENTS, OFFERS = 150, 50, 30
 # Spam under a correspondent's address: forged, and from their stolen account.
 ABUSES = 20
 NEWSLETTERS = 8
 DEFAULT_CLIENT = SmtpClient(b"192.0.2.7", b"mail.example.org", b"mail.example.org")
 LINK = re.compile(rb"(?i)(https?://)[\w.-]+")
+CONTENT = ("subject", "mime-version", "content-type", "content-transfer-encoding")
+ENQUIRY = b"Subject: Prices\n\nCould you send me your current prices?\n"
 TRACE = ("received", "return-path", "delivered-to")
 
 
@@ -43,6 +45,7 @@ class Kind(StrEnum):
     CORPUS = "The site's own mail"
     FORGERY = "Forgeries of regular senders"
     ANSWER = "Answers in German"
+    OFFER = "Offers that users asked for"
     ABUSE = "Spam under a correspondent's address"
     NEWSLETTER = "Disputed newsletters"
 
@@ -70,6 +73,7 @@ def with_people(corpora: Path, days: list[list[Delivery]], seed: int) -> list[li
         *site.own,
         *site.forgeries(),
         *site.conversations([raw for _, raw in sets.folder(corpora, "ham-2020s/german", Label.HAM)]),
+        *site.offers(),
         *site.newsletters([raw for _, raw in sets.folder(corpora, "ham-2020s/newsletters", Label.HAM)]),
     ]
     site.dice.shuffle(mail)
@@ -92,7 +96,7 @@ class _Site:
         return own
 
     def forgeries(self) -> Iterator[Incoming]:
-        """A regular sender's last message with other links, or plain spam under that sender's name."""
+        """A regular sender's earlier message with other links, or plain spam under that sender's name."""
         sent = defaultdict(list)
         for each in self.own:
             if each.label == Label.HAM and self._signs(each.author) and LINK.search(_split(each.raw)[1]):
@@ -115,19 +119,11 @@ class _Site:
 
     def conversations(self, letters: list[bytes]) -> Iterator[Incoming]:
         """One letter goes out and another comes back. The site has no other mail in their language."""
-        users, answers = sorted(self._first_day), []
         letters = self.dice.sample(letters, 2 * CONVERSATIONS)
-        for asked, answered in zip(letters[::2], letters[1::2], strict=True):
-            number = self.dice.randrange(CORRESPONDENTS)
-            user, parent = users[number % len(users)], self._new_id("example.test")
-            author = f"person{number}@firma{number}.example"
-            raw = self._rewritten(answered, From=author, To=user, In_Reply_To=f"<{parent}>")
-            day = self.dice.randrange(max(self._first_day[user], self._installed), self._days)
-            answer = self._incoming(Kind.ANSWER, user, Label.HAM, raw, day)
-            host = b"mail.firma%d.example" % number
-            answer.client = SmtpClient(b"198.18.%d.25" % number, host, host)
-            answer.question = _question(answer, parent, _without(asked, "from", "to", "message-id"))
-            answers.append(answer)
+        answers = [
+            self._answer(Kind.ANSWER, self.dice.randrange(CORRESPONDENTS), asked, answered)
+            for asked, answered in zip(letters[::2], letters[1::2], strict=True)
+        ]
         yield from answers
         for number, answer in enumerate(self.dice.sample(answers, ABUSES)):
             raw = self._rewritten(self.dice.choice(self._spam), From=answer.author)
@@ -135,6 +131,11 @@ class _Site:
             abuse = self._incoming(Kind.ABUSE, answer.user, Label.SPAM, raw, day, is_real=is_stolen)
             abuse.client = answer.client if is_stolen else abuse.client
             yield abuse
+
+    def offers(self) -> Iterator[Incoming]:
+        """The hardest answers: a user asks a firm for prices, and gets the text of a spam."""
+        for number, raw in enumerate(self.dice.sample(self._spam, OFFERS), CORRESPONDENTS):
+            yield self._answer(Kind.OFFER, number, ENQUIRY, _only(raw, *CONTENT) + _split(raw)[1])
 
     def newsletters(self, mail: list[bytes]) -> Iterator[Incoming]:
         """Every user gets each issue. One user does not want it, and for that user it is spam."""
@@ -155,6 +156,17 @@ class _Site:
                         raw = issue if is_shared else self._rewritten(issue, To=user)
                         label = Label.SPAM if user == objector else Label.HAM
                         yield self._incoming(Kind.NEWSLETTER, user, label, raw, day)
+
+    def _answer(self, kind: Kind, correspondent: int, asked: bytes, answered: bytes) -> Incoming:
+        users, parent = sorted(self._first_day), self._new_id("example.test")
+        user, domain = users[correspondent % len(users)], f"firm{correspondent}.example"
+        author, host = f"person{correspondent}@{domain}", f"mail.{domain}".encode()
+        raw = self._rewritten(answered, From=author, To=user, In_Reply_To=f"<{parent}>")
+        day = self.dice.randrange(max(self._first_day[user], self._installed), self._days)
+        answer = self._incoming(kind, user, Label.HAM, raw, day)
+        answer.client = SmtpClient(b"198.18.%d.25" % correspondent, host, host)
+        answer.question = _question(answer, parent, _without(asked, "from", "to", "message-id"))
+        return answer
 
     def _incoming(
         self, kind: Kind, user: str, label: Label, raw: bytes, day: int, *, is_real: bool = True
