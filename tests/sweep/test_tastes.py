@@ -1,6 +1,11 @@
 """A sweep finds users' tastes, and does not spread them."""
 
-from testkit.tastes import issue
+import pytest
+
+from spamodds.mail.mime import parse
+from spamodds.tokens.author import Author
+from spamodds.tokens.sender import sender_of
+from testkit.tastes import ADDRESS, issue
 from tests.sweep.support import ANN, BOB, stamped
 
 
@@ -17,3 +22,16 @@ def test_a_swept_move_sets_a_taste_and_what_that_files_in_junk_is_not_learned(se
         "ham",
         "spam",
     ]
+
+
+@pytest.mark.parametrize(
+    ("header", "is_newsletter"),
+    [
+        (b"Subject: Regarding pears", True),
+        (b"Subject: RE: pears", False),
+        (b"References: <1@a.example>", False),
+    ],
+)
+def test_a_reply_on_a_list_is_no_newsletter_even_without_in_reply_to(header, is_newsletter):
+    message = parse(issue(1).replace(b"Subject: Orchard notes", header))
+    assert sender_of(message, Author(ADDRESS)).is_newsletter == is_newsletter

@@ -24,14 +24,17 @@ def sender_of(message: Message, author: Author) -> Sender | None:
         return None
     headers = dict(message.headers)
     is_discussion = b"mailto:" in headers.get("list-post", b"")
-    is_conversation = is_discussion or "in-reply-to" in headers
+    is_bulk = "list-unsubscribe" in headers or "list-id" in headers
+    # Some lists have no List-Post, and some mail clients mark a reply only in its subject.
+    is_list_reply = is_bulk and ("references" in headers or headers.get("subject", b"")[:3].lower() == b"re:")
+    is_conversation = is_discussion or is_list_reply or "in-reply-to" in headers
     return Sender(
         without_tag(author.address),
         _origin(arrival_of(message).client),
         _linked_domains(message),
         author.is_vouched,
         author.has_failed,
-        is_newsletter=not is_conversation and ("list-unsubscribe" in headers or "list-id" in headers),
+        is_newsletter=is_bulk and not is_conversation,
         is_conversation=is_conversation,
     )
 
