@@ -24,6 +24,27 @@ def test_a_swept_move_sets_a_taste_and_what_that_files_in_junk_is_not_learned(se
     ]
 
 
+@pytest.mark.parametrize(("lost_header", "verdict"), [(b"none", "ham"), (b"List-Unsubscribe", "spam")])
+def test_a_move_becomes_personal_when_a_sweep_finds_a_newsletters_reader_only_later(
+    server, lost_header, verdict
+):
+    def mail(number):
+        return issue(number, "pushy").replace(lost_header, b"Comments")
+
+    def verdicts():
+        (path := server.folder / "next.eml").write_bytes(mail(3))
+        return [server.run("score", "--recipient", user, path).out.split()[1] for user in (ANN, BOB)]
+
+    server.fill(ANN)
+    server.sweep()
+    server.put(BOB, stamped(mail(2), "No"), "Junk", "")
+    server.sweep()
+    assert verdicts() == ["spam", "spam"]
+    server.put(ANN, stamped(mail(1), "No").replace(b"score=1.0", b"score=-1.0"), flags="S")
+    server.sweep()
+    assert verdicts() == [verdict, "spam"]
+
+
 @pytest.mark.parametrize(
     ("header", "is_newsletter"),
     [

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from spamodds.filter.learning import Prepared, claim_of
+from spamodds.filter.sweep.disputed import log_odds_before_dispute
 from spamodds.filter.sweep.rules import lesson_for
 from spamodds.filter.sweep.sample import Pick, Sample
 from spamodds.filter.sweep.sent import SentCopy, read_sent
@@ -16,6 +17,7 @@ from spamodds.label import Label
 from spamodds.mail.message import Message
 from spamodds.mail.recipient import original_recipient
 from spamodds.model.estimator import Estimator
+from spamodds.model.files import Model
 from spamodds.policy.decision import Rule
 from spamodds.settings.scoring import TokenSettings
 from spamodds.sources.account.roles import FolderRole
@@ -39,6 +41,7 @@ class SweepReader(NamedTuple):
     mailboxes: Sequence[Mailbox]
     samples: Sequence[Sample]
     tokenizer: Tokenizer
+    model: Model | None
     estimator: Estimator
     token_settings: TokenSettings
 
@@ -73,6 +76,8 @@ class SweepReader(NamedTuple):
         message, user = _original(entry), self.mailboxes[pick.mailbox].user
         tokenized = self.tokenizer.read(message)
         keys, log_odds = tokenized.keys, log_odds_for_learning(self.estimator, tokenized, [user])
+        if log_odds is not None and pick.role.label is Label.HAM and SEEN in pick.message.flags:
+            log_odds = log_odds_before_dispute(self.model, message, tokenized.author, log_odds)
         # Another filter's verdict is not learned. As for our own, the model has to agree or a user to object.
         by_other_filter = BY_OTHER_FILTER in message.own_verdict.split()
         if by_other_filter and log_odds is None and pick.role.label is Label.SPAM:

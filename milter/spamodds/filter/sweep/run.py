@@ -164,11 +164,12 @@ class Sweep:
         self._save_progress(self._basis() if reader.estimator.trained else "")
 
     def _reader(self) -> SweepReader:
-        estimator = self._trainer.scorer().estimator
+        model, estimator = self._trainer.scorer().cache.current()
         return SweepReader(
             self.plan.mailboxes,
             self.plan.samples,
             self._trainer.tokenizer,
+            model,
             estimator,
             self._trainer.settings.tokens,
         )
