@@ -2,7 +2,10 @@
 """Each user's taste in senders: what is noted of a message, and when two messages have the same sender.
 
 Anyone can write any From address. So a lesson also keeps the traits that tell the real sender from a forger,
-and a move applies only to later mail whose traits fit. docs/learning.md states the rules for users.
+and a move applies only to later mail whose traits fit. docs/taste.md states the rules for users.
+
+This module has the types. `ledger.opinions` derives the tastes from lessons, `ledger.tastes` stores them,
+`filter.taste_lookup` finds them in the model, and `policy.taste_rules` applies them to a decision.
 """
 
 from collections.abc import Callable, Iterator

@@ -15,7 +15,7 @@ from spamodds.mail.mime import parse
 from spamodds.mail.recipient import original_recipient
 from spamodds.policy.decision import Action, Envelope
 from spamodds.policy.rules import Policy
-from spamodds.policy.taste import delivery_note
+from spamodds.policy.taste_rules import delivery_note
 from spamodds.strength import UNRELIABLE_MOVES, Strength
 from spamodds.taste import AGREEING_USERS, MAX_SCORE, REGULAR_MESSAGES, TASTE_DAYS, Taste, Traits
 from testkit import sample

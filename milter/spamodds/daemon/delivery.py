@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from spamodds.daemon.shared_table import SharedTable
 from spamodds.filter.model_cache import ModelCache
-from spamodds.filter.taste import read_note
+from spamodds.filter.taste_lookup import read_note
 from spamodds.label import Label
 from spamodds.policy.decision import Rule
 from spamodds.settings.addresses import without_tag

@@ -23,7 +23,7 @@ from spamodds.mail.delivery import stamp
 from spamodds.policy.decision import Action, Envelope, ScanResult
 from spamodds.policy.headers import shadow_headers, verdict_headers
 from spamodds.policy.rules import Policy
-from spamodds.policy.taste import delivery_note
+from spamodds.policy.taste_rules import delivery_note
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from spamodds.filter.correspondents.pending import PendingLinks
 from spamodds.filter.correspondents.relations import VOUCHED_CORRESPONDENT, KnownLinks, relation_to
 from spamodds.filter.model_cache import ModelCache
-from spamodds.filter.taste import has_junked, taste_in
+from spamodds.filter.taste_lookup import has_junked, taste_in
 from spamodds.filter.views import weigh_with_views
 from spamodds.label import Verdict
 from spamodds.mail.gtube import is_gtube, without_gtube
@@ -17,7 +17,7 @@ from spamodds.model.estimator import Estimator
 from spamodds.model.files import Model, ModelFiles
 from spamodds.policy.decision import Relation, ScanResult
 from spamodds.policy.rules import Policy
-from spamodds.policy.taste import scored
+from spamodds.policy.taste_rules import scored
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
 from spamodds.tokens.tokenizer import Tokenized, Tokenizer

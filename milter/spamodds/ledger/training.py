@@ -10,6 +10,7 @@ from spamodds.clock import DAY
 from spamodds.errors import DataError, TemporaryError
 from spamodds.label import Label
 from spamodds.ledger import aliases, reporters, rules, tastes
+from spamodds.ledger.opinions import Opinion
 from spamodds.ledger.records import About, Batch, Claim, Kind, Lesson, Outcome, StoredMessage
 from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.mail.message import Message
@@ -77,7 +78,7 @@ def _lesson_of(
         sender, traits = key.address(claim.sender.address), Traits.of(claim.sender, key)
         about = About(sender, traits.pack())
         if claim.label is Label.SPAM:
-            move = tastes.Opinion(claim.user, claim.label, claim.strength, bool(trust), claim.score, traits)
+            move = Opinion(claim.user, claim.label, claim.strength, bool(trust), claim.score, traits)
             personal = tastes.stays_personal(writer, sender, move._replace(identity=claim.identity))
     alias = writer.site_key.address(claim.alias) if claim.label and claim.user and claim.alias else None
     origin = batch.kind, batch.source, batch.reporter, False

@@ -77,7 +77,7 @@ class SenderTaste(Struct, frozen=True):
     # What applies to this message for every one of its recipients.
     label: Label | None
     # The labels that users have given this sender's mail.
-    held: list[Label]
+    labels_given: list[Label]
     # These are seldom needed, and take time. The first tells whether some user wants the message, who may be
     # behind any recipient's address. The second gives what delivery needs to ask for one user's taste.
     is_wanted: Callable[[], bool]

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from spamodds.label import Verdict
 from spamodds.policy.decision import Action, Decision, Envelope, Relation, Rule, ScanResult
 from spamodds.policy.lists import Entries, Networks
-from spamodds.policy.taste import with_taste
+from spamodds.policy.taste_rules import with_taste
 from spamodds.settings.addresses import patterns_matching
 from spamodds.settings.policy import Thresholds, overridden
 from spamodds.settings.schema import Settings

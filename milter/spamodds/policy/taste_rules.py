@@ -36,4 +36,4 @@ def delivery_note(decision: Decision, taste: SenderTaste | None) -> str:
     shown, other = (Label.SPAM, Label.HAM) if decision.is_spam else (Label.HAM, Label.SPAM)
     if decision.rule is Rule.TASTE:
         return f"{taste.note()}.{other}"
-    return f"{taste.note()}.{shown}" if other in taste.held else ""
+    return f"{taste.note()}.{shown}" if other in taste.labels_given else ""
