@@ -6,7 +6,7 @@ import pytest
 
 from spamodds.decisions.records import Records, file_name
 from spamodds.filter.maintenance import back_up, restore
-from spamodds.ledger.erasure import Person
+from spamodds.ledger.person import Person
 from spamodds.mail.mime import parse
 from testkit.ledger import HAM, mail
 

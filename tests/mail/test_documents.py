@@ -10,7 +10,7 @@ import pytest
 
 from spamodds.filter.views import log_odds_for_learning
 from spamodds.label import Label
-from spamodds.ledger.erasure import Person
+from spamodds.ledger.person import Person
 from spamodds.mail.documents import limits
 from spamodds.mail.documents.converter import CONVERTER
 from spamodds.mail.extract import CODEC, pack, unpack

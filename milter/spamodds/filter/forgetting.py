@@ -9,7 +9,8 @@ from spamodds.errors import TemporaryError
 from spamodds.filter.correspondents.recording import note_forgotten
 from spamodds.filter.trainer import Trainer
 from spamodds.ledger import tastes, training, vacuum
-from spamodds.ledger.erasure import Person, damaged_files, erase_from_copies
+from spamodds.ledger.copies import damaged_files, erase_from_copies
+from spamodds.ledger.person import Person
 from spamodds.ledger.records import Batch
 
 __all__ = ["ErasedRecords", "damaged_files", "forget", "forget_kept_mail", "forget_person"]

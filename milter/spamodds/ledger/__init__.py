@@ -8,9 +8,11 @@ What scoring must know about users and senders goes to the model as *facts*: num
 
     ledger, read_transaction, write_transaction    all access, in transactions; writers take turns
     training, rules, undo, retention               learning, precedence, undo and expiry
-    reporters, swept, contacts                     users' records; expiry of sweeps; whom users write to
-    tastes                                         each user's taste in senders, and personal moves
-    erasure, vacuum                                finding one person's mail; removing traces from disk
+    reporters, disputes                            users' records; moves that others disagree with
+    swept, contacts                                expiry of sweeps; whom users write to
+    opinions, tastes                               each user's taste in senders, and personal moves
+    person, copies, vacuum                         finding one person's mail; removing traces from disk
     backup, spool                                  copies of the ledger; reports that wait for it
+    records                                        the types that go in and come out
     database, sqlite, postgres, schema             the two databases and their tables
 """

@@ -17,7 +17,7 @@ from spamodds.decisions.index.writer import IndexWriter
 from spamodds.decisions.kept.store import KeptMail
 from spamodds.decisions.records import erase_records, personal_text
 from spamodds.errors import SpamoddsError, TemporaryError
-from spamodds.ledger.erasure import Person
+from spamodds.ledger.person import Person
 from spamodds.settings.schema import Settings
 
 # How long `forget` waits for the other hosts, which look for requests every few seconds.

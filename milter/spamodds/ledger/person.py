@@ -1,19 +1,15 @@
-"""Finding all that the ledger holds on one person, and erasing it from the copies in the state folder."""
+"""Find all that the ledger holds on one person, and take their name out of its history."""
 
 import html
 import re
 import unicodedata
 from collections.abc import Iterator
-from contextlib import closing
 from urllib.parse import unquote
 
 from spamodds.errors import UsageError
 from spamodds.ledger import aliases, contacts, tastes, training
-from spamodds.ledger.database import DamagedLedgerError
-from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.read_transaction import ReadTransaction
 from spamodds.ledger.records import Batch, Kind, StoredMessage
-from spamodds.ledger.sqlite import LEDGER_NAME, Sqlite
 from spamodds.ledger.write_transaction import WriteTransaction
 from spamodds.mail.charsets import to_utf8
 from spamodds.mail.headers import first
@@ -22,16 +18,12 @@ from spamodds.mail.text import body_text
 from spamodds.mail.values import header_text, parameter
 from spamodds.parallel import ordered_map
 from spamodds.settings.addresses import canonical_user, without_tag
-from spamodds.state import StateFolder
 
 ERASED = "(erased)"
 MIN_LETTERS = 3
 # Whole words only: ann@example.org is not in jo.ann@example.org, nor in ann@example.org.uk.
 WORD_START, WORD_END = r"(?<!\w)(?<!\w[.+-])", r"(?![.-]?\w)"
 ADDRESS = re.compile(r"([^\s@/]+)@([^\s@/]+)")
-# The ledger and the copies that `restore` keeps of it, and what is set aside as damaged.
-LEDGER_FILE = re.compile(rf"{re.escape(LEDGER_NAME)}(\.replaced-[\dT-]+)?")
-DAMAGED_FILE = re.compile(r".+\.damaged(-.+)?")
 
 
 class Person:
@@ -132,34 +124,3 @@ def _file_names(message: Message) -> Iterator[str]:
         for header, name in (("content-disposition", b"filename"), ("content-type", b"name")):
             if value := parameter(first(part.headers, header), name):
                 yield header_text(value).decode(errors="replace")
-
-
-def erase_from_copies(
-    folder: StateFolder, in_use: Ledger, batch: Batch, wanted: Person | list[bytes]
-) -> None:
-    """Erase a person or some messages from each SQLite ledger in the folder that is not in use."""
-    for name in filter(LEDGER_FILE.fullmatch, folder.names()):
-        with closing(Sqlite(folder, name)) as database:
-            try:
-                if database.location != in_use.database.location:
-                    _erase_from_copy(
-                        Ledger(database), Batch(batch.kind, batch.source, batch.reporter), wanted
-                    )
-            except DamagedLedgerError:
-                database.set_aside()
-
-
-def damaged_files(folder: StateFolder) -> list[str]:
-    """These may hold mail, but cannot be searched."""
-    return [str(folder.path / name) for name in filter(DAMAGED_FILE.fullmatch, folder.names())]
-
-
-def _erase_from_copy(copy: Ledger, batch: Batch, wanted: Person | list[bytes]) -> None:
-    with copy.writing() as writer:
-        identities = wanted.identities(writer) if isinstance(wanted, Person) else wanted
-        # No model follows a copy, so no token keys are left for one.
-        found = training.erase(writer, batch, identities, lambda _: b"", "")
-        if isinstance(wanted, Person):
-            wanted.remove_from_history(writer, batch)
-    if found or isinstance(wanted, Person):
-        copy.database.rewrite()
