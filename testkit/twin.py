@@ -69,7 +69,10 @@ class Twin:
         self._publish()
 
     def _score(self, mail: Delivery) -> float | None:
-        return self.estimator.log_odds_for_learning(keys(mail.raw), [mail.user])
+        estimator = self.estimator
+        if mail.tagged and mail.in_junk and estimator.is_copy_of_spam(keys(mail.raw)):
+            estimator = estimator.with_one_spam_fewer
+        return estimator.log_odds_for_learning(keys(mail.raw), [mail.user])
 
     def _move(self, mail: Delivery, label: Label) -> None:
         score, moves = self._score(mail), self._moves[mail.user, label]

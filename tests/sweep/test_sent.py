@@ -75,6 +75,13 @@ def test_spam_and_the_mail_of_a_burst_make_no_correspondents(server):
     assert relation(server, answer()) == relation(server, unasked("victim@partner.example")) == 0
 
 
+def test_a_reply_that_quotes_a_false_positive_makes_a_correspondent(server):
+    server.fill(JO)
+    server.put(JO, answer(author=JO).replace(f"To: {JO}".encode(), f"To: {BOB}".encode()), "Sent")
+    assert server.sweep()["sent"] == 1
+    assert relation(server, unasked())
+
+
 def test_odd_recipient_headers_stop_nothing_and_a_display_name_is_no_address(server):
     for number, to in enumerate(["(" * 5000, "a:" * 5000, '"' + "\\" * 5001, "undisclosed-recipients:;"]):
         server.put(JO, question(number + 2, to), "Sent")

@@ -29,8 +29,8 @@ def pack(message: Message) -> bytes:
     stored = with_excerpts(message)
     if stored is not message:
         stored.identity = identity(message)
-    if stored.sections:
-        stored = replace(stored, sections=[])
+    if stored.sections or stored.recipient:
+        stored = replace(stored, sections=[], recipient="")
     return CODEC.compress(msgspec.msgpack.encode(stored))
 
 

@@ -41,6 +41,8 @@ class Message(msgspec.Struct, array_like=True):
     arrival: Arrival | None = None
     # The text of attachments that are too long for their excerpts, in pieces. The ledger stores none of it.
     sections: list[bytes] = []
+    # For the delivered copy of a message that was scored, the address that it was sent to. It is not stored.
+    recipient: str = ""
 
     @property
     def headers(self) -> list[Header]:

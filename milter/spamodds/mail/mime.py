@@ -17,6 +17,7 @@ from spamodds.mail.documents.held import Held
 from spamodds.mail.documents.opener import Opener
 from spamodds.mail.headers import Header, HeaderSplitter, first
 from spamodds.mail.message import Message, Part
+from spamodds.mail.recipient import recipient_in
 from spamodds.mail.transfer import decode_transfer
 from spamodds.mail.values import file_name, is_marked_attached, media_type, parameter
 
@@ -206,8 +207,10 @@ class Reader:
     def _open_part(self) -> None:
         headers, parts = self._splitter.take(), self._parts
         if not parts:
-            message = self._message
-            headers, message.own_verdict, message.arrival = as_received(headers, self._in_transit)
+            message, delivered = self._message, headers
+            headers, message.own_verdict, message.arrival = as_received(delivered, self._in_transit)
+            if message.own_verdict:
+                message.recipient = recipient_in(delivered)
         in_digest = bool(parts) and parts[self._parent].content_type == "multipart/digest"
         declared = first(headers, "content-type")
         kind = media_type(declared, "message/rfc822" if in_digest else "text/plain")

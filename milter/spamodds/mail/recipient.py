@@ -3,7 +3,7 @@
 import re
 
 from spamodds.mail.comments import without_comments
-from spamodds.mail.headers import HeaderSplitter, first
+from spamodds.mail.headers import Header, HeaderSplitter, first
 from spamodds.mail.received import receiver_in
 from spamodds.settings.addresses import canonical_address, without_tag
 
@@ -13,12 +13,16 @@ MAX_ADDRESS_BYTES = 320
 
 
 def original_recipient(opening: bytes) -> str:
-    """Empty if it is not shown. The sender wrote all below the mail server's own Received header."""
     splitter = HeaderSplitter()
     splitter.read(opening, 0, len(opening))
+    return recipient_in(splitter.take())
+
+
+def recipient_in(headers: list[Header]) -> str:
+    """Empty if it is not shown. The sender wrote all below the mail server's own Received header."""
     added = []
     received_for = b""
-    for name, value in splitter.take():
+    for name, value in headers:
         if name == "received" and not receiver_in(value)[0].startswith(b"lmtp"):
             received_for = found[1] if (found := FOR_CLAUSE.fullmatch(without_comments(value))) else b""
             break

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from spamodds.field import FIELD_MASK, FINGERPRINT_SHIFT, Field, Fingerprint
@@ -10,7 +11,7 @@ from spamodds.model.calibrated import Calibrated
 from spamodds.model.calibration import MIN_SAMPLE, SAMPLE_PER_CLASS, Calibration, calibrate
 from spamodds.model.copies import Copies
 from spamodds.model.counts import Counts
-from spamodds.model.learned import Learned
+from spamodds.model.learned import Learned, OneSpamFewer
 from spamodds.model.priors import AliasLookup, Priors, Shift, UserMail
 from spamodds.settings.scoring import ModelSettings
 from spamodds.strength import Strength, Trust
@@ -68,6 +69,7 @@ class Estimator:
         mailboxes_of: AliasLookup | None = None,
     ) -> None:
         self._learned = learned
+        self._basis = calibration, settings, users, mailboxes_of
         self._priors = Priors(users or {}, mailboxes_of, estimate_share=settings.prior_log_odds is None)
         self.spam, self.ham = learned.spam, learned.ham
         self.trained = min(self.spam, self.ham) >= settings.min_messages_per_class
@@ -79,6 +81,11 @@ class Estimator:
             self._formula = Bernoulli(learned, settings)
         else:
             self._formula = Calibrated(learned, calibration, settings)
+
+    @cached_property
+    def with_one_spam_fewer(self) -> "Estimator":
+        """Scores a message as if the learned spam that is most like it had not been learned."""
+        return Estimator(OneSpamFewer(*self._learned.layers), *self._basis)
 
     def weigh(self, keys: bytes, recipients: Iterable[str] = ()) -> Evidence:
         fields = self._formula.contributions(keys, self._priors.shift(recipients))

@@ -20,3 +20,16 @@ class Learned:
     def get(self, key: int) -> tuple[int, int]:
         counts = [layer.get(key) for layer in self.layers]
         return max(0, sum(spam for spam, _ in counts)), max(0, sum(ham for _, ham in counts))
+
+
+class OneSpamFewer(Learned):
+    """Its `totals` are as if every token had been in one spam fewer."""
+
+    def totals(self, keys: bytes) -> bytearray:
+        # Scoring does without NumPy, which takes longer to import than all the rest.
+        import numpy as np
+
+        totals = super().totals(keys)
+        spam = np.frombuffer(totals, np.int32)[::2]
+        spam -= spam > 0
+        return totals

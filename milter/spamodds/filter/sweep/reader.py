@@ -14,6 +14,7 @@ from spamodds.filter.sweep.sample import Pick, Sample
 from spamodds.filter.sweep.sent import SentCopy, read_sent
 from spamodds.filter.views import log_odds_for_learning
 from spamodds.label import Label
+from spamodds.mail.conversation import quoted_ids
 from spamodds.mail.message import Message
 from spamodds.mail.recipient import original_recipient
 from spamodds.model.estimator import Estimator
@@ -25,7 +26,8 @@ from spamodds.sources.account.store import SEEN
 from spamodds.sources.attached import originals
 from spamodds.sources.item import Entry, Item, Problem
 from spamodds.sources.server.mailbox import Mailbox
-from spamodds.tokens.tokenizer import Tokenizer
+from spamodds.tokens.sender import sender_of
+from spamodds.tokens.tokenizer import Tokenized, Tokenizer
 
 BY_TASTE, BY_OTHER_FILTER = f"rule={Rule.TASTE}", f"rule={Rule.OTHER_FILTER}"
 MODEL_RULES = {f"rule={Rule.THRESHOLD}", f"rule={Rule.ANSWER}", BY_TASTE}
@@ -53,8 +55,11 @@ class SweepReader(NamedTuple):
             copy = read_sent(
                 message, self.mailboxes[pick.mailbox].user, min(pick.message.arrived, time.time())
             )
+            # A reply scores like the mail that it quotes, which may be a false positive.
             is_spam = (
-                self.estimator.trained and self.estimator.log_odds(self.tokenizer.keys(message)) >= spam_score
+                self.estimator.trained
+                and not quoted_ids(message)
+                and self.estimator.log_odds(self.tokenizer.keys(message)) >= spam_score
             )
             return copy._replace(links=[]) if is_spam else copy
 
@@ -88,6 +93,8 @@ class SweepReader(NamedTuple):
             if self.samples[pick.mailbox].has_junk
             else None
         )
+        if tagged and pick.role.label is Label.SPAM and self._may_rest_on_one_report(message, tokenized):
+            log_odds = log_odds_for_learning(self.estimator.with_one_spam_fewer, tokenized, [user])
         lesson = lesson_for(pick.role, pick.message.flags, tagged, log_odds)
         # What lies in Junk only by its user's taste must not be learned for everyone.
         is_personal = (
@@ -104,6 +111,11 @@ class SweepReader(NamedTuple):
             return SweptMessage(log_odds, None)
         return SweptMessage(log_odds, Prepared(entry.name, replace(claim, alias=_alias(entry, user)), keys))
 
+    def _may_rest_on_one_report(self, message: Message, tokenized: Tokenized) -> bool:
+        """One user's report puts such mail into everyone's Junk. Learning it there would get it refused."""
+        sender = sender_of(message, tokenized.author)
+        return bool(sender and sender.is_newsletter) or self.estimator.is_copy_of_spam(tokenized.keys)
+
 
 def _original(item: Item) -> Message:
     original = originals(item, attached=False)[0]
@@ -112,8 +124,9 @@ def _original(item: Item) -> Message:
 
 
 def _alias(delivered: Item, user: str) -> str:
-    """Never from inside a wrapper, which a sender can write. A large message comes parsed, and shows none."""
-    address = original_recipient(delivered.content) if isinstance(delivered.content, bytes) else ""
+    """Never from inside a wrapper, which a sender can write. A large message comes parsed."""
+    content = delivered.content
+    address = original_recipient(content) if isinstance(content, bytes) else content.recipient
     return "" if address == user else address
 
 
