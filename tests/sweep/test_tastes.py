@@ -2,11 +2,18 @@
 
 import pytest
 
+from spamodds.mail.extract import pack, unpack
 from spamodds.mail.mime import parse
 from spamodds.tokens.author import Author
 from spamodds.tokens.sender import sender_of
+from testkit.sample import SPAM
 from testkit.tastes import ADDRESS, issue
-from tests.sweep.support import ANN, BOB, stamped
+from tests.sweep.support import ANN, BOB, retitled, stamped
+
+BORDERLINE = (
+    "Our autumn catalogue lists forty heritage pears, quinces and medlars, with rootstocks for clay soil,\n"
+    "espalier wires, grafting wax, beehives and cider presses. Visit the nursery, or order by post."
+)
 
 
 def test_a_swept_move_sets_a_taste_and_what_that_files_in_junk_is_not_learned(server):
@@ -56,3 +63,31 @@ def test_a_move_becomes_personal_when_a_sweep_finds_a_newsletters_reader_only_la
 def test_a_reply_on_a_list_is_no_newsletter_even_without_in_reply_to(header, is_newsletter):
     message = parse(issue(1).replace(b"Subject: Orchard notes", header))
     assert sender_of(message, Author(ADDRESS)).is_newsletter == is_newsletter
+
+
+def test_what_one_report_puts_into_everyones_junk_is_not_learned_from_there(server):
+    server.fill(ANN)
+    server.sweep()
+    (path := server.folder / "next.eml").write_bytes(issue(1, text=BORDERLINE))
+    assert server.run("score", path).out.split()[1] == "ham"
+    server.run("learn", "--spam", path)
+    for number in range(2, 7):
+        server.put(f"user{number}@example.org", stamped(issue(number, text=BORDERLINE), "Yes"), "Junk", "")
+    server.put(BOB, stamped(retitled(SPAM[0], "plain spam"), "Yes"), "Junk", "")
+    assert server.sweep()["learned_spam"] == 1
+    path.write_bytes(issue(9, text=BORDERLINE))
+    assert float(server.run("score", path).out.split()[0]) == pytest.approx(3.9)
+
+
+@pytest.mark.parametrize("padding", [0, 300_000])
+def test_a_delivered_copy_is_scored_for_its_recipient_who_is_not_stored(server, padding):
+    def score(*options):
+        return server.run("score", *options, path).out.split()[0]
+
+    server.fill(ANN)
+    server.sweep()
+    copy = f"X-Original-To: {BOB}\n".encode() + stamped(issue(1), "No") + b"\n" * padding
+    (path := server.folder / "copy.eml").write_bytes(copy)
+    assert score() == score("--recipient", BOB) != score("--recipient", ANN)
+    assert f"as on delivery to {BOB}" in server.run("explain", path).out
+    assert unpack(pack(parse(copy))).recipient == ""

@@ -12,7 +12,8 @@ def add_argument(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=_user,
         metavar="ADDRESS",
-        help="score as for this address or login; repeat it for a message to several",
+        help="score as for this address or login; repeat it for a message to several "
+        "(default: the recipient of a delivered copy)",
     )
 
 

@@ -45,12 +45,14 @@ def explain(scorer: Scorer, item: Item, top: int, recipients: Sequence[str] = ()
     clues = [Clue(token.field, printable(token.text), *estimator.token(token.key)) for token in tokens]
     clues.sort(key=lambda clue: -abs(clue.weight))
     notes = [f"It exceeds the limit on {name}, so only a part was scored." for name in score.limits]
+    if message.recipient and not recipients:
+        notes.append(f"It is scored as on delivery to {printable(message.recipient)}.")
     if ATTACHMENT in score.fields:
         notes.append("An attachment reads more like spam than the body does, which raises the score.")
     if score.scan.gtube:
         notes.append("It contains the GTUBE test string, so it is spam whatever the score.")
     if taste := score.scan.taste:
-        notes.append(_about_taste(taste, bool(recipients)))
+        notes.append(_about_taste(taste, bool(recipients or message.recipient)))
     if score.scan.relation is Relation.ANSWER and score.verdict is not Verdict.SPAM:
         notes.append("It answers a message that the recipient sent to this address, so it is accepted.")
     elif score.scan.relation:

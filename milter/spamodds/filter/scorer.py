@@ -54,17 +54,18 @@ class Scorer:
         return KnownLinks(self.cache.current()[0], pending)
 
     def score(self, message: Message, recipients: Sequence[str] = ()) -> Score:
-        """`recipients` are in `canonical_user` form."""
+        """`recipients` are in `canonical_user` form. Without any, a delivered copy's own is taken."""
         return self.score_all([message], recipients)[0]
 
     def score_all(self, messages: list[Message], recipients: Sequence[str] = ()) -> list[Score]:
         """One step at a time for all of them, which keeps that step's code and data in the CPU's caches."""
         tokenized = [*map(self.tokenizer.read, messages)]
-        pending = self.pending.current() if recipients else {}
+        addressed = [recipients or ([each.recipient] if each.recipient else ()) for each in messages]
+        pending = self.pending.current() if any(addressed) else {}
         model, estimator = self.cache.current()
         known = KnownLinks(model, pending)
-        pairs = zip(messages, tokenized, strict=True)
-        return [self._score(model, estimator, known, *pair, recipients) for pair in pairs]
+        cases = zip(messages, tokenized, addressed, strict=True)
+        return [self._score(model, estimator, known, *case) for case in cases]
 
     def _score(
         self,
