@@ -13,6 +13,14 @@ from spamodds.state import StateFolder
 FILE = "sweep.progress"
 
 
+class JunkedHam(msgspec.Struct, array_like=True):
+    """When a sweep found mostly clear ham in a mailbox's Junk, how much, and in how many messages."""
+
+    found: float
+    ham: int
+    messages: int
+
+
 class SeenMailbox(msgspec.Struct, array_like=True):
     user: str
     server: str
@@ -24,6 +32,7 @@ class SeenMailbox(msgspec.Struct, array_like=True):
     last_found: float
     # From this sweep on, each has found some of the mail that the one before it saw.
     intact_since: float
+    junked_ham: JunkedHam | None = None
 
 
 # By each mailbox's source. Paths need not be UTF-8.

@@ -15,11 +15,19 @@ from spamodds.errors import TemporaryError
 from spamodds.filter.contradictions import Contradictions
 from spamodds.filter.learning import Prepared, Result
 from spamodds.filter.sweep.expiry import expire_swept, swept_users
-from spamodds.filter.sweep.progress import SeenMailbox, load_progress, missing_mailboxes, save_progress
+from spamodds.filter.sweep.progress import (
+    JunkedHam,
+    SeenMailbox,
+    load_progress,
+    missing_mailboxes,
+    save_progress,
+)
 from spamodds.filter.sweep.reader import SweepReader, SweptMessage, needs_model, reading_order
 from spamodds.filter.sweep.sample import Pick, Sample, Sampler, share_of, top_up
+from spamodds.filter.sweep.screening import doubted_mailboxes
 from spamodds.filter.sweep.sent import SentCopy, remember_sent
 from spamodds.filter.trainer import Trainer
+from spamodds.label import Label
 from spamodds.ledger.records import Batch
 from spamodds.parallel import BATCH_BYTES, map_batches, ordered_map
 from spamodds.printable import printable
@@ -83,6 +91,7 @@ class Sweep:
         self._progress = load_progress(trainer.folder)
         self._server_of: dict[str, str] = {}
         self._dropped: set[str] = set()
+        self._doubted: set[int] = set()
         self._unread: defaultdict[int, list[tuple[Pick, Problem]]] = defaultdict(list)
         self.plan, self.totals = SweepPlan(), SweepTotals()
         self._find_mailboxes()
@@ -155,13 +164,33 @@ class Sweep:
         picks = [pick for sample in self.plan.samples for pick in sample.picks]
         reader = self._reader()
         if not reader.estimator.trained:
-            self._learn(reader, [pick for pick in picks if not needs_model(pick)], batch, committed)
-            picks, reader = [*filter(needs_model, picks)], self._reader()
+            picks = self._learn_first(reader, picks, batch, committed)
+            reader = self._reader()
         self._learn(reader, picks, batch, committed)
         self._learn_correspondents(reader, batch)
         self.totals.problems = [self._summary(*pair) for pair in self._unread.items()]
         self.totals.expired = expire_swept(self._trainer, gone_users=self.plan.gone)
         self._save_progress(self._basis() if reader.estimator.trained else "")
+
+    def _learn_first(
+        self,
+        reader: SweepReader,
+        picks: list[Pick],
+        batch: Batch,
+        committed: Callable[[list[Result]], object],
+    ) -> list[Pick]:
+        """Learn what needs no model's opinion, and return the rest."""
+        plain = [pick for pick in picks if not needs_model(pick)]
+        self._doubted = doubted_mailboxes(reader, plain, self._settings.model)
+
+        def waits(pick: Pick) -> bool:
+            return needs_model(pick) or self._is_doubted(pick)
+
+        self._learn(reader, [pick for pick in plain if not waits(pick)], batch, committed)
+        return [*filter(waits, picks)]
+
+    def _is_doubted(self, pick: Pick) -> bool:
+        return pick.mailbox in self._doubted and pick.role.label is Label.SPAM
 
     def _reader(self) -> SweepReader:
         model, estimator = self._trainer.scorer().cache.current()
@@ -187,9 +216,11 @@ class Sweep:
                 if isinstance(result, Problem):
                     self._unread[pick.mailbox].append((pick, result))
                     continue
-                self.totals.count(result, pick, self.plan.mailboxes[pick.mailbox].user)
-                if result.lesson:
-                    yield result.lesson
+                # Doubted Junk is only scored, so that its user can be named.
+                message = result._replace(lesson=None) if self._is_doubted(pick) else result
+                self.totals.count(message, pick, self.plan.mailboxes[pick.mailbox].user)
+                if message.lesson:
+                    yield message.lesson
 
         picks.sort(key=reading_order)
         if picks:
@@ -224,13 +255,22 @@ class Sweep:
             for source, seen in self._progress.items()
             if source not in self._dropped and seen.last_found > forget_before
         }
+        junked = {
+            one.user: JunkedHam(self._now, one.contradicted, one.scored)
+            for one in self.totals.contradictions.found()
+            if one.label is Label.SPAM
+        }
         for number, (box, sample) in enumerate(zip(self.plan.mailboxes, self.plan.samples, strict=True)):
             marks, source = sample.marks, box.store.source
             if again := {pick.mark for pick, problem in self._unread[number] if not is_not_mail(problem)}:
                 marks = array("Q", (mark for mark in array("Q", marks) if mark not in again)).tobytes()
             since = self._progress[source].intact_since if sample.is_intact else self._now
             server = self._server_of[source]
-            progress[source] = SeenMailbox(box.user, server, box.parent_id, basis, marks, self._now, since)
+            earlier = self._progress.get(source)
+            ham = junked.get(box.user, earlier.junked_ham if earlier else None)
+            progress[source] = SeenMailbox(
+                box.user, server, box.parent_id, basis, marks, self._now, since, ham
+            )
         save_progress(self._trainer.folder, progress)
 
 
