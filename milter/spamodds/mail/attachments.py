@@ -9,8 +9,8 @@ so a stored message gives the tokens that it was learned with.
 import xxhash
 from msgspec.structs import replace
 
-from spamodds.mail.documents.kinds import Kind, declared_kind
-from spamodds.mail.documents.opener import Opener
+from spamodds.mail.documents.kinds import FileKind, declared_kind
+from spamodds.mail.documents.reader import DocumentReader
 from spamodds.mail.excerpts import shortened
 from spamodds.mail.headers import Header, first
 from spamodds.mail.identity import identity
@@ -23,15 +23,15 @@ DESCRIBING = ("content-type", "content-disposition")
 INVITATIONS = ("text/calendar", "text/x-vcalendar")
 
 
-def with_excerpts(message: Message, opener: Opener | None = None) -> Message:
+def with_excerpts(message: Message, reader: DocumentReader | None = None) -> Message:
     """The message with each attachment cut down. It is the same object if there is nothing to cut."""
     parts = message.parts
-    is_outermost = opener is None
+    is_outermost = reader is None
     if spans := _attachments_in_full(parts):
         parts = list(parts)
-        opener = opener or Opener(body_bytes=sum([len(part.text) for part in parts]))
+        reader = reader or DocumentReader(body_bytes=sum([len(part.text) for part in parts]))
         for start, end in spans:
-            _cut(parts, start, end, opener)
+            _cut(parts, start, end, reader)
     size = 0
     for part in parts:
         if part.digest:
@@ -42,36 +42,36 @@ def with_excerpts(message: Message, opener: Opener | None = None) -> Message:
     if parts is message.parts:
         return message
     message = replace(message, parts=parts, limits=list(message.limits))
-    if opener:
+    if reader:
         if is_outermost:
-            message.sections = message.sections + opener.sections()
-        if opener.overflowed:
+            message.sections = message.sections + reader.sections()
+        if reader.overflowed:
             message.note_limit("attachments")
     return message
 
 
-def open_mislabelled(message: Message, parts: list[Part], opener: Opener) -> None:
+def open_mislabelled(message: Message, parts: list[Part], reader: DocumentReader) -> None:
     """Give their excerpts to PDF files that the parser read as text, because their type says so."""
     message.identity = identity(message)
     for part in parts:
         part.digest = xxhash.xxh3_128_digest(part.text)
-        part.text = opener.read_file(
-            declared_kind(part.content_type, file_name(part.headers)) or Kind.TEXT, part.text
+        part.text = reader.read_file(
+            declared_kind(part.content_type, file_name(part.headers)) or FileKind.TEXT, part.text
         )
 
 
-def _cut(parts: list[Part], start: int, end: int, opener: Opener) -> None:
+def _cut(parts: list[Part], start: int, end: int, reader: DocumentReader) -> None:
     top, inside = parts[start], parts[start + 1 : end]
     text = b""
     if not inside:
-        kind = declared_kind(top.content_type, file_name(top.headers)) or Kind.TEXT
-        text = opener.read_file(kind, top.text, parameter(first(top.headers, "content-type"), b"charset"))
-    elif opener.admits_another():
+        kind = declared_kind(top.content_type, file_name(top.headers)) or FileKind.TEXT
+        text = reader.read_file(kind, top.text, parameter(first(top.headers, "content-type"), b"charset"))
+    elif reader.admits_another():
         inner = [
             Part([], -1, top.content_type),
             *[replace(part, parent=part.parent - start) for part in inside],
         ]
-        text = opener.read_message(with_excerpts(Message(inner), opener))
+        text = reader.read_message(with_excerpts(Message(inner), reader))
     contents = [top.text, *[part.digest or part.text for part in inside]]
     parts[start] = replace(top, text=text, digest=xxhash.xxh3_128_digest(b"".join(contents)))
     parts[start + 1 : end] = [replace(part, headers=_describing(part.headers), text=b"") for part in inside]

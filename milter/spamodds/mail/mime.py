@@ -13,8 +13,8 @@ from spamodds.mail import limits
 from spamodds.mail.attachments import open_mislabelled, with_excerpts
 from spamodds.mail.contents import Digest, Text
 from spamodds.mail.delivery import as_received
-from spamodds.mail.documents.held import Held
-from spamodds.mail.documents.opener import Opener
+from spamodds.mail.documents.buffer import DocumentBuffer
+from spamodds.mail.documents.reader import DocumentReader
 from spamodds.mail.headers import Header, HeaderSplitter, first
 from spamodds.mail.message import Message, Part
 from spamodds.mail.recipient import recipient_in
@@ -68,7 +68,7 @@ class Reader:
     _in_head: cython.bint
     _contents: Any
     # Made for the first attachment.
-    _held: Held | None
+    _buffer: DocumentBuffer | None
     # Files that are called text, but start as a PDF does.
     _mislabelled: list[Part]
 
@@ -94,21 +94,23 @@ class Reader:
 
     def finish(self) -> Message:
         self._read_rest()
-        if self._held or self._mislabelled:
-            held = self._held = self._held or Held()
-            opener = Opener(partial(_parse_document, held), limits.MAX_ALL_TEXT_BYTES - self._text_room)
-            self._open_documents(opener)
-            self._message.sections = opener.sections()
-            if held.overflowed or opener.overflowed:
+        if self._buffer or self._mislabelled:
+            buffered = self._buffer = self._buffer or DocumentBuffer()
+            documents = DocumentReader(
+                partial(_parse_document, buffered), limits.MAX_ALL_TEXT_BYTES - self._text_room
+            )
+            self._open_documents(documents)
+            self._message.sections = documents.sections()
+            if buffered.overflowed or documents.overflowed:
                 self._message.note_limit("attachments")
         return self._message
 
     @cython.cfunc
-    def _open_documents(self, opener: Opener) -> None:
+    def _open_documents(self, documents: DocumentReader) -> None:
         if self._mislabelled:
-            open_mislabelled(self._message, self._mislabelled, opener)
-        if self._held:
-            self._held.open(opener)
+            open_mislabelled(self._message, self._mislabelled, documents)
+        if self._buffer:
+            self._buffer.read_all(documents)
 
     @cython.cfunc
     def _read_rest(self) -> Message:
@@ -226,8 +228,8 @@ class Reader:
                 self._parent, self._depth, self._in_head = len(parts) - 1, self._depth + 1, True
                 return
         elif not kind.startswith(SHOWN) or (len(parts) > 1 and is_marked_attached(headers)):
-            self._held = self._held or Held()
-            self._contents = Digest(self._digest_room, self._held.hold(parts[-1]))
+            self._buffer = self._buffer or DocumentBuffer()
+            self._contents = Digest(self._digest_room, self._buffer.add(parts[-1]))
             return
         most = limits.MAX_HTML_BYTES if kind == "text/html" else limits.MAX_PLAIN_BYTES
         self._contents = Text(max(min(most, self._text_room), limits.MIN_TEXT_BYTES))
@@ -240,8 +242,8 @@ class Reader:
         part = self._parts[-1]
         if isinstance(contents, Digest):
             part.digest, self._digest_room = contents.finish(), contents.room
-            if self._held and contents.copy:
-                self._held.charge(contents.copy)
+            if self._buffer and contents.copy:
+                self._buffer.charge(contents.copy)
         elif contents:
             head, tail = contents.finish()
             self._text_room -= len(head) + len(tail)
@@ -265,10 +267,10 @@ class Reader:
         else:
             return
         reader: Reader = Reader(in_transit=True)
-        reader._may_reparse, reader._held = False, self._held
+        reader._may_reparse, reader._buffer = False, self._buffer
         reader.feed(head + part.text)
         inner, parts = reader._read_rest(), self._parts
-        self._held = reader._held
+        self._buffer = reader._buffer
         self._mislabelled += reader._mislabelled
         offset = len(parts)
         parts += inner.parts
@@ -279,14 +281,14 @@ class Reader:
             self._message.note_limit(name)
 
 
-def _parse_document(held: Held, raw: bytes, opener: Opener) -> Message:
+def _parse_document(buffered: DocumentBuffer, raw: bytes, documents: DocumentReader) -> Message:
     """A message that came as a file, read under the budgets of the one that carries it."""
     reader: Reader = Reader()
-    reader._held = held
+    reader._buffer = buffered
     reader.feed(raw)
     message = reader._read_rest()
-    reader._open_documents(opener)
-    return with_excerpts(message, opener)
+    reader._open_documents(documents)
+    return with_excerpts(message, documents)
 
 
 def _headers_resume(data: bytes, start: int, stop: int) -> bool:

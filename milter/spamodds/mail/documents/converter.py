@@ -11,7 +11,7 @@ from multiprocessing.connection import Pipe
 from typing import NamedTuple
 
 from spamodds.mail.documents.formats import Piece
-from spamodds.mail.documents.kinds import Kind
+from spamodds.mail.documents.kinds import FileKind
 
 # The sandbox limits CPU time itself. This is for one that is stopped or starved.
 PATIENCE_SECONDS = 5.0
@@ -42,7 +42,7 @@ class _Sandbox:
                 start_new_session=True,
             )
 
-    def convert(self, kind: Kind, data: bytes, seconds: float) -> Conversion:
+    def convert(self, kind: FileKind, data: bytes, seconds: float) -> Conversion:
         # Sending can block too, so the limit is on the whole exchange.
         timer = threading.Timer(PATIENCE_SECONDS, self._kill)
         timer.daemon = True
@@ -82,7 +82,7 @@ class Converter:
         self._lock = threading.Lock()
         self._sandbox: _Sandbox | None = None
 
-    def convert(self, kind: Kind, data: bytes, seconds: float) -> Conversion:
+    def convert(self, kind: FileKind, data: bytes, seconds: float) -> Conversion:
         """Never fails. `seconds` is the CPU time that the document may take."""
         with self._lock:
             if self._sandbox and self._sandbox.process.poll() is not None:

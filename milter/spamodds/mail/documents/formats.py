@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from spamodds.mail.documents.kinds import Kind
+from spamodds.mail.documents.kinds import FileKind
 from spamodds.mail.documents.limits import MAX_PDF_PAGES
 from spamodds.mail.limits import KIB, MAX_EXCERPT_BYTES
 
-# What is found: a label and its bytes. The label is one of these, a `Kind`, or FILE and a file's name.
+# What is found: a label and its bytes. The label is one of these, a `FileKind`, or FILE and a file's name.
 Piece = tuple[str, bytes]
 WORDS, FAINT_WORDS, LINK, FILE = "words", "faint words", "link", "file:"
 
@@ -108,7 +108,7 @@ def read_signed(data: bytes) -> Iterator[Piece]:
 
     envelope = ContentInfo.load(data)
     if envelope["content_type"].native == "signed_data":
-        yield Kind.MAIL, bytes(envelope["content"]["encap_content_info"]["content"])
+        yield FileKind.MAIL, bytes(envelope["content"]["encap_content_info"]["content"])
 
 
 def read_tnef(data: bytes) -> Iterator[Piece]:
@@ -120,9 +120,9 @@ def read_tnef(data: bytes) -> Iterator[Piece]:
             yield FILE + str(attachment.long_filename())[-64:], bytes(attachment.data)
     # Outlook writes the same body in up to three forms.
     if message.htmlbody:
-        yield Kind.HTML, _marked(message.htmlbody)
+        yield FileKind.HTML, _marked(message.htmlbody)
     if message.body:
-        yield Kind.TEXT, _marked(message.body, message.codepage)
+        yield FileKind.TEXT, _marked(message.body, message.codepage)
     if not message.htmlbody and (rtf := message.rtfbody):
         yield from read_rtf(rtf)
 
@@ -137,9 +137,9 @@ def _marked(text: str | bytes, codec: str | None = None) -> bytes:
 
 
 # Each reader, and the modules to load once for all its documents.
-READERS: dict[Kind, tuple[Callable[[bytes], Iterator[Piece]], tuple[str, ...]]] = {
-    Kind.PDF: (read_pdf, ("pypdfium2", "encodings.utf_16_le")),
-    Kind.RTF: (read_rtf, ("striprtf.striprtf",)),
-    Kind.SIGNED: (read_signed, ("asn1crypto.cms",)),
-    Kind.TNEF: (read_tnef, ("tnefparse", "compressed_rtf", "striprtf.striprtf")),
+READERS: dict[FileKind, tuple[Callable[[bytes], Iterator[Piece]], tuple[str, ...]]] = {
+    FileKind.PDF: (read_pdf, ("pypdfium2", "encodings.utf_16_le")),
+    FileKind.RTF: (read_rtf, ("striprtf.striprtf",)),
+    FileKind.SIGNED: (read_signed, ("asn1crypto.cms",)),
+    FileKind.TNEF: (read_tnef, ("tnefparse", "compressed_rtf", "striprtf.striprtf")),
 }

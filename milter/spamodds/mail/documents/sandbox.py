@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from spamodds.mail.documents.formats import READERS
-from spamodds.mail.documents.kinds import Kind
+from spamodds.mail.documents.kinds import FileKind
 from spamodds.mail.documents.limits import MAX_CONVERTER_MEMORY, MAX_DOCUMENT_BYTES
 
 MAX_PIECES = 1000
@@ -32,10 +32,10 @@ def serve(client: Connection) -> None:
     with suppress(EOFError, ConnectionError):
         while True:
             kind, seconds = client.recv_bytes().decode().split()
-            _convert(client, Kind(kind), float(seconds), client.recv_bytes())
+            _convert(client, FileKind(kind), float(seconds), client.recv_bytes())
 
 
-def _convert(client: Connection, kind: Kind, seconds: float, data: bytes) -> None:
+def _convert(client: Connection, kind: FileKind, seconds: float, data: bytes) -> None:
     for name in READERS[kind][1]:
         import_module(name)
     reading, writing = Pipe(duplex=False)
@@ -55,10 +55,10 @@ def _convert(client: Connection, kind: Kind, seconds: float, data: bytes) -> Non
     client.send_bytes(b"\0%f %d" % (usage.ru_utime + usage.ru_stime, status == 0))
 
 
-def _run(parent: Connection, kind: Kind, seconds: float, data: bytes) -> NoReturn:
+def _run(parent: Connection, kind: FileKind, seconds: float, data: bytes) -> NoReturn:
     status = os.EX_SOFTWARE
     try:
-        _confine(seconds, may_import=kind != Kind.PDF)
+        _confine(seconds, may_import=kind != FileKind.PDF)
         try:
             for label, piece in READERS[kind][0](data):
                 parent.send_bytes(label.replace("\0", "").encode(errors="replace") + b"\0" + piece)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from spamodds.mail.charsets import to_utf8
 from spamodds.mail.documents import limits, pages
 from spamodds.mail.documents.formats import FAINT_WORDS, FILE, LINK, READERS, WORDS
-from spamodds.mail.documents.kinds import TEXTUAL, Kind, declared_kind, real_kind
+from spamodds.mail.documents.kinds import TEXTUAL, FileKind, declared_kind, real_kind
 from spamodds.mail.excerpts import passage, sections, shortened
 from spamodds.mail.headers import first
 from spamodds.mail.limits import KIB, MAX_ALL_TEXT_BYTES, MAX_HTML_BYTES, MAX_MARKUP
@@ -19,11 +19,11 @@ from spamodds.mail.values import header_text
 MAX_PASSAGES = 2 * limits.MAX_DOCUMENTS
 
 
-class Opener:
+class DocumentReader:
     """`parse` turns a file into a message with excerpts. Without it, only text formats are read."""
 
     def __init__(
-        self, parse: "Callable[[bytes, Opener], Message] | None" = None, body_bytes: int = 0
+        self, parse: "Callable[[bytes, DocumentReader], Message] | None" = None, body_bytes: int = 0
     ) -> None:
         share = limits.SHARE_BESIDE_LARGE_BODY if body_bytes > limits.LARGE_BODY_BYTES else 1.0
         # Whether something was left unread.
@@ -46,22 +46,22 @@ class Opener:
         """Of all that was read."""
         return sections(self._texts)
 
-    def read_file(self, declared: Kind, data: bytes, charset: bytes = b"") -> bytes:
+    def read_file(self, declared: FileKind, data: bytes, charset: bytes = b"") -> bytes:
         """The excerpt."""
         kind = real_kind(declared, data)
-        if kind == Kind.UNKNOWN or not data or not self.admits_another():
+        if kind == FileKind.UNKNOWN or not data or not self.admits_another():
             return b""
         if self._parse and kind in READERS:
             excerpt = self._convert(kind, data)
-            if excerpt or kind != Kind.PDF or declared not in (Kind.TEXT, *TEXTUAL):
+            if excerpt or kind != FileKind.PDF or declared not in (FileKind.TEXT, *TEXTUAL):
                 return excerpt
             # It only starts like a PDF, and opens as what it is called.
             kind = declared
-        if self._parse and kind == Kind.MAIL:
+        if self._parse and kind == FileKind.MAIL:
             return self.read_message(self._parse(data, self))
-        if kind in (Kind.HTML, Kind.SVG, Kind.CALENDAR):
+        if kind in (FileKind.HTML, FileKind.SVG, FileKind.CALENDAR):
             return self._read_page(kind, data, charset)
-        if kind in (Kind.PDF, Kind.TNEF):
+        if kind in (FileKind.PDF, FileKind.TNEF):
             return b""
         return self._passage(to_utf8(ends(data, limits.MAX_SOURCE_BYTES), charset), [])
 
@@ -73,14 +73,14 @@ class Opener:
         subject = next(filter(None, (first(part.headers, "subject") for part in parts[:2])), b"")
         return self._excerpt(header_text(subject[:KIB]), parts, [])
 
-    def _read_page(self, kind: Kind, data: bytes, charset: bytes) -> bytes:
+    def _read_page(self, kind: FileKind, data: bytes, charset: bytes) -> bytes:
         if data[1:2] == b"\0" or data.startswith((b"\xff\xfe", b"\xfe\xff")):
             # The edits below need a charset that includes ASCII.
             data, charset = b"\xef\xbb\xbf" + to_utf8(data[:MAX_HTML_BYTES], charset), b""
         targets = pages.forwarding_targets(ends(data, limits.MAX_SOURCE_BYTES // 4))
         source = self._fitted(data)
-        if kind != Kind.HTML:
-            source = pages.from_svg(source) if kind == Kind.SVG else pages.from_calendar(source)
+        if kind != FileKind.HTML:
+            source = pages.from_svg(source) if kind == FileKind.SVG else pages.from_calendar(source)
         declared = [("content-type", b'text/html; charset="%s"' % charset)]
         return self._excerpt(b"", [Part(declared, -1, "text/html", source)], targets)
 
@@ -109,7 +109,7 @@ class Opener:
         ]
         return _joined([body, *filter(None, others)])
 
-    def _convert(self, kind: Kind, data: bytes) -> bytes:
+    def _convert(self, kind: FileKind, data: bytes) -> bytes:
         # Starting processes takes modules that most mail has no use for.
         from spamodds.mail.documents.converter import CONVERTER
 
@@ -127,7 +127,7 @@ class Opener:
             inner = (
                 declared_kind("application/octet-stream", label.encode()) if label.startswith(FILE) else None
             )
-            if inner := inner or (Kind(label) if label in list(Kind) else None):
+            if inner := inner or (FileKind(label) if label in list(FileKind) else None):
                 excerpts.append(self.read_file(inner, piece))
         return _joined(list(filter(None, excerpts)))
 

@@ -2,8 +2,8 @@
 
 from spamodds.mail.contents import Text
 from spamodds.mail.documents import limits
-from spamodds.mail.documents.kinds import Kind, declared_kind
-from spamodds.mail.documents.opener import Opener
+from spamodds.mail.documents.kinds import FileKind, declared_kind
+from spamodds.mail.documents.reader import DocumentReader
 from spamodds.mail.headers import first
 from spamodds.mail.message import Part
 from spamodds.mail.transfer import decode_transfer
@@ -13,16 +13,16 @@ from spamodds.mail.values import file_name, parameter
 MAX_NAMES_READ = 50
 
 
-class Held:
+class DocumentBuffer:
     """One is shared by a message and the messages inside its documents."""
 
     def __init__(self) -> None:
         self.overflowed = False
-        self._waiting: list[tuple[Part, Kind, Text]] = []
+        self._waiting: list[tuple[Part, FileKind, Text]] = []
         self._names, self._documents = MAX_NAMES_READ, limits.MAX_DOCUMENTS
         self._room = limits.MAX_ALL_DOCUMENT_BYTES
 
-    def hold(self, part: Part) -> Text | None:
+    def add(self, part: Part) -> Text | None:
         """Where to write the part's contents, if it may be a document."""
         self._names -= 1
         kind = declared_kind(part.content_type, file_name(part.headers) if self._names >= 0 else b"")
@@ -30,17 +30,17 @@ class Held:
             return None
         self._documents -= 1
         if self._documents < 0:
-            self.overflowed |= kind != Kind.UNKNOWN
+            self.overflowed |= kind != FileKind.UNKNOWN
             return None
         room = max(limits.MIN_DOCUMENT_BYTES, min(limits.MAX_DOCUMENT_BYTES, self._room))
         self._waiting.append((part, kind, Text(room)))
         return self._waiting[-1][2]
 
     def charge(self, contents: Text) -> None:
-        """Call this when a part that is held has ended."""
+        """Call this when a part that was added has ended."""
         self._room -= contents.size()
 
-    def open(self, opener: Opener) -> None:
+    def read_all(self, reader: DocumentReader) -> None:
         """Give each part its excerpt."""
         waiting, self._waiting = self._waiting, []
         while waiting:
@@ -48,4 +48,4 @@ class Held:
             encoding = first(part.headers, "content-transfer-encoding")
             data = b"\n".join([decode_transfer(piece, encoding) for piece in contents.finish() if piece])
             charset = parameter(first(part.headers, "content-type"), b"charset")
-            part.text = opener.read_file(kind, data, charset)
+            part.text = reader.read_file(kind, data, charset)
