@@ -41,8 +41,8 @@ def sections(texts: list[bytes]) -> list[bytes]:
     pieces = []
     for text in dict.fromkeys(texts):
         words = _prose(text.split())
-        # Counted from the end, since the start is in the excerpt.
-        ends = range(len(words), MAX_EXCERPT_BYTES // len(texts) // 2, -SECTION_BYTES)
+        # The excerpt has the start, in at least three quarters of its share.
+        ends = range(len(words), MAX_EXCERPT_BYTES * 3 // 4 // len(texts), -SECTION_BYTES)
         pieces += [words[max(0, end - SECTION_BYTES) : end] for end in ends]
     if len(pieces) > MAX_SECTIONS:
         pieces = [pieces[number * len(pieces) // MAX_SECTIONS] for number in range(MAX_SECTIONS)]
