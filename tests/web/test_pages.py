@@ -1,5 +1,6 @@
 """Each page does its job, logs it, and answers a mistake with advice."""
 
+import gc
 import gzip
 import io
 import re
@@ -13,6 +14,7 @@ from spamodds.decisions.search import search
 from spamodds.filter.history import list_batches
 from spamodds.filter.trainer import Trainer
 from spamodds.label import Label
+from spamodds.model.files import ModelFiles
 from spamodds.settings.schema import Settings
 from spamodds.web import charts, health
 from spamodds.web.pages import explain, kept
@@ -250,3 +252,18 @@ def test_every_bar_fits_its_chart():
     for highest in (*range(130), 999, 1001, 8_000_001):
         top = charts.Chart("Day", [charts.Bar("", {"tagged": highest})]).top
         assert highest <= top <= max(2, 1.5 * highest)
+
+
+@pytest.mark.parametrize("path", ["/kept/{id}", "/review", "/history"])
+def test_a_page_frees_its_model_without_the_garbage_collector(site, admin, path):
+    def alive():
+        return sum(type(each) in (Trainer, ModelFiles) for each in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = alive()
+        assert admin.get(path.format(id=site.hostile.id)).status_code == 200
+        assert alive() <= before
+    finally:
+        gc.enable()

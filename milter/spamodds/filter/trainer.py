@@ -54,7 +54,7 @@ class Trainer:
         self._files = ModelFiles(self.folder, self.tokenizer.version)
         self._cache = ModelCache(self._files, settings.model)
         self._spool = Spool(self.folder)
-        self._sent_mail = SentMailRecorder(self.folder, self._writing, self.limits)
+        self._sent_mail = SentMailRecorder(self.folder, self.limits)
         self._reporting = threading.Lock()
         self._failure: tuple[float, Exception] | None = None
 
@@ -154,7 +154,7 @@ class Trainer:
     def apply_spool(self) -> None:
         """Give the ledger the reports and the sent mail that wait for it."""
         self._spool.drain(self._apply)
-        self._sent_mail.record()
+        self._sent_mail.record(self._writing)
 
     def update_model(self, *, afresh: bool = False) -> None:
         """Publish a model with all that the ledger holds, `afresh` without using the present one."""
@@ -171,7 +171,7 @@ class Trainer:
             raise self._failure[1].with_traceback(None)
         try:
             self._spool.drain(self._apply)
-            self._sent_mail.record_gathered()
+            self._sent_mail.record_gathered(self._writing)
             rebuilt = self.has_ledger() and self._updater.poll()
             self._sent_mail.release(self._files)
         except (SpamoddsError, OSError) as error:

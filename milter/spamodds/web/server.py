@@ -1,6 +1,5 @@
 """Run the console under waitress, in a process that the filter knows nothing about."""
 
-import gc
 import logging
 import os
 import pwd
@@ -34,10 +33,6 @@ def serve(settings: Settings, listen: str, load_settings: Callable[[], Settings]
     app = create_app(console := Console(settings))
     for name in app.jinja_env.list_templates():
         app.jinja_env.get_template(name)
-    # A page's Trainer is in a reference cycle, which keeps the model's files open until it is collected.
-    # With all that exists by now frozen, collecting after each page costs little.
-    gc.freeze()
-    app.teardown_request(_collect_garbage)
     # When the CPUs are busy, mail goes first.
     os.nice(NICENESS)
 
@@ -67,10 +62,6 @@ def serve(settings: Settings, listen: str, load_settings: Callable[[], Settings]
     log(f"ready: the console is at http://{spell_listen(host, port)}/")
     systemd.notify("READY=1")
     server.run()
-
-
-def _collect_garbage(_error: BaseException | None) -> None:
-    gc.collect()
 
 
 def _listen(listen: str) -> socket.socket:

@@ -23,6 +23,8 @@ BATCH_SECONDS = HOUR
 # The sources of batches. Suspect mail has batches of its own, so that a burst undoes no more than that.
 ORDINARY, SUSPECT, BURST = "sent mail", "mail sent after spam", "burst of spam"
 
+Writing = Callable[[], AbstractContextManager[WriteTransaction]]
+
 
 def contacts_of(
     writer: WriteTransaction, links: Iterable[SentLink], moment: float
@@ -41,27 +43,22 @@ def note_forgotten(writer: WriteTransaction, batch: Batch, addresses: Iterable[s
 class SentMailRecorder:
     """Moves the pending files into the ledger. A crash repeats some, which changes nothing."""
 
-    def __init__(
-        self,
-        folder: StateFolder,
-        writing: Callable[[], AbstractContextManager[WriteTransaction]],
-        limits: Limits,
-    ) -> None:
+    def __init__(self, folder: StateFolder, limits: Limits) -> None:
         self._folder, self._files = folder, PendingFiles(folder)
-        self._writing, self._limits = writing, limits
+        self._limits = limits
         self._next_round = 0.0
 
-    def record_gathered(self) -> None:
-        if time.monotonic() >= self._next_round and self.record():
+    def record_gathered(self, writing: Writing) -> None:
+        if time.monotonic() >= self._next_round and self.record(writing):
             self._next_round = time.monotonic() + GATHER_SECONDS
 
-    def record(self) -> bool:
+    def record(self, writing: Writing) -> bool:
         """False if no file waited."""
         if not self._files.names():
             return False
         with self._folder.locked("sent"):
             for some in chunked(self._unrecorded(), NOTES_AT_ONCE):
-                with self._writing() as writer:
+                with writing() as writer:
                     for _, note in some:
                         self._apply(writer, note)
                 for name, _ in some:
