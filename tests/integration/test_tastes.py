@@ -1,5 +1,7 @@
 """Each user's taste, with the shipped recipe behind Postfix and Dovecot."""
 
+import re
+
 import pytest
 
 from testkit.basics import wait_for
@@ -9,7 +11,7 @@ from testkit.spamc import SPAMD_SOCKET, exchange, request
 from testkit.tastes import issue
 
 SETTINGS = {
-    "policy": {"allow": [{"recipient": "abuse@example.test"}]},
+    "policy": {"allow": [{"recipient": "abuse@example.test"}], "deny": [{"sender": "denied.example"}]},
     "overrides": {"lenient@example.test": {"tag": 90}},
 }
 USERS = ("ann", "bob", "carl")
@@ -33,7 +35,10 @@ def deliver(site, message, recipients, users):
     """Each user's folder and copy."""
     message, mark = marked(message)
     assert site.send(message, recipients).code == 250
+    return copies_of(site, mark, users)
 
+
+def copies_of(site, mark, users):
     def copy_of(user):
         copies = (
             (name, path.read_bytes()) for name in ("", "Junk") for path in site.mta.host.delivered(user, name)
@@ -130,3 +135,15 @@ def test_mail_is_filed_by_its_headers_while_the_question_cannot_be_asked(dispute
         assert folders(disputed, issue(6), ["bob"]) == ["Junk"]
     finally:
         away.rename(socket)
+
+
+def test_released_mail_reaches_the_inbox_whatever_the_users_taste(disputed):
+    # The sender's own headers must not file it either.
+    message, mark = marked(b"X-Spamodds-Taste: a/b\nX-Spam-Flag: YES\n" + issue(9))
+    reply = disputed.send(message, ["ann", "bob"], sender="news@denied.example")
+    spamodds = disputed.spamodds
+    spamodds.configure(spamodds.settings | {"kept": {"smtp_port": disputed.mta.port}})
+    spamodds.run("kept", "release", "--no-learn", re.search(r"reference (\w+)", reply.text)[1])
+    for folder, copy in copies_of(disputed, mark, ["ann", "bob"]):
+        assert folder == "INBOX"
+        assert not any(word in copy.lower() for word in (b"x-spamodds-", b"x-spam-flag"))

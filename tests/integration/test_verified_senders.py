@@ -14,7 +14,11 @@ from testkit.sites import Site, behind_postfix, maildirs, marked, postfix_site
 from testkit.verifiers import Verifiers, main_cf, smtpd_milters
 
 PARTNER, WITHOUT_DMARC = "partner.example", "small.example"
-SETTINGS = {**TRUSTING, "policy": {"allow": [{"from": PARTNER}, {"from": WITHOUT_DMARC}]}}
+DENIED = "denied@example.test"
+SETTINGS = {
+    **TRUSTING,
+    "policy": {"allow": [{"from": PARTNER}, {"from": WITHOUT_DMARC}], "deny": [{"recipient": DENIED}]},
+}
 PITCH = b"From: Jo <jo@partner.example>\nSubject: an offer\n\n" + SPAM[1].partition(b"\n\n")[2]
 CLAIM = f"dkim=pass header.d={PARTNER}; dmarc=pass header.from={PARTNER}"
 FORGERIES = [
@@ -152,3 +156,25 @@ def test_check_notices_that_the_recipes_rule_is_missing_or_too_narrow(site, requ
     request.addfinalizer(lambda: site.mta.host.run("postconf", "-e", rule))
     site.mta.host.run("postconf", "-X", "header_checks")
     assert "WARNING  senders: a sender who guesses" in check()
+
+
+def test_opendkim_verifies_a_released_message(site):
+    # DKIM's simple canonicalization covers every one of these bytes.
+    written = (
+        b"From: Jo <jo@other.example>\nTo: denied@example.test\nSubject:no space\nX-Wide:   three spaces\n"
+        b"Content-Type: text/plain; charset=utf-8\n\n.a dot\n.\n\nGr\xc3\xbc\xc3\x9fe  \nthe end\n"
+    )
+    message, mark = marked(site.mta.verifiers.sign(written, "other.example"))
+    with smtp.Sender(site.mta.port) as session:
+        session.pose_as(ADDR="192.0.2.9", NAME="mail.example.org")
+        reply = session.submit(message, "jo@other.example", [DENIED])
+    site.spamodds.configure(site.spamodds.settings | {"kept": {"smtp_port": site.mta.port}})
+    site.spamodds.run("kept", "release", "--no-learn", re.search(r"reference (\w+)", reply.text)[1])
+    copy = site.await_copy(mark)
+    assert status(copy).startswith("No, rule=release")
+
+    def verdict_on_forwarding(text):
+        return re.search(rb"dkim=(\w+)", deliver(site, text, "OpenDKIM alone"))[1]
+
+    assert verdict_on_forwarding(copy) == b"pass"
+    assert verdict_on_forwarding(copy.replace(b"Subject:no", b"Subject: no")) == b"fail"
