@@ -18,9 +18,10 @@ from spamodds.mail.identity import identity
 from spamodds.mail.message import Arrival, Message
 from spamodds.mail.mime import parse
 from spamodds.mail.received import client_in
-from spamodds.model.estimator import Estimator, Example, train
+from spamodds.model.estimator import Estimator
 from spamodds.settings.scoring import ModelSettings
 from testkit import sets
+from testkit.model import Example, train
 from testkit.tokens import TOKENIZER
 
 View = Callable[[bytes], Message]

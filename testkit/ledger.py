@@ -21,6 +21,7 @@ from spamodds.model.counts import Counts
 from spamodds.model.files import ModelFiles
 from spamodds.settings.schema import Settings
 from spamodds.sources import Item
+from testkit.model import as_dict
 from testkit.spamodds import PROGRAM
 
 HAM, SPAM = Label.HAM, Label.SPAM
@@ -172,6 +173,6 @@ def _summed(*tables):
     total = Counter()
     for table in tables:
         total.update({("messages", SPAM): table.spam, ("messages", HAM): table.ham})
-        for key, (spam, ham) in table.as_dict().items():
+        for key, (spam, ham) in as_dict(table).items():
             total.update({(key, SPAM): spam, (key, HAM): ham})
     return {name: count for name, count in total.items() if count}

@@ -13,7 +13,7 @@ from spamodds.filter.sweep.rules import lesson_for
 from spamodds.label import Label
 from spamodds.model.calibration import Calibration, calibrate
 from spamodds.model.counts import Counts
-from spamodds.model.estimator import Estimator, Example, calibration_sample, counted_keys
+from spamodds.model.estimator import Estimator, calibration_sample, counted_keys
 from spamodds.model.learned import Learned
 from spamodds.model.priors import UserMail
 from spamodds.settings.schema import Settings
@@ -21,6 +21,7 @@ from spamodds.sources.account.roles import FolderRole
 from spamodds.sources.account.store import ANSWERED, SEEN
 from spamodds.strength import RECORD_DAYS, Strength, Trust, contradicts, is_unreliable, trust_in_move
 from testkit import tokens
+from testkit.model import Example
 from testkit.simulation import Delivery
 
 FLAGS = {"R": ANSWERED, "S": SEEN}

@@ -14,10 +14,10 @@ from spamodds.ledger.training import ReportLimitError
 from spamodds.mail.gtube import GTUBE
 from spamodds.mail.identity import identity
 from spamodds.mail.mime import parse
-from spamodds.model.estimator import Example, train
 from spamodds.sources import Item
 from testkit import sample
 from testkit.ledger import HAM, SPAM, learned_messages, mail
+from testkit.model import Example, train
 
 A, B, C = map(mail, range(3))
 

@@ -18,9 +18,9 @@ from spamodds.errors import DataError, UsageError
 from spamodds.ledger.records import Kind, Outcome
 from spamodds.mail.identity import identity
 from spamodds.mail.mime import parse
-from spamodds.model.estimator import Example, train
 from testkit import sample
 from testkit.ledger import HAM, SPAM, mail, set_clock
+from testkit.model import Example, train
 
 A, B, C = map(mail, range(3))
 

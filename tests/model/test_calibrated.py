@@ -9,10 +9,10 @@ from spamodds.field import Field
 from spamodds.label import Label
 from spamodds.model.calibration import Calibration
 from spamodds.model.counts import Counts
-from spamodds.model.estimator import Estimator, Example, train
+from spamodds.model.estimator import Estimator
 from spamodds.model.learned import Learned
 from spamodds.settings.scoring import ModelSettings
-from testkit.model import SAMPLE, learned, sample_estimator
+from testkit.model import SAMPLE, Example, learned, sample_estimator, train
 from testkit.sample import HAM, SPAM
 from testkit.tokens import html, keys, multipart, part
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from spamodds.label import Label
 from spamodds.model.counts import Counts
+from testkit.model import as_dict
 
 # Few distinct high halves, so that keys crowd into the same slots and wrap around the end.
 KEY = st.builds(
@@ -41,9 +42,9 @@ def expected(changes, least=-999):
 @given(CHANGES, CHANGES)
 def test_tables_add_subtract_and_merge_exactly(first, second):
     counts = table(first)
-    assert counts.compacted(10_000, plus=table(second)).as_dict() == expected(first + second, least=0)
+    assert as_dict(counts.compacted(10_000, plus=table(second))) == expected(first + second, least=0)
     counts.merge(table(second))
-    assert counts.as_dict() == expected(first + second)
+    assert as_dict(counts) == expected(first + second)
     assert counts.spam == sum(times for _, label, times in first + second if label == Label.SPAM)
 
 
@@ -67,9 +68,8 @@ def test_past_the_cap_the_rarest_tokens_go_whatever_the_order():
     kept = table(changes).compacted(2000)
     assert 1800 < kept.tokens <= 2000
     assert all(kept.get(key) == (1, 1) for key in common)
-    assert (
-        kept.as_dict()
-        == table([(keys[::-1], *rest) for keys, *rest in changes[::-1]]).compacted(2000).as_dict()
+    assert as_dict(kept) == as_dict(
+        table([(keys[::-1], *rest) for keys, *rest in changes[::-1]]).compacted(2000)
     )
 
 

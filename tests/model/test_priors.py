@@ -5,12 +5,12 @@ import pytest
 from spamodds.label import Label
 from spamodds.model.calibration import MIN_SAMPLE, calibrate
 from spamodds.model.counts import Counts
-from spamodds.model.estimator import Estimator, Example, calibration_sample
+from spamodds.model.estimator import Estimator, calibration_sample
 from spamodds.model.learned import Learned
 from spamodds.model.priors import Priors, UserMail
 from spamodds.settings.scoring import ModelSettings
 from spamodds.strength import Strength
-from testkit.model import SAMPLE, examples
+from testkit.model import SAMPLE, Example, examples
 from testkit.sample import HAM, SPAM
 from testkit.tokens import keys, part
 

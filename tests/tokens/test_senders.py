@@ -11,13 +11,12 @@ from spamodds.mail.extract import pack, unpack
 from spamodds.mail.identity import identity
 from spamodds.mail.mime import parse
 from spamodds.mail.received import SmtpClient
-from spamodds.model.estimator import Example, train
 from spamodds.policy.decision import Envelope
 from spamodds.settings.scoring import ModelSettings, TokenSettings
 from spamodds.tokens.author import author_of
 from spamodds.tokens.tokenizer import Tokenizer
 from testkit.host import NAME
-from testkit.model import SAMPLE
+from testkit.model import SAMPLE, Example, train
 from testkit.sample import SPAM
 from testkit.senders import QUEUE_ID, received, results, vouched
 from testkit.tokens import tokens

@@ -230,7 +230,3 @@ class Counts:
         """Keep a mapped file from staying resident beside its successor; its pages come back when read."""
         if self.slots.readonly and isinstance(self.slots.obj, mmap.mmap):
             self.slots.obj.madvise(mmap.MADV_DONTNEED)
-
-    def as_dict(self) -> dict[int, tuple[int, int]]:
-        keys = self.slots.cast("Q")[::2]
-        return {key: counts for key in keys if key and (counts := self.get(key)) != (0, 0)}

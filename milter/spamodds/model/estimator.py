@@ -8,9 +8,8 @@ from typing import NamedTuple, Protocol
 from spamodds.field import FIELD_MASK, FINGERPRINT_SHIFT, Field, Fingerprint
 from spamodds.label import Label
 from spamodds.model.calibrated import Calibrated
-from spamodds.model.calibration import MIN_SAMPLE, SAMPLE_PER_CLASS, Calibration, calibrate
+from spamodds.model.calibration import MIN_SAMPLE, SAMPLE_PER_CLASS, Calibration
 from spamodds.model.copies import Copies
-from spamodds.model.counts import Counts
 from spamodds.model.learned import Learned, OneSpamFewer
 from spamodds.model.priors import AliasLookup, Priors, Shift, UserMail
 from spamodds.settings.scoring import ModelSettings
@@ -30,15 +29,8 @@ class TokenCounts(NamedTuple):
     weight: float
 
 
-class Example(NamedTuple):
-    identity: bytes
-    keys: bytes
-    label: Label
-    strength: Strength = Strength.LABELLED
-
-
 class Candidate(Protocol):
-    """An `Example`, or the like of one whose keys are read only if it is chosen."""
+    """A learned message. Its keys are read only if it is chosen for the sample."""
 
     @property
     def identity(self) -> bytes: ...
@@ -116,18 +108,6 @@ def counted_keys(keys: bytes, trust: Trust) -> bytes:
     fingerprints = (key for key in array("Q", keys) if key & FIELD_MASK == Field.COPY)
     strict = (key for key in fingerprints if key >> FINGERPRINT_SHIFT & 3 != Fingerprint.LOOSE)
     return array("Q", strict if trust == Trust.COPIES else ()).tobytes()
-
-
-def train(examples: Sequence[Example], settings: ModelSettings) -> Estimator:
-    """The estimator that learning these messages would give, in memory."""
-    counts = Counts()
-    for example in examples:
-        counts.add(example.keys, example.label)
-    if counts.tokens > settings.max_tokens:
-        counts = counts.compacted(settings.max_tokens)
-    learned = Learned(counts)
-    calibration = calibrate(learned, calibration_sample(examples), settings.min_token_count)
-    return Estimator(learned, calibration, settings)
 
 
 def calibration_sample(examples: Sequence[Candidate]) -> list[tuple[bytes, Label]]:
