@@ -43,7 +43,7 @@ class OutgoingMail:
             if self._marked.get(login) != (hour := burst_link(login, time.time())):
                 self._marked[login] = hour
                 self._mark_burst(envelope)
-        elif not begins_burst and is_senders_own(transaction, scan.author):
+        elif not (begins_burst or scan.gtube) and is_senders_own(transaction, scan.author):
             # Where the model mistakes a question for spam, it will mistake the answer too. If this is
             # spam after all, the burst undoes it.
             links = links_of_sent(message, [envelope.sender, login], envelope.recipients)
