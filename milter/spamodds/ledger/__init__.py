@@ -10,6 +10,7 @@ What scoring must know about users and senders goes to the model as *facts*: num
     training, rules, undo, retention               learning, precedence, undo and expiry
     reporters, disputes                            users' records; moves that others disagree with
     swept, contacts                                expiry of sweeps; whom users write to
+    aliases                                        which mailboxes an address leads to
     opinions, tastes                               each user's taste in senders, and personal moves
     person, copies, vacuum                         finding one person's mail; removing traces from disk
     backup, spool                                  copies of the ledger; reports that wait for it

@@ -186,22 +186,22 @@ class Counts:
         other: Counts = plus or Counts()
         ranks: cython.int = (RARE + 1) * LOTS
         buffer = bytearray(4 * ranks)
-        tally = cython.cast(cython.p_int, cython.cast(cython.p_char, buffer))
-        self._sweep(other, tally, None, 0)
+        histogram = cython.cast(cython.p_int, cython.cast(cython.p_char, buffer))
+        self._scan(other, histogram, None, 0)
         lowest: cython.int = ranks
         kept: cython.longlong = 0
         most: cython.longlong = max_tokens
-        while lowest > LOTS and kept + tally[lowest - 1] <= most:
+        while lowest > LOTS and kept + histogram[lowest - 1] <= most:
             lowest -= 1
-            kept += tally[lowest]
+            kept += histogram[lowest]
         result = Counts(kept)
-        self._sweep(other, tally, result, lowest)
+        self._scan(other, histogram, result, lowest)
         result.spam, result.ham = self.spam + other.spam, self.ham + other.ham
         return result
 
     @cython.cfunc
-    def _sweep(self, other: Counts, tally: cython.p_int, into: Counts | None, lowest: cython.int) -> None:
-        """Tally the sum's tokens by their rank, or copy those of at least the lowest."""
+    def _scan(self, other: Counts, histogram: cython.p_int, into: Counts | None, lowest: cython.int) -> None:
+        """Count the sum's tokens by their rank, or copy those of at least the lowest."""
         slot: cython.ulonglong
         own: cython.ulonglong
         spam: cython.int
@@ -221,7 +221,7 @@ class Counts:
             ham = max(0, self._numbers[4 * own + 3] + other._numbers[4 * added + 3])
             rank: cython.int = min(spam + ham, RARE) * LOTS + cython.cast(cython.int, (key >> 5) % LOTS)
             if into is None:
-                tally[rank] += 1
+                histogram[rank] += 1
             elif rank >= lowest:
                 into._change(key, spam, ham)
 

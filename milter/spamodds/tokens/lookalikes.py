@@ -18,16 +18,16 @@ FROM_LATIN = [
 ]
 
 SCRIPTS = "\u0251\u0261\u0269\u0370-\u058f\u13a0-\u13f5"
-FOREIGN = Characters(f"[{SCRIPTS}]")
+OTHER_SCRIPTS = Characters(f"[{SCRIPTS}]")
 MIXED = re.compile(f"[a-zA-Z][{SCRIPTS}]|[{SCRIPTS}][a-zA-Z]")
 WORD = re.compile(r"[^\W\d_]+")
 
 
 def unmask(text: str, disguises: set[str]) -> str:
-    if not FOREIGN.occur_in(text) or not MIXED.search(text):
+    if not OTHER_SCRIPTS.occur_in(text) or not MIXED.search(text):
         return text
     plain = text.translate(TO_LATIN)
-    if FOREIGN.occur_in(plain):
+    if OTHER_SCRIPTS.occur_in(plain):
         plain = WORD.sub(_in_one_script, text)
     if plain != text:
         disguises.add("look-alike-letter")
