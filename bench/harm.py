@@ -178,7 +178,8 @@ def clones(corpora: Path) -> None:
 
 def unfamiliar(corpora: Path) -> None:
     """The model's constants were chosen with every second message. The others are held out."""
-    heading("Learned", "Good mail", "Messages", "Tagged", "At 4.6", "At 6.9", "Of those held out", "Highest")
+    columns = "Tagged", "At 4.6", "At 6.9", "Highest", "Held out: tagged", "Held out: at 6.9"
+    heading("Learned", "Good mail", "Messages", *columns)
     for title, site in sites(corpora).items():
         score = site.after()
         found = {
@@ -189,5 +190,6 @@ def unfamiliar(corpora: Path) -> None:
             table["all"] = np.concatenate([*table.values()])
         for kind, scores in found.items():
             shares = [f"{(scores >= least).mean():.1%}" for least in (TAG, REFUSE)]
-            clear = (scores >= CLEAR).sum(), (held_out[kind] >= CLEAR).sum()
-            row(title, kind, f"{len(scores):,}", *shares, *clear, f"{scores.max():.1f}")
+            highest = (scores >= CLEAR).sum(), f"{scores.max():.1f}"
+            unseen = f"{(held_out[kind] >= TAG).mean():.1%}", (held_out[kind] >= CLEAR).sum()
+            row(title, kind, f"{len(scores):,}", *shares, *highest, *unseen)

@@ -6,6 +6,7 @@ from testkit.tokens import html, part
 
 MULTIPART = part("--b\n", "multipart/mixed; boundary=b")
 TWO_LAYOUTS = "<style>i{display:none}@media x{i{display:block}b{display:none}}</style>"
+FRAME_ENDS = "".join(f"&{'amp;' * depth}gt;" for depth in reversed(range(50)))
 
 
 def numbered(line: Callable[[int], str], count: int = 300_000) -> Callable[[], bytes]:
@@ -17,6 +18,12 @@ KINDS: dict[str, tuple[bytes, bytes | Callable[[], bytes]]] = {
     "style rules": (html("<p class=a>x" * 9000 + "<style>"), b"p.a{color:red;display:block}"),
     "selectors": (html("<b></b>" + "<i>" * 500 + "<u>x</u>" * 9000 + "<style>"), b"b i i i i i i i u{top:0}"),
     "siblings": (html("<style>b~i~i{top:0}</style><p><b></b></p>"), b"<i></i>"),
+    "selector lists": (
+        html("<b></b>" + "<i>" * 500 + "<u>x</u>" * 9000 + "<style>"),
+        b":is(b :is(i :not(i :is(b i,u),b) i,b) u,b){top:0}",
+    ),
+    "frames": (html(""), b"<iframe srcdoc='" + b"<a href=//a.example/>a</a>" * 50 + b"'></iframe>"),
+    "nested frames": (html("<iframe/srcdoc=" * 51 + "a" * 600_000 + FRAME_ENDS), b">"),
     "escaped selectors": (html("<p class=a><style>"), b".\\61 \\62{top:0}"),
     "attribute selectors": (
         html("<style>[alt*=" + "a" * 200 + "b]{top:0}</style>"),

@@ -5,6 +5,7 @@ that is killed past 1 GB or 30 seconds. Memory is what the reader and the tokeni
 Time includes the converter's children, but not its start. WORD chooses the kinds with it in their names.
 """
 
+import base64
 import multiprocessing
 import resource
 import sys
@@ -32,6 +33,14 @@ def files(name: str, make: Callable[[], bytes]) -> tuple[bytes, Callable[[], byt
 
 def bomb(unit: bytes, megabytes: int) -> Callable[[], bytes]:
     return lambda: pdf("a", "b", deflated(unit, megabytes))
+
+
+def called_text(kind: str, make: Callable[[], bytes]) -> tuple[bytes, Callable[[], bytes]]:
+    return MULTIPART, lambda: part(base64.encodebytes(make()), kind, BASE64) + b"--b\n"
+
+
+def long_text(words: int) -> str:
+    return " ".join(f"aб{n:x}" for n in range(words))
 
 
 def nested_files(levels: int = 6) -> bytes:
@@ -94,6 +103,11 @@ KINDS: dict[str, tuple[bytes, bytes | Callable[[], bytes]]] = {
         "a.ics", lambda: b"BEGIN:VCALENDAR\n" + b"URL;a" * 9000 + b"\nURL:a" * 9000
     ),
     "attached texts": files("a.txt", lambda: "aб a://\u0301".encode() * 9000),
+    "attached texts, in sections": files("a.txt", lambda: long_text(30_000).encode()),
+    "attached pages, in sections": files("a.htm", lambda: f"<p>{long_text(30_000)}".encode()),
+    "attached PDFs, in sections": files("a.pdf", lambda: pdf(long_text(7000), "b")),
+    "attached PDFs, called text": called_text("text/plain; name=a.pdf", bomb(b" ", 100)),
+    "attached PDFs, called text and unnamed": called_text("text/plain", lambda: pdf(long_text(7000), "b")),
     "attached RTF": files("a.rtf", lambda: b"{\\rtf1" + b"{\\field{\\*\\fldinst{HYPERLINK " * 9000),
     "attached winmail.dat": files("a.dat", lambda: winmail() + winmail(text="a")[6:] * 50_000),
     "attached S/MIME": files("a.p7m", lambda: signed(html("<b>a" * 500_000))),

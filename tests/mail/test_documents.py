@@ -218,6 +218,20 @@ def test_a_pitch_behind_long_filler_is_scored_but_not_stored(kind):
     assert b"secret" not in CODEC.decompress(pack(parse(raw)))
 
 
+def test_a_pdf_called_text_without_a_name_raises_the_score():
+    innocent, spam = (
+        part(base64.encodebytes(pdf(text, "")), "text/plain", "Content-Transfer-Encoding: base64")
+        for text in ("", " ".join(map(text_of, SPAM[:3])))
+    )
+    assert score(sample_estimator(), multipart(part(text_of(HAM[0])), innocent)) < 2.2
+    assert score(sample_estimator(), multipart(part(text_of(HAM[0])), spam)) > 2.2
+    assert score(sample_estimator(), spam) > 2.2
+
+
+def test_a_body_that_starts_like_a_pdf_is_still_the_body():
+    assert score(sample_estimator(), multipart(part(f"%PDF-1.4 {text_of(SPAM[0])}"))) > 3.9
+
+
 def test_a_pdf_called_text_keeps_the_identity_that_was_released():
     raw = carrying(PARTS["PDF called text, with only a name"])
     message = parse(raw.replace(b"name=", b"none="))

@@ -52,12 +52,22 @@ def test_unseen_text_never_lowers_the_score():
         "<b>{filler}</b><i>{pitch}</i>",
         '{filler}<img src=a.png alt="{pitch}">',
         "{filler}<details>{pitch}</details>",
+        '{filler}<iframe srcdoc="<p>{pitch}"></iframe>',
     ],
 )
 def test_a_pitch_that_only_some_readers_see_gets_the_message_tagged(body):
     innocent, spam = (html(body.format(pitch=pitch, filler=FILLER)) for pitch in ("", PITCH))
     assert score(sample_estimator(), innocent) < 0
     assert 2.2 < score(sample_estimator(), spam) <= 3.9
+
+
+@pytest.mark.parametrize(
+    "selector", [":is(.a)", ":where(.a)", ":is(h1, body > .a)", "body :not(p)", ":is(:where(.a, .b))"]
+)
+def test_a_list_of_selectors_that_hides_filler_leaves_the_pitch_shown(selector):
+    page = f"<style>{selector}{{display:none}}</style><p>{PITCH}</p><div class=a>{FILLER}</div>"
+    assert words(html(page)) == words(html(f"<p>{PITCH}</p>"))
+    assert score(sample_estimator(), html(page)) > 3.9
 
 
 def test_a_preheader_and_a_button_for_outlook_cost_a_newsletter_nothing():

@@ -51,13 +51,15 @@ def with_excerpts(message: Message, reader: DocumentReader | None = None) -> Mes
 
 
 def open_mislabelled(message: Message, parts: list[Part], reader: DocumentReader) -> None:
-    """Give their excerpts to PDF files that the parser read as text, because their type says so."""
+    """Open the PDF files that the parser read as text, because their type says so."""
     message.identity = identity(message)
     for part in parts:
-        part.digest = xxhash.xxh3_128_digest(part.text)
-        part.text = reader.read_file(
-            declared_kind(part.content_type, file_name(part.headers)) or FileKind.TEXT, part.text
-        )
+        if part.parent >= 0 and (name := file_name(part.headers)):
+            part.digest = xxhash.xxh3_128_digest(part.text)
+            part.text = reader.read_file(declared_kind(part.content_type, name) or FileKind.TEXT, part.text)
+        else:
+            # Clients show its source as the body, so that must stay. Some also offer it as a file.
+            reader.read_unstored(FileKind.PDF, part.text)
 
 
 def _cut(parts: list[Part], start: int, end: int, reader: DocumentReader) -> None:

@@ -19,7 +19,7 @@ from spamodds.mail.headers import Header, HeaderSplitter, first
 from spamodds.mail.message import Message, Part
 from spamodds.mail.recipient import recipient_in
 from spamodds.mail.transfer import decode_transfer
-from spamodds.mail.values import file_name, is_marked_attached, media_type, parameter
+from spamodds.mail.values import is_marked_attached, media_type, parameter
 
 FORWARDED = ("message/rfc822", "message/global", "message/news")
 # Mail clients show these, and also a multipart that has no parts.
@@ -254,7 +254,7 @@ class Reader:
                 part.text += b"\n" + decode_transfer(tail, encoding)
             if not part.content_type.startswith("text/") and self._may_reparse:
                 self._reparse(part)
-            elif part.text.startswith(b"%PDF-") and len(self._parts) > 1 and file_name(part.headers):
+            elif part.text.startswith(b"%PDF-"):
                 self._mislabelled.append(part)
 
     @cython.cfunc

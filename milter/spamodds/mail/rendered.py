@@ -25,6 +25,8 @@ class Rendered(msgspec.Struct):
     # The message is also scored with each in place of its body, and the highest score counts.
     views: "list[Rendered]" = []
     attached: "list[Rendered]" = []
+    # The documents that `iframe` elements carry, until they too are rendered.
+    frames: list[bytes] = []
     disguises: set[str] = set()
     encoded: bool = False
     # How many tags and entities were read.

@@ -29,7 +29,7 @@ from spamodds.tokens.structure import add_attachments, add_sender
 from spamodds.tokens.tables import table_versions
 
 # Raise this with any change to the tokens of any message; models are then rebuilt from their ledgers.
-REVISION = 5
+REVISION = 6
 
 MAX_PAIRS = 400
 MAX_GRAM_BYTES = 1500

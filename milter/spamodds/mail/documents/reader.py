@@ -30,6 +30,7 @@ class DocumentReader:
         self.overflowed = False
         self._parse = parse
         self._texts: list[bytes] = []
+        self._unstored: list[bytes] = []
         self._text_room = limits.MAX_ALL_SOURCE_BYTES
         self._documents = limits.MAX_DOCUMENTS
         self._seconds = limits.MAX_CONVERTER_SECONDS * share
@@ -44,7 +45,11 @@ class DocumentReader:
 
     def sections(self) -> list[bytes]:
         """Of all that was read."""
-        return sections(self._texts)
+        return self._unstored + sections(self._texts)
+
+    def read_unstored(self, declared: FileKind, data: bytes) -> None:
+        """For a file that has no excerpt in its message. The passages become sections."""
+        self._unstored += filter(None, self.read_file(declared, data).split(b"\n"))
 
     def read_file(self, declared: FileKind, data: bytes, charset: bytes = b"") -> bytes:
         """The excerpt."""

@@ -62,8 +62,8 @@ ELEMENTS = {b"other": 0} | {
 # In the order of their numbers in structs.pxd.
 ATTRIBUTES = (
     *(b"action", b"alt", b"background", b"bgcolor", b"class", b"color", b"dir", b"hidden", b"href", b"id"),
-    *(b"link", b"media", b"open", b"placeholder", b"popover", b"size", b"src", b"style", b"text", b"type"),
-    *(b"value", b"xlink:href"),
+    *(b"link", b"media", b"open", b"placeholder", b"popover", b"size", b"src", b"srcdoc", b"style", b"text"),
+    *(b"type", b"value", b"xlink:href"),
 )
 
 

@@ -17,6 +17,7 @@ from spamodds.mail.rendered import Link, Rendered
 
 CELL = cython.declare(cython.int, elements.CELL)
 SILENT = cython.declare(cython.int, elements.SILENT)
+IFRAME = cython.declare(cython.int, elements.number(b"iframe"))
 IMG = cython.declare(cython.int, elements.number(b"img"))
 IMAGE = cython.declare(cython.int, elements.number(b"image"))
 INPUT = cython.declare(cython.int, elements.number(b"input"))
@@ -188,6 +189,10 @@ class _Extractor:
             self._label(number, c.VALUE, max(seen_by, least))
             self._label(number, c.PLACEHOLDER, max(seen_by, least, c.SOME))
             self._label(number, c.ALT, max(seen_by, c.SOME))
+        elif node.tag == IFRAME and (found := self.tree.attribute(number, c.SRCDOC)):
+            frame: _Output = _Output(found.end - found.start + 16)
+            self._write(frame, found.start, found.end)
+            self.rendered.frames.append(frame.since(0, frame.size))
         if style.anchor == number and seen_by == c.EVERYONE:
             self._enter_anchor(number)
         elif node.has & LINKING and self._has_room_for_link():

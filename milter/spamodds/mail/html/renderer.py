@@ -8,7 +8,7 @@ import re
 from collections import Counter
 
 from spamodds.mail.html.extraction import extract_text
-from spamodds.mail.limits import KIB, MAX_MARKUP
+from spamodds.mail.limits import KIB, MAX_LINKS, MAX_MARKUP
 from spamodds.mail.rendered import Rendered
 
 WORD = re.compile(rb"\S+")
@@ -18,10 +18,27 @@ MAX_QUERIES = 2
 MAX_SOURCE_BYTES = 256 * KIB
 MAX_MARKUP_USED = MAX_MARKUP // 8
 BYTES_PER_TAG = 16
+TAGS_PER_FRAME = 200
 
 
 def render(source: bytes, rendered: Rendered) -> None:
     """Add a UTF-8 HTML document to what is rendered."""
+    _add_layouts(source, rendered)
+    while rendered.frames and rendered.markup < MAX_MARKUP:
+        _add_frame(rendered.frames.pop(0), rendered)
+
+
+def _add_frame(source: bytes, rendered: Rendered) -> None:
+    """Most clients remove an `iframe`, so all that it shows is uncertain."""
+    frame = Rendered(markup=rendered.markup, frames=rendered.frames, hidden=rendered.hidden)
+    extract_text(source, frame)
+    rendered.uncertain += filter(bytes.strip, frame.shown + frame.uncertain)
+    room = max(0, MAX_LINKS - len(rendered.links) - len(rendered.uncertain_links))
+    rendered.uncertain_links += (frame.links + frame.uncertain_links)[:room]
+    rendered.markup = frame.markup + TAGS_PER_FRAME + len(source) // BYTES_PER_TAG
+
+
+def _add_layouts(source: bytes, rendered: Rendered) -> None:
     first = len(rendered.uncertain)
     queries = extract_text(source, rendered)
     if not queries or len(source) > MAX_SOURCE_BYTES or rendered.markup > MAX_MARKUP_USED:

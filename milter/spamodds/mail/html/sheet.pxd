@@ -33,6 +33,7 @@ cdef class StyleSheet:
     cdef unsigned long long _query
     cdef int _when
     cdef int _specificity
+    cdef int _list_depth
     cdef bint _is_invalid
 
     cdef int _index_document(self) except -1
@@ -42,8 +43,11 @@ cdef class StyleSheet:
     cdef Py_ssize_t _read_name(self, Py_ssize_t at, Py_ssize_t end, int sigil) except -1
     cdef Py_ssize_t _read_attribute(self, Py_ssize_t at, Py_ssize_t end) except -1
     cdef Py_ssize_t _read_pseudo(self, Py_ssize_t at, Py_ssize_t end) except -1
+    cdef int _read_list(self, Py_ssize_t at, Py_ssize_t end, int kind) except -1
+    cdef int _bucket_for(self, int first) except -1
     cdef Test *_add_test(self, int kind) noexcept
     cdef int _try_bucket(self, int bucket, int node) except -1
     cdef int _read_block(self, Rule *rule) except -1
     cdef int _matches(self, int first, int at, int node) except -1
+    cdef int _passes_list(self, int last, int node) except -1
     cdef int _passes(self, Test *test, int node) except -1

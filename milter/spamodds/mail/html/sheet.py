@@ -23,6 +23,7 @@ MAX_TESTS = cython.declare(cython.int, 16_000)
 MAX_TESTS_PER_SELECTOR = cython.declare(cython.int, 64)
 MAX_MATCHES = cython.declare(cython.int, 128)
 MAX_NESTING = cython.declare(cython.int, 16)
+MAX_LIST_NESTING = cython.declare(cython.int, 4)
 STEPS_PER_TEST = cython.declare(cython.int, 4)
 STEPS_PER_CALL = cython.declare(cython.int, 1000)
 # What an id, a class and a tag add to a selector's specificity.
@@ -42,6 +43,8 @@ STATES = cython.declare(
 )
 # These select something other than the element's own text.
 OTHER_TEXT = cython.declare(Names, Names(b"before after marker selection placeholder".split()))
+# These take a list of selectors. The first excludes what they match.
+LISTS = cython.declare(Names, Names(b"not is where matches -webkit-any -moz-any".split()))
 EXACT = cython.declare(Names, Names([b"first-child", b"root", b"link"]))
 
 
@@ -100,6 +103,7 @@ class StyleSheet:
         # What is known of the selector being read.
         _when: int
         _specificity: int
+        _list_depth: int
         _is_invalid: bool
 
     def __init__(
@@ -238,13 +242,7 @@ class StyleSheet:
             elif self._rule_count == MAX_RULES or self._test_count - first_test > MAX_TESTS_PER_SELECTOR:
                 self._declarations.steps = -1
             else:
-                bucket: cython.int = 0
-                for test in range(first_test, self._test_count):
-                    kind: cython.int = self._tests[test].kind
-                    if kind >= c.INSIDE:
-                        bucket = 0
-                    elif kind == c.HAS_LABEL or kind == c.HAS_TAG:
-                        bucket = 1 + _slot(self._tests[test].name) % 255
+                bucket = self._bucket_for(first_test)
                 # Rule 0 is left empty, and ends each bucket.
                 self._rule_count += 1
                 rule = self._rules + self._rule_count
@@ -265,6 +263,16 @@ class StyleSheet:
             self._declarations.steps -= STEPS_PER_CALL * (4 + source.count(b"\\", brace, close))
             if self._declarations.steps >= 0:
                 self.generated.append(css.generated_text(source[brace:close]))
+        return 0
+
+    def _bucket_for(self, first: cython.int) -> cython.int:
+        """By the last name that the selector just read demands of the element itself."""
+        at: cython.int = self._test_count - 1
+        while at >= first and self._tests[at].kind < c.INSIDE:
+            test = self._tests + at
+            if test.kind == c.HAS_LABEL or test.kind == c.HAS_TAG:
+                return 1 + _slot(test.name) % 255
+            at = (test.start if test.kind >= c.OPTION else at) - 1
         return 0
 
     def _read_selector(self, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.bint:
@@ -349,13 +357,36 @@ class StyleSheet:
         is_known: cython.bint = STATES.index(source, start, at) >= 0
         is_other_text: cython.bint = OTHER_TEXT.index(source, start, at) >= 0
         self._is_invalid |= not is_known and not is_other_text
-        is_other_text |= not is_known and (is_element or (start < end and source[start] == ord("-")))
+        which = -1 if is_element else LISTS.index(source, start, at)
+        is_prefixed: cython.bint = which < 0 and start < end and source[start] == ord("-")
+        is_other_text |= not is_known and (is_element or is_prefixed)
         self._when = c.NEVER if is_other_text else max(self._when, c.SOMETIMES)
         if at < end and source[at] == ord("("):
             # What stands in the brackets can add any specificity.
             self._specificity += 16 * BY_ID
-            return skip_to(source, at + 1, end, ord(")")) + 1
+            close = skip_to(source, at + 1, end, ord(")"))
+            if which >= 0 and self._when != c.NEVER and self._list_depth < MAX_LIST_NESTING:
+                self._read_list(at + 1, close, c.ANY_OF if which else c.NONE_OF)
+            return close + 1
         return at
+
+    def _read_list(self, at: cython.Py_ssize_t, end: cython.Py_ssize_t, kind: cython.int) -> cython.int:
+        """Unread, it might match every element, and a rule that hides filler would put the pitch in doubt."""
+        when, specificity, first = self._when, self._specificity, self._test_count
+        self._list_depth += 1
+        while at < end and self._declarations.steps >= 0:
+            comma = skip_to(self._source, at, end, ord(","))
+            start, self._when = self._test_count, c.ALWAYS
+            if self._read_selector(at, comma):
+                option = self._add_test(c.OPTION)
+                option.start, option.end = start, self._when
+            else:
+                self._test_count = start
+            at = comma + 1
+        self._list_depth -= 1
+        self._when, self._specificity = when, specificity
+        self._add_test(kind).start = first
+        return 0
 
     def _add_test(self, kind: cython.int) -> cython.pointer[Test]:
         test = self._tests + self._test_count
@@ -405,8 +436,10 @@ class StyleSheet:
         nodes = self._tree.nodes
         when: cython.int = c.ALWAYS
         while at >= first and self._tests[at].kind < c.INSIDE and when != c.NEVER:
-            when = max(when, self._passes(self._tests + at, node))
-            at -= 1
+            if self._tests[at].kind >= c.OPTION:
+                when, at = max(when, self._passes_list(at, node)), self._tests[at].start - 1
+            else:
+                when, at = max(when, self._passes(self._tests + at, node)), at - 1
         if at < first or when == c.NEVER:
             return when
         kind: cython.int = self._tests[at].kind
@@ -417,6 +450,19 @@ class StyleSheet:
             if found != c.NEVER or node < 0 or kind == c.CHILD_OF or kind == c.NEXT_TO:
                 return max(when, found)
         return c.NEVER
+
+    def _passes_list(self, last: cython.int, node: cython.int) -> cython.int:
+        best: cython.int = c.NEVER
+        at: cython.int = last - 1
+        self._declarations.steps -= STEPS_PER_TEST
+        while at >= self._tests[last].start and self._declarations.steps >= 0:
+            option = self._tests + at
+            self._declarations.steps -= STEPS_PER_TEST
+            best = min(best, max(option.end, self._matches(option.start, at - 1, node)))
+            at = option.start - 1
+        if self._tests[last].kind == c.ANY_OF:
+            return best
+        return c.NEVER if best == c.ALWAYS else c.SOMETIMES
 
     def _passes(self, test: cython.pointer[Test], number: cython.int) -> cython.int:
         node = self._tree.nodes + number

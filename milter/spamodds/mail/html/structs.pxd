@@ -3,7 +3,7 @@
 # The attributes that matter, in the order of elements.ATTRIBUTES.
 cdef enum:
     ACTION, ALT, BACKGROUND, BGCOLOR, CLASS, COLOR, DIR, HIDDEN, HREF, ID, LINK, MEDIA
-    OPEN, PLACEHOLDER, POPOVER, SIZE, SRC, STYLE, TEXT, TYPE, VALUE, XLINK_HREF
+    OPEN, PLACEHOLDER, POPOVER, SIZE, SRC, SRCDOC, STYLE, TEXT, TYPE, VALUE, XLINK_HREF
     ATTRIBUTE_COUNT
 
 # A node's flags.
@@ -135,8 +135,11 @@ cdef struct Style:
     int passage
 
 # What one step of a selector asks of an element. From INSIDE on, it moves to another element.
+# ANY_OF and NONE_OF follow a list of selectors, each of which ends in an OPTION. The `start` of all three is
+# the first test that they cover, and the `end` of an OPTION is when its selector applies.
 cdef enum:
-    HAS_TAG, HAS_LABEL, HAS_ATTRIBUTE, IS_FIRST, IS_ROOT, IS_LINK, INSIDE, CHILD_OF, NEXT_TO, AFTER
+    HAS_TAG, HAS_LABEL, HAS_ATTRIBUTE, IS_FIRST, IS_ROOT, IS_LINK, OPTION, ANY_OF, NONE_OF
+    INSIDE, CHILD_OF, NEXT_TO, AFTER
 
 cdef struct Test:
     int kind
