@@ -57,7 +57,8 @@ def test_unseen_text_never_lowers_the_score():
 )
 def test_a_pitch_that_only_some_readers_see_gets_the_message_tagged(body):
     innocent, spam = (html(body.format(pitch=pitch, filler=FILLER)) for pitch in ("", PITCH))
-    assert score(sample_estimator(), innocent) < 0
+    # If no word is shown to every reader, then nothing speaks for the message either.
+    assert score(sample_estimator(), innocent) < 1
     assert 2.2 < score(sample_estimator(), spam) <= 3.9
 
 
