@@ -1,8 +1,10 @@
-"""What verified senders, answers and tastes save: python -m bench.people CORPORA [--seed N] [RUN...]
+"""What verified senders, answers and tastes save.
+
+    python -m bench.people CORPORA [--seed N] [--broken SHARE] [RUN...]
 
 The simulated month at the `spamassassin` site, with the nightly sweep and the mail of testkit/people.py.
 Each RUN has the same mail and users. It is `all`, `no-senders`, `no-answers`, `no-taste` or `none`.
-Seed 1 is published, so try changes on others.
+Seed 1 is published, so try changes on others. SHARE is how much real mail of a signing domain fails DMARC.
 """
 
 import argparse
@@ -16,7 +18,7 @@ from unittest import mock
 from bench.simulate import ProductSorter
 from bench.table import heading, row
 from spamodds.label import Label
-from testkit.people import Incoming, Kind, with_people
+from testkit.people import BROKEN_SHARE, Incoming, Kind, with_people
 from testkit.senders import TRUSTING, received
 from testkit.simulation import SITES, Habits, costs, live, mailbox, schedule
 
@@ -84,10 +86,9 @@ def _client(mail: Incoming) -> tuple[str, str, str]:
     return client.address.decode(), client.name.decode() or "unknown", client.helo.decode() or "unknown"
 
 
-def month(corpora: Path, seed: int) -> list[list[Incoming]]:
-    return with_people(
-        corpora, schedule([mailbox(corpora, box) for box in SITES["spamassassin"]], seed), seed
-    )
+def month(corpora: Path, seed: int, broken: float = BROKEN_SHARE) -> list[list[Incoming]]:
+    days = schedule([mailbox(corpora, box) for box in SITES["spamassassin"]], seed)
+    return with_people(corpora, days, seed, broken)
 
 
 def _mistakes(mail: list[Incoming]) -> str:
@@ -99,6 +100,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--broken", type=float, default=BROKEN_SHARE)
     parser.add_argument("runs", nargs="*")
     options = parser.parse_intermixed_args()
     if {*options.runs} - {*RUNS}:
@@ -107,7 +109,7 @@ def main() -> None:
     for run in options.runs or RUNS:
         with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
             sorter = PeopleSorter(Path(folder), stack, RUNS[run])
-            mail = live(month(options.corpora, options.seed), sorter, Habits(), nightly=True)
+            mail = live(month(options.corpora, options.seed, options.broken), sorter, Habits(), nightly=True)
         parts = [mail, *([each for each in mail if each.kind is kind] for kind in Kind)]
         row(run, *map(_mistakes, parts), f"{sorter.obeyed[False]} of {sorter.obeyed.total()}")
     row("Ham, spam", *(f"{found.ham:,}, {found.spam:,}" for found in map(costs, parts)), "")

@@ -66,9 +66,11 @@ class Incoming(Delivery):
     question: Question | None = None
 
 
-def with_people(corpora: Path, days: list[list[Delivery]], seed: int) -> list[list[Incoming]]:
+def with_people(
+    corpora: Path, days: list[list[Delivery]], seed: int, broken: float = BROKEN_SHARE
+) -> list[list[Incoming]]:
     """Each day's mail. `days` must have real headers."""
-    site = _Site([*itertools.chain(*days)], len(days), seed)
+    site = _Site([*itertools.chain(*days)], len(days), seed, broken)
     mail = [
         *site.own,
         *site.forgeries(),
@@ -81,9 +83,9 @@ def with_people(corpora: Path, days: list[list[Delivery]], seed: int) -> list[li
 
 
 class _Site:
-    def __init__(self, mail: list[Delivery], days: int, seed: int) -> None:
+    def __init__(self, mail: list[Delivery], days: int, seed: int, broken: float) -> None:
         self.dice, self._seed, self._days = random.Random(f"people {seed}"), seed, days
-        self._installed = round(HISTORY_SHARE * days)
+        self._installed, self._broken = round(HISTORY_SHARE * days), broken
         self._first_day = {each.user: each.day for each in reversed(mail)}
         self._spam = [each.raw for each in mail if each.label == Label.SPAM]
         self.own = [*map(self._own, mail)]
@@ -174,7 +176,7 @@ class _Site:
         """With the header that the site's verifiers would add."""
         message, queue_id = mime.parse(raw), f"{self.dice.getrandbits(40):010X}"
         author = _author(message)
-        domain, is_intact = author.rpartition("@")[2], self.dice.random() >= BROKEN_SHARE
+        domain, is_intact = author.rpartition("@")[2], self.dice.random() >= self._broken
         if not self._signs(author):
             found = "dkim=none; dmarc=none"
         elif is_real and is_intact:
