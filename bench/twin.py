@@ -52,12 +52,16 @@ def main() -> None:
     mail = {name: mailbox(Path(sys.argv[1]), name) for name in names}
     print("condition", *Costs._fields, "cost of each site", sep="\t")
     for title, (nightly, idle, length) in CONDITIONS.items():
-        results = []
+        results, delivered = [], []
         for boxes, seed, habits in TUNING_SITES:
             days = schedule([mail[name] for name in boxes.split()], seed, length)
-            results.append(costs(live(days, Twin(), HABITS["idle" if idle else habits], nightly=nightly)))
+            delivered += (own := live(days, Twin(), HABITS["idle" if idle else habits], nightly=nightly))
+            results.append(costs(own))
         each = " ".join(str(result.cost) for result in results)
         print(title, *map(sum, zip(*results, strict=True)), each, sep="\t", flush=True)
+        # Drift would show as a trend from month to month.
+        for month in range(length // DAYS if length > DAYS else 0):
+            print(f"  month {month + 1}", *costs([m for m in delivered if m.day // DAYS == month]), sep="\t")
 
 
 if __name__ == "__main__":
