@@ -7,6 +7,8 @@ everyone. So each large Junk folder is first scored by a small model of the othe
 from collections import Counter
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from spamodds.filter.sweep.reader import SweepReader, SweptMessage, reading_order
 from spamodds.filter.sweep.sample import Pick
 from spamodds.label import Label
@@ -32,6 +34,8 @@ def doubted_mailboxes(reader: SweepReader, picks: Sequence[Pick], settings: Mode
     large = [box for box, size in sizes.items() if size >= max(UNRELIABLE_MOVES, MIN_SHARE * len(junk))]
     if not large or len(sizes) < 2:
         return set()
+    # A model of a handful of spam would doubt every folder, however little the site asks for a verdict.
+    settings = replace(settings, min_messages_per_class=ModelSettings().min_messages_per_class)
     ham = Counts()
     for _, keys in _keys(reader, [pick for pick in picks if pick.role.label is Label.HAM], LEARNED):
         ham.add(keys, Label.HAM)
