@@ -33,7 +33,8 @@ class Person:
         if any(len(text.strip()) < MIN_LETTERS for text in mentions):
             raise UsageError(f"--mentioning needs {MIN_LETTERS} characters or more, such as an address")
         mentions = [_folded(text.strip()) for text in mentions]
-        self._pattern = re.compile("|".join(map(_in_text, mentions))) if mentions else None
+        # A pattern is slow, so it is tried only on text that has the address's domain or the first word.
+        self._patterns = [(_plain_part(text), re.compile(_in_text(text))) for text in mentions]
         self._in_file_name = re.compile("|".join(map(_in_file_name, mentions)))
         self._reporter = reporter
         self._addresses = [without_tag(canonical_user(text)) for text in mentions if ADDRESS.fullmatch(text)]
@@ -47,7 +48,7 @@ class Person:
         found = reader.identities_in(self._batches(reader))
         query = "SELECT identity FROM lessons WHERE username IN ({})"
         found += (row[0] for row in reader.database.among(query, self._users(reader)))
-        if self._pattern:
+        if self._patterns:
             found += filter(None, ordered_map(mentioning, reader.everything(), size=lambda row: len(row[1])))
         return list(dict.fromkeys(found))
 
@@ -87,11 +88,19 @@ class Person:
     def is_in(self, text: str) -> bool:
         """Also inside a link, which may itself be inside a link."""
         forms = {text, unquote(unquote(html.unescape(text)))}
-        return any(self._pattern.search(_folded(form)) for form in forms) if self._pattern else False
+        return any(
+            plain in form and pattern.search(form)
+            for form in map(_folded, forms)
+            for plain, pattern in self._patterns
+        )
 
 
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
+
+
+def _plain_part(mention: str) -> str:
+    return address[2] if (address := ADDRESS.fullmatch(mention)) else mention.split()[0]
 
 
 def _in_text(mention: str) -> str:
