@@ -239,10 +239,8 @@ def test_status_counts_a_whole_day_however_busy(local):
 def test_the_command_prints_text_from_mail_as_text_and_explains_slips(local, capsys):
     assert "No decision" in local.run(capsys, "search").out
     assert not local.state.exists()
-    write(
-        local.settings,
-        *(record(f"Q{n}", sender="\x1b[2J\u202e@a.example", recipients=["jo@b.test"]) for n in range(51)),
-    )
+    start, fields = time.time() - 60, {"sender": "\x1b[2J\u202e@a.example", "recipients": ["jo@b.test"]}
+    write(local.settings, *(record(f"Q{n}", start + n, **fields) for n in range(51)))
     table = local.run(capsys, "search", "--since", "yesterday", "--until", "today", "--action", "Tagged")
     assert (len(table.out.splitlines()), "older matches" in table.err) == (51, True)
     lines = local.run(capsys, "search", "--to", "jo@b.test", "--json").out.splitlines()
