@@ -184,10 +184,15 @@ def test_a_damaged_message_is_named_and_the_rest_is_learned(site, dovecot):
 
 
 def test_a_user_goes_when_dovecot_says_so_but_not_when_its_userdb_fails(site, dovecot):
+    def is_known(name):
+        return dovecot.host.run("doveadm", "user", "-u", f"{name}@example.org", check=False).returncode == 0
+
     def listing(names):
         list_users(dovecot.host, names)
         expected = [f"{name}@example.org" for name in names]
         wait_for(lambda: sorted(dovecot.doveadm("user", "*").split()) == expected, "the new list of users")
+        # Another process answers lookups, and it looks at the file only once a second.
+        wait_for(lambda: [*filter(is_known, sorted(STORES["2.3"]))] == names, "lookups to agree")
 
     listing(["mdbox", "sdbox"])
     site.sweep()
