@@ -7,10 +7,10 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 ROOT = Path("milter")
+# The kernels call the interpreter all the time, and without the PLT each call is one jump shorter.
+FLAGS = ["-O2", "-g0", "-fno-plt"]
 KERNELS = [
-    Extension(
-        ".".join(path.relative_to(ROOT).with_suffix("").parts), [str(path)], extra_compile_args=["-O2", "-g0"]
-    )
+    Extension(".".join(path.relative_to(ROOT).with_suffix("").parts), [str(path)], extra_compile_args=FLAGS)
     for path in sorted(ROOT.rglob("*.py"))
     if path.read_text(encoding="utf-8").startswith("# cython:")
 ]

@@ -7,6 +7,9 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+# Taking so many messages through one step at a time keeps both its code and their data in the CPU's caches.
+GROUP_ITEMS = 32
+
 
 def chunked(
     items: Iterable[T],

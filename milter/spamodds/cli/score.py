@@ -24,8 +24,9 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     scorer = Trainer(settings).scorer()
 
     def lines(items: list[Item]) -> list[str]:
-        messages = [item.message() for item in items]
-        return [*map(line, items, scorer.score_all(messages, args.recipient))]
+        scores = scorer.score_all(map(Item.message, items), args.recipient)
+        # One text for the batch, which is also one write if the output is unbuffered.
+        return ["".join(map(line, items, scores))]
 
     def line(item: Item, score: Score) -> str:
         name = printable(item.name)

@@ -1,10 +1,11 @@
 """Score messages with the published model. This never opens the ledger, and never waits for a trainer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from spamodds.chunks import GROUP_ITEMS, chunked
 from spamodds.filter.correspondents.pending import PendingLinks
 from spamodds.filter.correspondents.relations import VOUCHED_CORRESPONDENT, KnownLinks, relation_to
 from spamodds.filter.model_cache import ModelCache
@@ -55,10 +56,13 @@ class Scorer:
 
     def score(self, message: Message, recipients: Sequence[str] = ()) -> Score:
         """`recipients` are in `canonical_user` form. Without any, a delivered copy's own is taken."""
-        return self.score_all([message], recipients)[0]
+        return self._score_group([message], recipients)[0]
 
-    def score_all(self, messages: list[Message], recipients: Sequence[str] = ()) -> list[Score]:
-        """One step at a time for all of them, which keeps that step's code and data in the CPU's caches."""
+    def score_all(self, messages: Iterable[Message], recipients: Sequence[str] = ()) -> Iterator[Score]:
+        for group in chunked(messages, GROUP_ITEMS):
+            yield from self._score_group(group, recipients)
+
+    def _score_group(self, messages: list[Message], recipients: Sequence[str]) -> list[Score]:
         tokenized = [*map(self.tokenizer.read, messages)]
         addressed = [recipients or ([each.recipient] if each.recipient else ()) for each in messages]
         pending = self.pending.current() if any(addressed) else {}

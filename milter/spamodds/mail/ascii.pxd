@@ -3,8 +3,20 @@
 cdef inline unsigned char lower(unsigned char byte) noexcept:
     return byte + (c'a' - c'A') * (c'A' <= byte <= c'Z')
 
+cdef inline unsigned char spaced(unsigned char byte) noexcept:
+    return byte if byte > c' ' else c' '
+
 cdef inline bint is_letter(unsigned char byte) noexcept:
     return c'a' <= byte | (c'a' - c'A') <= c'z'
 
 cdef inline bint is_digit(unsigned char byte) noexcept:
     return <unsigned char>(byte - c'0') < 10
+
+# Whether the next 16 bytes have no control but line feeds, and no two spaces in a row. It reads 17.
+# The compiler turns such a loop into a few vector instructions.
+cdef inline bint is_single_spaced(const unsigned char *data) noexcept:
+    cdef unsigned char found = 0
+    cdef Py_ssize_t at
+    for at in range(16):
+        found |= (data[at] < c' ') & (data[at] != c'\n') | (data[at] <= c' ') & (data[at + 1] <= c' ')
+    return not found

@@ -2,6 +2,8 @@
 """Split a header block into its headers, a chunk at a time."""
 
 import cython
+from cython.cimports.cpython.unicode import PyUnicode_DATA
+from cython.cimports.libc.string import memcmp
 from cython.cimports.spamodds.mail.ascii import lower
 from cython.cimports.spamodds.mail.scan import find
 
@@ -15,6 +17,8 @@ MAX_HEADER_BYTES = cython.declare(cython.Py_ssize_t, limits.MAX_HEADER_BYTES)
 MAX_ALL_HEADER_BYTES = cython.declare(cython.Py_ssize_t, limits.MAX_ALL_HEADER_BYTES)
 MAX_HEADERS_SEARCHED = cython.declare(cython.Py_ssize_t, limits.MAX_HEADERS_SEARCHED)
 ESSENTIAL = frozenset({"content-type", "content-transfer-encoding", "content-disposition", "subject", "from"})
+# Most names recur, and one that was used before has its hash ready.
+RECENT_NAMES = cython.declare(list, [""] * 256)
 
 
 def first(headers: list[Header], name: str) -> bytes:
@@ -56,11 +60,15 @@ def _header_end(data: bytes, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> c
 def _name(data: bytes, start: cython.Py_ssize_t, colon: cython.Py_ssize_t) -> str:
     letters = cython.declare("char[1000]")
     size: cython.Py_ssize_t = 0
+    slot: cython.uint = 0
     while start + size < colon and size < 1000 and data[start + size] > ord(" "):
         byte: cython.uchar = data[start + size]
         letters[size] = lower(byte)
+        slot = slot * 31 + letters[size]
         size += 1
-    name: str = letters[:size].decode("ascii")
+    name: str = RECENT_NAMES[slot & 255]
+    if len(name) != size or memcmp(PyUnicode_DATA(name), letters, size):
+        name = RECENT_NAMES[slot & 255] = letters[:size].decode("ascii")
     return name
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import cython
 from cython.cimports.cpython.buffer import PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from cython.cimports.libc.string import memcpy
 from cython.cimports.spamodds.model.prefetch import prefetch
 
 from spamodds.label import Label
@@ -24,7 +25,15 @@ MAX_LOAD = 0.6
 RARE = cython.declare(cython.int, 64)
 LOTS = cython.declare(cython.int, 1024)
 # How many keys ahead their slots are fetched.
-AHEAD = cython.declare(cython.int, 32)
+AHEAD = cython.declare(cython.const[cython.int], 48)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _if_holds(slot: cython.p_ulonglong, key: cython.ulonglong) -> cython.ulonglong:
+    """The slot's two counts if it is this key's, or else 0."""
+    return slot[1] & -cython.cast(cython.ulonglong, slot[0] == key)
 
 
 @cython.final
@@ -134,9 +143,6 @@ class Counts:
     ) -> cython.void:
         """Start fetching a later key's slots, so that the cache misses overlap."""
         prefetch(self._keys + 2 * self._home(keys[min(at + AHEAD, count - 1)]))
-        # A nearer key's line has arrived. If it is full, the search may go on into the next.
-        line = self._keys + 2 * self._home(keys[max(0, min(at + AHEAD // 2, count - 1))])
-        prefetch(line + 8 * (line[6] != 0))
 
     def add(self, keys: bytes, label: Label, times: cython.int = 1) -> None:
         """Count a message, or with `times=-1` take one away."""
@@ -147,6 +153,9 @@ class Counts:
         numbers = cython.cast(cython.p_ulonglong, cython.cast(cython.p_char, keys))
         for at in range(count):
             self._look_ahead(numbers, at, count)
+            # A nearer key's line has arrived. If it is full, the search may go on into the next.
+            line = self._keys + 2 * self._home(numbers[min(at + AHEAD // 2, count - 1)])
+            prefetch(line + 8 * (line[6] != 0))
             self._change(numbers[at], spam, times - spam)
         self.spam += spam
         self.ham += times - spam
@@ -175,11 +184,35 @@ class Counts:
             sums = cython.cast(cython.p_int, cython.cast(cython.p_char, totals))
             for at in range(-AHEAD, 0):
                 self._look_ahead(numbers, at, count)
-            for at in range(count):
-                self._look_ahead(numbers, at, count)
-                slot = self._find(numbers[at])
-                sums[2 * at] += self._numbers[4 * slot + 2]
-                sums[2 * at + 1] += self._numbers[4 * slot + 3]
+            for at in range(0, count, 256):
+                self._gather(numbers + at, min(256, count - at), count - at, sums + 2 * at)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _gather(
+        self, keys: cython.p_ulonglong, count: cython.int, left: cython.Py_ssize_t, sums: cython.p_int
+    ) -> cython.void:
+        """Most keys are settled in their first line, without a branch. The rest wait for their second."""
+        waiting = cython.declare("int[257]")
+        waiting_count: cython.int = 0
+        found = cython.declare("int[2]")
+        at: cython.int
+        for at in range(count):
+            self._look_ahead(keys, at, left)
+            key, line = keys[at], self._keys + 2 * self._home(keys[at])
+            both = _if_holds(line, key) | _if_holds(line + 2, key)
+            both |= _if_holds(line + 4, key) | _if_holds(line + 6, key)
+            memcpy(found, cython.address(both), 8)
+            sums[2 * at] += found[0]
+            sums[2 * at + 1] += found[1]
+            goes_on: cython.int = (both == 0) & (line[6] != 0)
+            prefetch(line + 8 * goes_on)
+            waiting[waiting_count] = at
+            waiting_count += goes_on
+        for at in waiting[:waiting_count]:
+            slot = self._find(keys[at])
+            sums[2 * at] += self._numbers[4 * slot + 2]
+            sums[2 * at + 1] += self._numbers[4 * slot + 3]
 
     def compacted(self, max_tokens: int, plus: Counts | None = None) -> Counts:
         """A tight table of the sum of two, without negative counts and, past the cap, the rarest tokens."""

@@ -7,7 +7,7 @@ k = sqrt(S/H). A field's spam mass is the sum of (r/2)^2 over its spammy tokens,
 
 import cython
 from cython.cimports.libc.math import fabs, log, log1p, sqrt
-from cython.cimports.libc.stdlib import calloc, free
+from cython.cimports.libc.stdlib import free, malloc
 
 from spamodds.field import Field
 
@@ -23,6 +23,8 @@ STRETCH_HAM = cython.declare(cython.double, 1.5)
 
 # A field's measures, in the order in which they are listed and weighed.
 MEASURES = ("spam mass", "ham mass", "unknown tokens")
+# What one token adds to them.
+_Token = cython.struct(spam=cython.double, ham=cython.double, unknown=cython.double)
 
 
 @cython.final
@@ -30,18 +32,20 @@ MEASURES = ("spam mass", "ham mass", "unknown tokens")
 class TokenWeights:
     """Gives tokens their weights, for one pair of class sizes."""
 
-    _balance: cython.double
     _min_count: cython.int
-    # For each count, half its logarithm as a spam and as a ham count; 0 until it is needed.
+    # For each count, half its logarithm as a spam and as a ham count.
     _terms: cython.p_float
     _max_count: cython.int
 
     def __init__(self, spam: cython.int, ham: cython.int, min_token_count: cython.int = 1) -> None:
-        self._balance = sqrt(max(1, spam) / cython.cast(cython.double, max(1, ham)))
+        balance = sqrt(max(1, spam) / cython.cast(cython.double, max(1, ham)))
         self._min_count, self._max_count = min_token_count, max(0, spam, ham)
-        self._terms = cython.cast(cython.p_float, calloc(self._max_count + 1, 8))
+        self._terms = cython.cast(cython.p_float, malloc(8 * (self._max_count + 1)))
         if not self._terms:
             raise MemoryError
+        for count in range(self._max_count + 1):
+            self._terms[2 * count] = log(count / balance + SMOOTHING) / 2
+            self._terms[2 * count + 1] = log(count * balance + SMOOTHING) / 2
 
     def __dealloc__(self) -> None:
         free(self._terms)
@@ -50,16 +54,12 @@ class TokenWeights:
     @cython.inline
     @cython.exceptval(check=False)
     def _half_weight(self, spam: cython.int, ham: cython.int) -> cython.double:
-        spam, ham = min(spam, self._max_count), min(ham, self._max_count)
-        if not self._terms[2 * spam]:
-            self._terms[2 * spam] = log(spam / self._balance + SMOOTHING) / 2
-        if not self._terms[2 * ham + 1]:
-            self._terms[2 * ham + 1] = log(ham * self._balance + SMOOTHING) / 2
+        spam, ham = min(max(0, spam), self._max_count), min(max(0, ham), self._max_count)
         half: cython.double = self._terms[2 * spam] - self._terms[2 * ham + 1]
         return half
 
     def weight(self, spam: cython.int, ham: cython.int) -> float:
-        return 2 * self._half_weight(max(0, spam), max(0, ham)) if spam + ham >= self._min_count else 0.0
+        return 2 * self._half_weight(spam, ham) if spam + ham >= self._min_count else 0.0
 
 
 @cython.final
@@ -131,30 +131,38 @@ class Features:
 
     def stretch(self, field: cython.int) -> tuple[float, float, float, float]:
         """The three measures of a field's spammiest stretch of tokens, and the ham mass outside it."""
-        counts = cython.cast(cython.p_int, cython.cast(cython.p_char, self._totals))
         field &= 15
         at: cython.int
-        spam: cython.double = 0
-        ham: cython.double = 0
-        unknown: cython.double = 0
+        start: cython.int = self._starts[field]
+        best_start: cython.int = 0
+        best_end: cython.int = 0
+        worth: cython.double = 0
         best: cython.double = 0
-        found = cython.declare("double[3]", [0, 0, 0])
         for at in range(self._starts[field], self._ends[field]):
-            known: cython.int = counts[2 * at] + counts[2 * at + 1] >= self._token_weights._min_count
-            half = self._token_weights._half_weight(
-                max(0, counts[2 * at]) * known, max(0, counts[2 * at + 1]) * known
-            )
-            spam += half * (half + fabs(half)) / 2
-            ham += half * (half - fabs(half)) / 2
-            unknown += 1 - known
-            worth = spam - STRETCH_HAM * ham + STRETCH_UNKNOWN * unknown
+            token = self._token(at)
+            worth += token.spam - STRETCH_HAM * token.ham + STRETCH_UNKNOWN * token.unknown
             if worth > best:
-                best, found[0], found[1], found[2] = worth, spam, ham, unknown
+                best, best_start, best_end = worth, start, at + 1
             # A stretch that has come to count for nothing starts afresh.
-            going: cython.double = worth > 0
-            spam, ham, unknown = spam * going, ham * going, unknown * going
+            start = start if worth > 0 else at + 1
+            worth = max(worth, 0)
+        found = cython.declare("double[3]", [0, 0, 0])
+        for at in range(best_start, best_end):
+            token = self._token(at)
+            found[0] += token.spam
+            found[1] += token.ham
+            found[2] += token.unknown
         outside = max(0, self._sums[3 * field + 1] - found[1])
         return log1p(found[0] / KNEE), log1p(found[1] / KNEE), log1p(found[2] / KNEE), log1p(outside / KNEE)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def _token(self, at: cython.int) -> _Token:
+        counts = cython.cast(cython.p_int, cython.cast(cython.p_char, self._totals)) + 2 * at
+        known: cython.int = counts[0] + counts[1] >= self._token_weights._min_count
+        half = self._token_weights._half_weight(counts[0] * known, counts[1] * known)
+        return _Token(half * (half + fabs(half)) / 2, half * (half - fabs(half)) / 2, 1 - known)
 
     def known_share(self, field: cython.int) -> float:
         """The share of a field's tokens that were seen before; near 1 if there are too few to tell."""

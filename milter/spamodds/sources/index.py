@@ -19,7 +19,7 @@ def index_lines(name: str, lines: Iterable[str]) -> Iterator[tuple[Label, str] |
     """Each label with the path as typed."""
     for number, line in enumerate(lines, 1):
         word, _, path = line.partition(" ")
-        if (label := WORDS.get(word)) and path[:1].isalnum():
+        if (label := WORDS.get(word)) and (path[:1].isalnum() or path.startswith("/")):
             yield label, path.rstrip()
         elif not (text := line.strip()).strip(",;") or text.startswith("#") or HEADER.fullmatch(text):
             continue

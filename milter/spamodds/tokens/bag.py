@@ -5,16 +5,18 @@ import os
 from typing import TYPE_CHECKING
 
 import cython
-from cython.cimports.libc.stdlib import calloc, free, malloc
+from cython.cimports.libc.stdlib import calloc, free, malloc, realloc
 from cython.cimports.spamodds.mail.ascii import is_digit
+from cython.cimports.spamodds.tokens.structs import Word
 
 from spamodds.field import FINGERPRINT_SHIFT, Field
 
-MAX_TOKENS = cython.declare(cython.Py_ssize_t, 24_000)
-SLOT_BITS = cython.declare(cython.int, 15)
-assert MAX_TOKENS < 1 << SLOT_BITS, "the search for a key ends only at a free slot"
-assert MAX_TOKENS < 1 << 16, "a slot holds a key's place in an unsigned short"
-MAX_WORD_BYTES = cython.declare(cython.Py_ssize_t, 40)
+MAX_TOKENS = cython.declare(cython.const[cython.Py_ssize_t], 24_000)
+# Few messages need the larger table, and it takes time to clear.
+FIRST_SLOT_BITS = cython.declare(cython.const[cython.int], 13)
+MOST_SLOT_BITS = cython.declare(cython.const[cython.int], 15)
+assert MAX_TOKENS < 1 << MOST_SLOT_BITS, "the search for a key ends only at a free slot"
+MAX_WORD_BYTES = cython.declare(cython.const[cython.Py_ssize_t], 40)
 MAX_SHAPE_BYTES = cython.declare(cython.Py_ssize_t, 20)
 COPY = cython.declare(cython.int, Field.COPY)
 KIND_SHIFT = cython.declare(cython.int, FINGERPRINT_SHIFT)
@@ -26,8 +28,8 @@ LETTERS = cython.declare(
 
 # FNV-1a over a token's bytes, then one round of SplitMix64 to spread them.
 BASIS = cython.declare(cython.ulonglong, 0xCBF29CE484222325)
-PRIME = cython.declare(cython.ulonglong, 0x100000001B3)
-SPREAD = cython.declare(cython.ulonglong, 0xBF58476D1CE4E5B9)
+PRIME = cython.declare(cython.const[cython.ulonglong], 0x100000001B3)
+SPREAD = cython.declare(cython.const[cython.ulonglong], 0xBF58476D1CE4E5B9)
 # Unknown to senders, who could otherwise choose words that all want one slot.
 SECRET = cython.declare(cython.ulonglong, int.from_bytes(os.urandom(8)) | 1)
 
@@ -53,26 +55,21 @@ def _hashed(text: bytes) -> cython.ulonglong:
     return state
 
 
-Word = cython.struct(start=cython.Py_ssize_t, end=cython.Py_ssize_t, state=cython.ulonglong)
+@cython.cfunc
+def _spelling(word: cython.pointer[Word], text: bytes) -> bytes:
+    return text[word.end - word.size : word.end]
 
 
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _next_word(text: bytes, state: cython.ulonglong, word: cython.pointer[Word]) -> cython.bint:  # type: ignore[valid-type]
-    """Move on to the next word and hash it, or say that there is none."""
-    data, letters = cython.cast(cython.p_uchar, text), cython.cast(cython.p_uchar, LETTERS)
-    at: cython.Py_ssize_t = word.end
-    end = len(text)
-    while at < end and not letters[data[at]]:
-        at += 1
-    word.start = start = at
-    # Python ends its bytes with a zero, which is no letter.
-    while letter := letters[data[at]]:
-        state = (state ^ letter) * PRIME
-        at += 1
-    word.end, word.state = at, state
-    return start < at
+def _has_digit_or_at(data: cython.p_uchar) -> cython.uchar:
+    """In 16 bytes, which the compiler tests at once."""
+    found: cython.uchar = 0
+    at: cython.Py_ssize_t
+    for at in range(16):
+        found |= is_digit(data[at]) | (data[at] == ord("@"))
+    return found
 
 
 def key(field: int, text: bytes) -> int:
@@ -88,22 +85,27 @@ class Bag:
         texts: list[bytes]
         _readable: bool
         _keys: cython.p_ulonglong
-        _slots: cython.p_ushort
         _count: int
+        _slots: cython.p_ulonglong
+        _slot_bits: int
+        _words: cython.pointer[Word]
+        _word_count: int
+        _split_text: bytes | None
 
     def __init__(self, readable: bool = False) -> None:
         self.texts, self._readable = [], readable
-        self._keys = cython.cast(cython.p_ulonglong, malloc(8 * (MAX_TOKENS + 2)))
-        self._slots = cython.cast(cython.p_ushort, calloc(1 << SLOT_BITS, 2))
-        if not self._keys or not self._slots:
+        self._keys = cython.cast(cython.p_ulonglong, malloc(8 * (MAX_TOKENS + 1)))
+        if not self._keys:
             raise MemoryError
+        self._make_slots(FIRST_SLOT_BITS)
 
     def __dealloc__(self) -> None:
         free(self._keys)
         free(self._slots)
+        free(self._words)
 
     def keys(self) -> bytes:
-        return bytes(cython.cast(cython.p_char, self._keys + 1)[: 8 * self._count])
+        return bytes(cython.cast(cython.p_char, self._keys)[: 8 * self._count])
 
     def size(self) -> int:
         """How many bytes the keys take so far."""
@@ -112,56 +114,104 @@ class Bag:
     def is_full(self) -> bool:
         return self._count == MAX_TOKENS
 
+    def _make_slots(self, bits: cython.int) -> cython.int:
+        slots = cython.cast(cython.p_ulonglong, calloc(1 << bits, 8))
+        if not slots:
+            raise MemoryError
+        free(self._slots)
+        count: cython.Py_ssize_t = self._count
+        self._slots, self._slot_bits, self._count = slots, bits, 0
+        for key in self._keys[:count]:
+            self._add(key)
+        return 0
+
+    def _reserve(self, more: cython.Py_ssize_t) -> cython.int:
+        """Call this before adding keys."""
+        if self._slot_bits < MOST_SLOT_BITS and 4 * (self._count + more) > 3 << self._slot_bits:
+            self._make_slots(MOST_SLOT_BITS)
+        return 0
+
     def _add(self, key: cython.ulonglong) -> cython.bint:
         """Collect a key, and say whether its text is now due."""
-        keys, slots = self._keys, self._slots
-        slot: cython.size_t = key * SECRET >> 64 - SLOT_BITS
-        # A free slot holds 0, and the key stands at 0 too, so only a collision takes a branch.
-        keys[0] = key
-        while keys[slots[slot]] != key:
-            slot = (slot + 1) & ((1 << SLOT_BITS) - 1)
-        new: cython.bint = (slots[slot] == 0) & (self._count < MAX_TOKENS)
-        keys[self._count + 1] = key
+        if self._count == MAX_TOKENS:
+            return False
+        slots = self._slots
+        slot: cython.size_t = key * SECRET >> 64 - self._slot_bits
+        # One test for a slot that is free or has the key, so that only a collision takes a branch.
+        while min(slots[slot], slots[slot] ^ key):
+            slot = (slot + 1) & ((1 << self._slot_bits) - 1)
+        new: cython.bint = slots[slot] == 0
+        slots[slot] = self._keys[self._count] = key
         self._count += new
-        slots[slot] |= self._count * new
         return self._readable & new
 
+    def _split(self, prefix: bytes, text: bytes) -> cython.int:
+        """Find and hash the words. There is no branch at the end of a word, which would be mispredicted."""
+        end = len(text)
+        room = realloc(self._words, (end // 2 + 2) * cython.sizeof(Word))
+        words: cython.pointer[Word] = cython.cast(cython.pointer[Word], room)
+        if not words:
+            raise MemoryError
+        self._words = words
+        self._split_text = None if prefix else text
+        data, letters = cython.cast(cython.p_uchar, text), cython.cast(cython.p_uchar, LETTERS)
+        seed = state = _hashed(prefix)
+        size: cython.int = 0
+        # Python ends its bytes with a zero, which is no letter.
+        for at in range(end + 1):
+            letter: cython.uchar = letters[data[at]]
+            words[0] = Word(state, at, size)
+            words += (letter == 0) & (size > 0)
+            inside: cython.ulonglong = -cython.cast(cython.ulonglong, letter != 0)
+            state = (state ^ letter) * (PRIME & inside) | seed & ~inside
+            size = (size + 1) & inside
+        self._word_count = words - self._words
+        return 0
+
     def token(self, field: cython.int, text: bytes) -> None:
+        self._reserve(1)
         if self._add(_key(field, _hashed(text))):
             self.texts.append(text)
 
     def words(self, field: cython.int, prefix: bytes, text: bytes, most: cython.Py_ssize_t) -> cython.bint:
         """The first new words of a text, each behind the prefix. Says whether there was room for more."""
-        word = cython.declare(Word, Word(0, 0, 0))
-        seed = _hashed(prefix)
+        self._split(prefix, text)
+        self._reserve(min(most, self._word_count))
         last = self._count + most
-        while self._count < last and _next_word(text, seed, cython.address(word)):
-            if word.end - word.start <= MAX_WORD_BYTES and self._add(_key(field, word.state)):
-                self.texts.append(prefix + text[word.start : word.end].lower())
+        for at in range(self._word_count):
+            word = self._words + at
+            if self._count >= last:
+                break
+            if word.size <= MAX_WORD_BYTES and self._add(_key(field, word.state)):
+                self.texts.append(prefix + _spelling(word, text).lower())
         return self._count < last
 
     def pairs(self, field: cython.int, text: bytes, most: cython.Py_ssize_t) -> None:
         """Each two neighbours among the first words."""
-        word = cython.declare(Word, Word(0, 0, 0))
-        _next_word(text, BASIS, cython.address(word))
-        before = word
-        while most > 1 and _next_word(text, BASIS, cython.address(word)):
-            most -= 1
+        if text is not self._split_text:
+            self._split(b"", text)
+        most = min(most, self._word_count)
+        self._reserve(most)
+        for at in range(1, most):
+            before, word = self._words + at - 1, self._words + at
             if self._add(_key(field, before.state * SPREAD + word.state)):
-                self.texts.append(text[before.start : before.end] + b" " + text[word.start : word.end])
-            before = word
+                self.texts.append(_spelling(before, text) + b" " + _spelling(word, text))
 
     def grams(self, field: cython.int, size: cython.int, text: bytes, most: cython.Py_ssize_t) -> None:
         """Each run of `size` among the first bytes."""
+        data = cython.cast(cython.p_uchar, text)
         window: cython.ulonglong = 0
         mask = (cython.cast(cython.ulonglong, 1) << 8 * size) - 1
-        for at in range(min(len(text), most)):
-            window = (window << 8 | text[at]) & mask
+        most = min(most, len(text))
+        self._reserve(most)
+        for at in range(most):
+            window = (window << 8 | data[at]) & mask
             if at >= size - 1 and self._add(_key(field, window)):
                 self.texts.append(text[at - size + 1 : at + 1])
 
     def fingerprint(self, kind: cython.int, state: cython.ulonglong) -> None:
         """A token of the field `copy`, whose key also shows its `Fingerprint` kind."""
+        self._reserve(1)
         if self._add(_key(COPY, state) >> KIND_SHIFT + 2 << KIND_SHIFT + 2 | kind << KIND_SHIFT | 16 | COPY):
             self.texts.append(b"%016x" % state)
 
@@ -170,8 +220,12 @@ class Bag:
         at: cython.Py_ssize_t = 0
         byte: cython.uchar
         end = len(text)
-        shape = bytearray(MAX_SHAPE_BYTES)
+        shape = cython.declare("char[20]")
+        self._reserve(most)
         while at < end and most > 0:
+            if at + 16 <= end and not _has_digit_or_at(cython.cast(cython.p_uchar, text) + at):
+                at += 16
+                continue
             byte = text[at]
             if not is_digit(byte) | (byte == ord("@")):
                 at += 1

@@ -2,6 +2,9 @@
 """Case folding in a wide sense: text gets lower case, single spaces, and no disguises."""
 
 import cython
+from cython.cimports.cpython.bytes import PyBytes_FromStringAndSize
+from cython.cimports.libc.string import memcpy
+from cython.cimports.spamodds.mail.ascii import is_single_spaced, lower, spaced
 
 from spamodds.tokens.disguises import with_letters_joined
 from spamodds.tokens.letters import fold_letters
@@ -55,16 +58,26 @@ def _fold_beyond_ascii(text: bytes, disguises: set[str]) -> bytes:
 
 @cython.cfunc
 def _fold_ascii(text: bytes) -> bytes:
-    byte: cython.uchar
     last: cython.uchar = ord(" ")
     size: cython.Py_ssize_t = 0
-    buffer = bytearray(len(text) + 1)
+    start: cython.Py_ssize_t
+    at: cython.Py_ssize_t
+    end = len(text)
     # Never more than one byte out for each byte in.
-    output = cython.cast(cython.p_uchar, buffer)
+    buffer = PyBytes_FromStringAndSize(cython.NULL, end + 1)
+    data, output = cython.cast(cython.p_uchar, text), cython.cast(cython.p_uchar, buffer)
     table = cython.cast(cython.p_uchar, FOLDED)
-    for byte in text:
-        folded: cython.uchar = table[byte]
-        output[size] = folded
-        size += (folded != 0) & ((folded != ord(" ")) | (last != ord(" ")))
-        last = folded or last
+    block = cython.declare("unsigned char[16]")
+    for start in range(0, end, 16):
+        if start + 16 < end and max(last, data[start]) > ord(" ") and is_single_spaced(data + start):
+            for at in range(16):
+                block[at] = lower(spaced(data[start + at]))
+            memcpy(output + size, block, 16)
+            size, last = size + 16, block[15]
+            continue
+        for at in range(start, min(start + 16, end)):
+            folded: cython.uchar = table[data[at]]
+            output[size] = folded
+            size += (folded != 0) & ((folded != ord(" ")) | (last != ord(" ")))
+            last = folded or last
     return bytes(output[: size - (size > 0 and last == ord(" "))])

@@ -12,7 +12,7 @@ from spamodds.mail.rendered import Link, Rendered
 from spamodds.mail.transfer import ALPHABET
 
 IS_BASE64 = cython.declare(bytes, bytes(byte in ALPHABET for byte in range(256)))
-MIN_BLOB_BYTES = cython.declare(cython.Py_ssize_t, 40)
+MIN_BLOB_BYTES = cython.declare(cython.const[cython.Py_ssize_t], 40)
 # Uuencoded lines use most of ASCII, so only their frame gives them away.
 UUENCODED = re.compile(rb"begin [0-7]{3,4} [^\n]{1,255}+\n(?:[!-M][ -`]{1,62}+\n)++")
 
@@ -74,14 +74,39 @@ def _address_start(text: bytes, start: cython.Py_ssize_t, at: cython.Py_ssize_t)
 def _next_suspect(text: bytes, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
     """The start of the next run of base64's characters that is long, or ends as an address might begin."""
     data, table = cython.cast(cython.p_uchar, text), cython.cast(cython.p_uchar, IS_BASE64)
+    end = len(text)
     run: cython.Py_ssize_t = 0
-    for at in range(start, len(text)):
-        # Arithmetic, since a branch at the end of every word would be mispredicted.
-        byte: cython.uchar = data[at]
-        if (run >= MIN_BLOB_BYTES) | (byte == ord(":")) | ((byte == ord(".")) & (run == 3)):
-            return at - run
-        run = (run + 1) & -cython.cast(cython.Py_ssize_t, table[byte])
-    return len(text) - run
+    while start < end:
+        if run < 16:
+            skipped: cython.Py_ssize_t = start
+            while skipped + 16 < end and _is_plain(data + skipped):
+                skipped += 16
+            if skipped > start:
+                start, run = skipped, 0
+                while table[data[start - run - 1]]:
+                    run += 1
+        for at in range(start, min(start + 16, end)):
+            # Arithmetic, since a branch at the end of every word would be mispredicted.
+            byte: cython.uchar = data[at]
+            if (run >= MIN_BLOB_BYTES) | (byte == ord(":")) | ((byte == ord(".")) & (run == 3)):
+                return at - run
+            run = (run + 1) & -cython.cast(cython.Py_ssize_t, table[byte])
+        start += 16
+    return end - run
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _is_plain(data: cython.p_uchar) -> cython.bint:
+    """Whether 16 bytes have a space, and nothing of an address. The compiler tests them all at once."""
+    spaces: cython.uchar = 0
+    marks: cython.uchar = 0
+    at: cython.Py_ssize_t
+    for at in range(16):
+        spaces |= data[at] <= ord(" ")
+        marks |= (data[at] == ord(":")) | (data[at] | 32 == ord("w"))  & (data[at + 1] == ord("."))
+    return spaces and not marks and data[0] != ord(".")
 
 
 def prose(text: bytes, rendered: Rendered) -> bytes:
@@ -109,5 +134,7 @@ def prose(text: bytes, rendered: Rendered) -> bytes:
             pieces.append(text[done:start])
             done = at = _after_blob(text, at)
         at = _next_suspect(text, at + 1)
+    if not pieces:
+        return text
     pieces.append(text[done:])
     return b" ".join(pieces)

@@ -3,7 +3,8 @@
 
 import cython
 from cython.cimports.libc.stdlib import free, malloc
-from cython.cimports.spamodds.mail.ascii import is_digit, is_letter, lower
+from cython.cimports.libc.string import memcpy
+from cython.cimports.spamodds.mail.ascii import is_digit, is_letter, is_single_spaced, lower, spaced
 from cython.cimports.spamodds.mail.html import structs as c
 from cython.cimports.spamodds.mail.html.structs import Node, Style
 from cython.cimports.spamodds.mail.html.tree import Tree, kind_of
@@ -65,13 +66,20 @@ class _Output:
         size: cython.Py_ssize_t = self.size
         end = min(end, start + self.room - size)
         at: cython.Py_ssize_t
-        for at in range(start, end):
-            byte: cython.uchar = text[at]
-            if byte:
-                byte = max(byte, ord(" "))
-                data[size] = byte
-                size += (byte | last) != ord(" ")
-                last = byte
+        block = cython.declare("unsigned char[16]")
+        while start < end:
+            if start + 16 < end and max(last, text[start]) > ord(" ") and is_single_spaced(text + start):
+                for at in range(16):
+                    block[at] = spaced(text[start + at])
+                memcpy(data + size, block, 16)
+                size, last = size + 16, block[15]
+            else:
+                for at in range(start, min(start + 16, end)):
+                    if text[at]:
+                        data[size] = byte = spaced(text[at])
+                        size += (byte | last) != ord(" ")
+                        last = byte
+            start += 16
         self.size, self.last = size, last
 
     @cython.cfunc
