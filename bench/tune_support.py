@@ -4,7 +4,8 @@ import numpy as np
 
 from spamodds.label import Label
 from spamodds.model.calibrated import Calibrated
-from spamodds.model.calibration import CLEAR_SPAM, calibrate
+from spamodds.model.calibration import calibrate
+from spamodds.strength import CLEAR_SPAM
 from spamodds.model.counts import Counts
 from spamodds.model.estimator import calibration_sample
 from spamodds.model.learned import Learned

@@ -73,7 +73,9 @@ class Twin:
         estimator = self.estimator
         if mail.tagged and mail.in_junk and estimator.is_copy_of_spam(keys(mail.raw)):
             estimator = estimator.with_one_spam_fewer
-        return estimator.log_odds_for_learning(keys(mail.raw), [mail.user])
+        if not estimator.trained:
+            return None
+        return estimator.weigh_for_learning(keys(mail.raw), [mail.user]).log_odds
 
     def _move(self, mail: Delivery, label: Label) -> None:
         score, moves = self._score(mail), self._moves[mail.user, label]

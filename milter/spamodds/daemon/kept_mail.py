@@ -3,12 +3,12 @@
 from spamodds.daemon import counters
 from spamodds.daemon.log import describe, warn
 from spamodds.daemon.message_copy import MessageCopy
+from spamodds.daemon.scanner import Scanned
 from spamodds.daemon.transaction import Transaction
 from spamodds.decisions.doubt import BORDERLINE, doubt
 from spamodds.decisions.kept import tickets
 from spamodds.decisions.kept.entry import KeptEnvelope, Reason, subject_of
 from spamodds.decisions.kept.space import KeptSpace
-from spamodds.mail.message import Message
 from spamodds.policy.decision import Action, Decision, Rule
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
@@ -38,14 +38,7 @@ class KeptMailWriter:
                 warn(f"cannot record a release: {describe(error)}")
                 transaction.envelope.release = Action.TEMPFAIL
 
-    def keep(
-        self,
-        transaction: Transaction,
-        message: Message | None,
-        author: str,
-        decision: Decision,
-        queue_id: str,
-    ) -> str:
+    def keep(self, transaction: Transaction, scanned: Scanned, decision: Decision, queue_id: str) -> str:
         """The ID under which the message is now durably kept, or "" if it is not. Never raises."""
         if not transaction.copy:
             return ""
@@ -61,9 +54,9 @@ class KeptMailWriter:
                 else transaction.raw_recipients,
                 decision.removed_recipients,
                 transaction.envelope.client,
-                author,
-                subject_of(message) if message else "",
-                message.arrival if message else None,
+                scanned.result.author,
+                subject_of(scanned.message) if scanned.message else "",
+                scanned.message.arrival if scanned.message else None,
             )
             return self._space.add(reason, queue_id, decision.log_odds, envelope, transaction.copy.rewound())
         except Exception as error:

@@ -52,8 +52,7 @@ class OutgoingMail:
 
     def note_list_mail(self, envelope: Envelope, message: Message) -> None:
         """Incoming mail may show that what a user sent has been published."""
-        if list_address(message):
-            known = self._scorer.known_links()
+        if list_address(message) and (known := self._scorer.known_links()):
             for recipient in envelope.recipients:
                 if links := links_of_list_mail(recipient, message, known):
                     self._scorer.pending.add(SentNote(links[0].user, time.time(), links))

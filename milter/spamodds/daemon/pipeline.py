@@ -2,10 +2,7 @@
 
 import os
 import re
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -16,11 +13,11 @@ from spamodds.daemon.kept_mail import KeptMailWriter
 from spamodds.daemon.log import describe, log, warn
 from spamodds.daemon.message_copy import MessageCopy
 from spamodds.daemon.outgoing import OutgoingMail
+from spamodds.daemon.scanner import Scanned, Scanner
 from spamodds.daemon.transaction import Transaction
-from spamodds.decisions.records import MAX_HEADER_CHARS, MAX_RECIPIENTS, Record, Recorder, bare_message_id
+from spamodds.decisions.records import MAX_HEADER_CHARS, MAX_RECIPIENTS, Record, Recorder
 from spamodds.filter.scorer import Scorer
-from spamodds.mail.delivery import stamp
-from spamodds.policy.decision import Action, Envelope, ScanResult
+from spamodds.policy.decision import Action, Decision, Envelope
 from spamodds.policy.headers import shadow_headers, verdict_headers
 from spamodds.policy.rules import Policy
 from spamodds.policy.taste_rules import delivery_note
@@ -53,21 +50,19 @@ class Pipeline:
 
     def __init__(self, settings: Settings, shared: counters.CounterRow) -> None:
         self.settings = settings
-        self._scorer = Scorer(settings)
+        scorer = Scorer(settings)
+        self._scanner = Scanner(settings, scorer)
         self._policy = Policy(settings)
         self._counters = shared
         self._recorder = Recorder(settings) if settings.decisions.enabled else None
-        self._outgoing = OutgoingMail(settings, self._scorer, shared)
+        self._outgoing = OutgoingMail(settings, scorer, shared)
         self.kept = KeptMailWriter(settings, shared)
-        self.questions = DeliveryQuestions(StateFolder(settings.state), self._scorer.cache)
+        self.questions = DeliveryQuestions(StateFolder(settings.state), scorer.cache)
         self._warned_at: dict[str, float] = {}
-        # Threads cannot score in parallel. Taking turns keeps the wait for others out of a message's time.
-        self._turn = threading.Lock()
-        self._busy_since: float | None = None
 
     def responsive_at(self) -> float:
         """Now, or when scoring of the present message began."""
-        return self._busy_since or time.monotonic()
+        return self._scanner.busy_since or time.monotonic()
 
     def new_copy(self, envelope: Envelope) -> MessageCopy | None:
         """Where to copy a message that is about to come. None if it cannot be one to keep, as by default."""
@@ -83,72 +78,41 @@ class Pipeline:
         start = time.monotonic()
         if not QUEUE_ID.fullmatch(queue_id):
             queue_id = os.urandom(6).hex().upper()
-        scan, mark, message_id, subject = ScanResult(), "", "", ""
-        message, is_outgoing = None, self._policy.is_outgoing(envelope)
+        is_outgoing = self._policy.is_outgoing(envelope)
         recipients = [envelope.user] if envelope.user else envelope.recipients
-        evidence: dict[str, float] = {}
-        limits: list[str] = []
-        try:
-            with self._taking_turn():
-                message = transaction.read(queue_id, self.settings.tokens)
-                mark, limits = stamp(message, via_spamd=transaction.via_spamd), message.limits
-                message_id = bare_message_id(message.header("message-id"))
-                if self.settings.decisions.subjects:
-                    subject = " ".join(message.header("subject")[:MAX_HEADER_CHARS].split())
-                score = self._scorer.score(message, () if is_outgoing else recipients)
-            scan, limits, evidence = score.scan, score.limits, score.fields if score.trained else {}
-        except Exception as error:
-            scan.failed = True
-            warn(f"{queue_id}: cannot score the message: {describe(error)}")
-        scan.flagged_by_other = transaction.incoming_headers.flagged
-        envelope.in_burst = is_outgoing and self._outgoing.is_in_burst(envelope)
-        try:
-            if message and is_outgoing:
-                self._outgoing.note(transaction, message, scan, queue_id)
-            elif message:
-                self._outgoing.note_list_mail(envelope, message)
-        except Exception as error:
-            self._warn_rarely("cannot keep track of outgoing mail", error)
-        decision = self._policy.decide(envelope, scan)
-        kept_id = "" if is_probe else self.kept.keep(transaction, message, scan.author, decision, queue_id)
+        scanned = self._scanner.scan(transaction, queue_id, () if is_outgoing else recipients)
+        self._track_outgoing(transaction, scanned, queue_id, is_outgoing=is_outgoing)
+        decision = self._policy.decide(envelope, scanned.result)
+        kept_id = "" if is_probe else self.kept.keep(transaction, scanned, decision, queue_id)
         if transaction.copy and not (kept_id or shadow):
             # Mail that is answered with 250 is never lost, so they get their copy after all.
             decision.removed_recipients = []
         removed = set() if shadow else set(decision.removed_recipients)
         del decision.removed_recipients[MAX_RECIPIENTS:]
-        record = Record(
-            time.time(),
-            queue_id,
-            decision,
-            message_id,
-            envelope.client,
-            envelope.sender,
-            envelope.recipients[:MAX_RECIPIENTS],
-            evidence,
-            limits,
-            shadow,
-            scan.flagged_by_other,
-            login=envelope.login,
-            kept_id=kept_id,
-            author=printable(scan.author[:MAX_HEADER_CHARS]),
-            subject=subject,
-        )
+        record = record_of(queue_id, envelope, scanned, decision, kept_id, shadow=shadow)
         if not is_probe:
             self._report(record, time.monotonic() - start)
-        if shadow:
-            return PipelineResult(record, shadow_headers(decision, mark, limits), removed)
-        accepting = self._policy.accepting(envelope, scan, decision)
-        question = self.questions.headers(delivery_note(decision, scan.taste), accepting)
-        return PipelineResult(record, verdict_headers(decision, mark, limits) + question, removed)
+        return PipelineResult(record, self._headers(envelope, scanned, decision), removed)
 
-    @contextmanager
-    def _taking_turn(self) -> Iterator[None]:
-        with self._turn:
-            self._busy_since = time.monotonic()
-            try:
-                yield
-            finally:
-                self._busy_since = None
+    def _track_outgoing(
+        self, transaction: Transaction, scanned: Scanned, queue_id: str, *, is_outgoing: bool
+    ) -> None:
+        envelope = transaction.envelope
+        envelope.in_burst = is_outgoing and self._outgoing.is_in_burst(envelope)
+        try:
+            if scanned.message and is_outgoing:
+                self._outgoing.note(transaction, scanned.message, scanned.result, queue_id)
+            elif scanned.message:
+                self._outgoing.note_list_mail(envelope, scanned.message)
+        except Exception as error:
+            self._warn_rarely("cannot keep track of outgoing mail", error)
+
+    def _headers(self, envelope: Envelope, scanned: Scanned, decision: Decision) -> list[tuple[str, str]]:
+        if self.settings.policy.shadow:
+            return shadow_headers(decision, scanned.stamp, scanned.limits)
+        accepting = self._policy.accepting(envelope, scanned.result, decision)
+        question = self.questions.headers(delivery_note(decision, scanned.result.taste), accepting)
+        return verdict_headers(decision, scanned.stamp, scanned.limits) + question
 
     def _report(self, record: Record, seconds: float) -> None:
         log(log_line(record, seconds))
@@ -166,6 +130,28 @@ class Pipeline:
         if time.monotonic() - self._warned_at.get(problem, -float("inf")) > WARNING_SECONDS:
             self._warned_at[problem] = time.monotonic()
             warn(f"{problem}, but mail is not affected: {describe(error)}")
+
+
+def record_of(
+    queue_id: str, envelope: Envelope, scanned: Scanned, decision: Decision, kept_id: str, *, shadow: bool
+) -> Record:
+    return Record(
+        time.time(),
+        queue_id,
+        decision,
+        scanned.message_id,
+        envelope.client,
+        envelope.sender,
+        envelope.recipients[:MAX_RECIPIENTS],
+        scanned.evidence,
+        scanned.limits,
+        shadow,
+        scanned.result.flagged_by_other,
+        envelope.login,
+        kept_id,
+        printable(scanned.result.author[:MAX_HEADER_CHARS]),
+        scanned.subject,
+    )
 
 
 def log_line(record: Record, seconds: float) -> str:

@@ -1,6 +1,7 @@
 """What this host's processes remember for each other about recently accepted mail."""
 
 import os
+import struct
 import tempfile
 import time
 from contextlib import suppress
@@ -14,6 +15,7 @@ FILE_NAME = "accepted.table"
 BUCKETS, BUCKET_BYTES, SLOT_BYTES = 4096, 4096, 512
 # A slot holds a key, the time, the value's length and the value.
 TIME_AT, LENGTH_AT, VALUE_AT = 8, 16, 18
+TIMES = struct.Struct(">" + f"{TIME_AT}xQ{SLOT_BYTES - LENGTH_AT}x" * (BUCKET_BYTES // SLOT_BYTES))
 
 
 class SharedTable:
@@ -50,5 +52,6 @@ class SharedTable:
         start = int.from_bytes(key) % BUCKETS * BUCKET_BYTES
         bucket = os.pread(self._descriptor, BUCKET_BYTES, start)
         if (at := bucket.find(key)) < 0 or at % SLOT_BYTES:
-            at = min(range(0, BUCKET_BYTES, SLOT_BYTES), key=lambda at: bucket[at + TIME_AT : at + LENGTH_AT])
+            times = TIMES.unpack(bucket.ljust(BUCKET_BYTES, b"\0"))
+            at = times.index(min(times)) * SLOT_BYTES
         return key, start + at, bucket[at : at + SLOT_BYTES]

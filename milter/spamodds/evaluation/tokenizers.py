@@ -86,7 +86,7 @@ class Analyzer:
         if self.product and self.is_default:
             read = self.product.read(message)
             views = [View(view.name, partial(bytes, view.keys())) for view in read.body_views]
-            return Tokens(read.keys, read.keys, read._replace(body_views=views))
+            return Tokens(read.keys, read.keys, msgspec.structs.replace(read, body_views=views))
         features = self.features(message)
         if self.product:
             keys = self.product_keys(self.product, message) + features

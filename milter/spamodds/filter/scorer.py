@@ -1,8 +1,8 @@
 """Score messages with the published model. This never opens the ledger, and never waits for a trainer."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from spamodds.chunks import GROUP_ITEMS, chunked
@@ -24,7 +24,7 @@ from spamodds.state import StateFolder
 from spamodds.tokens.tokenizer import Tokenized, Tokenizer
 
 
-class Score(NamedTuple):
+class Score(Struct):
     log_odds: float
     verdict: Verdict
     trained: bool

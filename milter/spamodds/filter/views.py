@@ -35,13 +35,10 @@ def weigh_with_views(weigh: Callable[[bytes], Evidence], tokenized: Tokenized) -
 def log_odds_for_learning(
     estimator: Estimator, tokenized: Tokenized, recipients: Sequence[str]
 ) -> float | None:
-    """`Estimator.log_odds_for_learning` with the views, or spam in an attachment would pass for clear ham."""
-
-    def without_copy(keys: bytes) -> Evidence:
-        log_odds, fields = estimator.weigh(keys, recipients)
-        return Evidence(log_odds - fields.get("copy", 0.0), fields)
-
-    return weigh_with_views(without_copy, tokenized).log_odds if estimator.trained else None
+    """None while untrained. Without the views, spam in an attachment would pass for clear ham."""
+    if not estimator.trained:
+        return None
+    return weigh_with_views(lambda keys: estimator.weigh_for_learning(keys, recipients), tokenized).log_odds
 
 
 def _raised(evidence: Evidence, name: str, log_odds: float) -> Evidence:

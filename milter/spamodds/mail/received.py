@@ -5,6 +5,7 @@ import re
 from ipaddress import IPv6Address
 
 import msgspec
+from cython.cimports.spamodds.mail.scan import search
 
 from spamodds.mail.comments import without_comments
 
@@ -65,12 +66,14 @@ def _host(text: bytes) -> bytes:
 
 def client_in(received: bytes) -> SmtpClient | None:
     """None if the header names no address, or if the mail did not come over SMTP."""
-    text = received[:MAX_BYTES].lower()
-    for form in EXIM_FORMS if text.find(b"(exim ") >= 0 else OTHER_FORMS:
+    if not received.startswith((b"f", b"F")):
+        return None
+    text: bytes = received[:MAX_BYTES].lower()
+    for form in EXIM_FORMS if search(text, b"(exim ") >= 0 else OTHER_FORMS:
         if found := form.match(text):
             if NOT_SMTP.search(text) and not receiver_in(received)[0].endswith((b"smtp", b"smtps")):
                 return None
-            name = b"" if text.find(UNCONFIRMED, found.end(), found.end() + 20) >= 0 else found["name"]
+            name = b"" if search(text[found.end() : found.end() + 20], UNCONFIRMED) >= 0 else found["name"]
             return smtp_client(found["address"], name or b"", found["helo"] or b"")
     return None
 

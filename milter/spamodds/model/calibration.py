@@ -9,6 +9,7 @@ from spamodds.label import Label
 from spamodds.model.evidence import Features, TokenWeights
 from spamodds.model.fitted import STARTING_WEIGHTS
 from spamodds.model.learned import Learned
+from spamodds.strength import CLEAR_SPAM
 
 SAMPLE_PER_CLASS = 1500
 # Users' moves are the hardest mail, not a sample of it. They only fill a class up to this many messages.
@@ -22,7 +23,6 @@ FITTED = [field for field in Field if field not in (*UNSEEN, Field.COPY)]
 TWIN_SHARE = 0.9
 TWIN_WEIGHT = 0.1
 
-CLEAR_SPAM = 6.9
 # A sample cannot vouch for very long odds. So log-odds beyond DAMPED_FROM are damped, until CLEAR_SHARE
 # of spam would be left at CLEAR_SPAM or more even if it came to score DRIFT lower than the sample's does.
 DAMPED_FROM = 3.0

@@ -86,12 +86,10 @@ class Estimator:
     def log_odds(self, keys: bytes, recipients: Iterable[str] = ()) -> float:
         return self.weigh(keys, recipients).log_odds
 
-    def log_odds_for_learning(self, keys: bytes, recipients: Iterable[str] = ()) -> float | None:
-        """The score without the copy rule, through which one wrong lesson would go on confirming itself."""
-        if not self.trained:
-            return None
+    def weigh_for_learning(self, keys: bytes, recipients: Iterable[str] = ()) -> Evidence:
+        """Without the copy rule, through which one wrong lesson would go on confirming itself."""
         log_odds, fields = self.weigh(keys, recipients)
-        return log_odds - fields["copy"]
+        return Evidence(log_odds - fields.pop("copy", 0.0), fields)
 
     def is_copy_of_spam(self, keys: bytes) -> bool:
         return Copies(keys, self._learned.totals(keys)).lean > 0

@@ -40,7 +40,11 @@ class Policy:
         if self.is_outgoing(envelope):
             action = Action.TEMPFAIL if envelope.in_burst and self._defers_bursts else Action.ACCEPT
             return Decision(action, Rule.OUTGOING, self._thresholds, scan.log_odds)
-        return with_taste(self._for_all(envelope, scan), scan.taste)
+        decision = with_taste(self._for_all(envelope, scan), scan.taste)
+        if decision.removed_recipients and decision.action in (Action.REJECT, Action.TEMPFAIL):
+            # Nobody gets it anyway. That is only certain now, since a taste can spare a message.
+            return replace(decision, removed_recipients=[])
+        return decision
 
     def accepting(self, envelope: Envelope, scan: ScanResult, decision: Decision) -> dict[str, Rule]:
         """The recipients of a tagged message who would have accepted it alone, and by which rule."""
@@ -67,7 +71,7 @@ class Policy:
         # A deny entry says nothing about the message, so it has no say in the other recipients' copy.
         others = [each for each in decisions.values() if each.rule is not Rule.DENY]
         decision = combine(others or list(decisions.values()))
-        if decision.action in (Action.REJECT, Action.TEMPFAIL) or not others:
+        if not others:
             return decision
         denied = [
             to for to, each in decisions.items() if (each.rule, each.action) == (Rule.DENY, Action.REJECT)

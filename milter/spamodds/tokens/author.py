@@ -3,8 +3,8 @@
 
 import re
 from functools import cache
-from typing import NamedTuple
 
+from msgspec import Struct
 from xxhash import xxh3_64_hexdigest
 
 from spamodds.mail.arrival import RESULTS, arrival_of
@@ -30,7 +30,7 @@ UNSAFE_SIGNATURE = re.compile(
 MORE_FREEMAIL = ("mailbox.org", "tuta.com", "tuta.io", "tutanota.com", "tutanota.de")
 
 
-class Author(NamedTuple):
+class Author(Struct, frozen=True):
     """The From header of a message."""
 
     # Canonical, as in the settings. Empty if there is none.

@@ -6,6 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from cython.cimports.spamodds.tokens.bag import Bag
+from msgspec import Struct
+
 from spamodds.field import FIELD_MASK, FIELD_NAMES, Field
 from spamodds.mail.arrival import arrival_of
 from spamodds.mail.attachments import with_excerpts
@@ -17,7 +20,6 @@ from spamodds.mail.text import display
 from spamodds.mail.values import header_text, mailbox
 from spamodds.settings.scoring import TokenSettings
 from spamodds.tokens.author import Author, author_at, verification_version
-from spamodds.tokens.bag import Bag
 from spamodds.tokens.client import add_client
 from spamodds.tokens.disguises import in_reading_order
 from spamodds.tokens.fingerprints import add_fingerprints
@@ -66,7 +68,7 @@ class View(NamedTuple):
     among: int = 1
 
 
-class Tokenized(NamedTuple):
+class Tokenized(Struct):
     # The distinct tokens, as 64-bit keys in the machine's byte order.
     keys: bytes
     # The names of all caps that the message reached.

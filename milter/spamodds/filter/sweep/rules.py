@@ -34,7 +34,7 @@ def lesson_for(
     """What a settled message teaches, if anything.
 
     `flags` are in lower case. `tagged` is our verdict on delivery, or None if the message shows none.
-    `log_odds` is `Estimator.log_odds_for_learning` now, or None while the model is untrained.
+    `log_odds` is `views.log_odds_for_learning` now, or None while the model is untrained.
     """
     if role.label is None or DELETED in flags or DRAFT in flags:
         return None

@@ -242,10 +242,10 @@ class Sweep:
 
     def _summary(self, number: int, unread: list[tuple[Pick, Problem]]) -> Problem:
         """One line for a mailbox. A stray file that is not mail must not make every night's run fail."""
-        worst = max((problem for _, problem in unread), key=lambda problem: problem.status)
+        problems = [problem for _, problem in unread]
+        worst = max(problems, key=lambda problem: (not is_not_mail(problem), problem.status))
         more = f" (and {len(unread) - 1:,} more in this mailbox)" if len(unread) > 1 else ""
-        is_stray = all(is_not_mail(problem) for _, problem in unread)
-        return Problem(worst.name, worst.reason + more, os.EX_OK if is_stray else worst.status)
+        return Problem(worst.name, worst.reason + more, os.EX_OK if is_not_mail(worst) else worst.status)
 
     def _save_progress(self, basis: str) -> None:
         """Without a `basis`, as while the model is untrained, the next sweep looks at everything again."""

@@ -48,8 +48,9 @@ def doubted_mailboxes(reader: SweepReader, picks: Sequence[Pick], settings: Mode
         others = Counts()
         for keys in (keys for owner, keys in spam if owner != box and owner not in doubted):
             others.add(keys, Label.SPAM)
-        score = Estimator(Learned(ham, others), Calibration(), settings).log_odds_for_learning
-        return sum(contradicts(Label.SPAM, score(keys)) for _, keys in own[box]) / max(1, len(own[box]))
+        estimator = Estimator(Learned(ham, others), Calibration(), settings)
+        scores = [estimator.weigh_for_learning(keys).log_odds for _, keys in own[box] if estimator.trained]
+        return sum(contradicts(Label.SPAM, score) for score in scores) / max(1, len(scores))
 
     # One at a time, because the worst folder misleads the model that judges the others.
     while shares := [(share_of_ham(box), box) for box in large if box not in doubted]:

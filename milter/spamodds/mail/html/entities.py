@@ -16,7 +16,7 @@ def entity(reference: bytes) -> bytes:
 
 def unescaped(attribute: bytes) -> bytes:
     # Most are addresses with no other reference than this.
-    plain = attribute.replace(b"&amp;", b"&", MAX_REFERENCES)
+    plain = attribute.replace(b"&amp;", b"&", MAX_REFERENCES) if ord(";") in attribute else attribute
     if ord(";") not in plain and ord("#") not in plain:
         return plain
     pieces = IN_ATTRIBUTE.split(attribute, MAX_REFERENCES)
