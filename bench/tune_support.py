@@ -5,12 +5,12 @@ import numpy as np
 from spamodds.label import Label
 from spamodds.model.calibrated import Calibrated
 from spamodds.model.calibration import calibrate
-from spamodds.strength import CLEAR_SPAM
 from spamodds.model.counts import Counts
 from spamodds.model.estimator import calibration_sample
 from spamodds.model.learned import Learned
 from spamodds.model.priors import Shift
 from spamodds.settings.scoring import ModelSettings
+from spamodds.strength import CLEAR_SPAM
 from testkit import sets
 from testkit.model import examples
 from testkit.sets import Mail

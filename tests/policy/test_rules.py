@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamodds.policy.decision import Action, Envelope, Rule, ScanResult
+from spamodds.label import Label
+from spamodds.policy.decision import Action, Envelope, Rule, ScanResult, SenderTaste
 from spamodds.policy.headers import shadow_headers, verdict_headers
 from spamodds.policy.rules import Policy
 from spamodds.settings.addresses import canonical_address
@@ -92,6 +93,16 @@ def test_several_recipients_refuse_or_hold_only_if_all_would_and_tag_if_any_woul
 def test_a_denied_recipient_is_removed_and_does_not_change_the_others_copy(score, action):
     decision = decide(score, "trap@example.test", "u@example.test")
     assert (decision.action, decision.removed_recipients) == (action, ["trap@example.test"])
+
+
+@pytest.mark.parametrize(("label", "action"), [(Label.HAM, "accept"), (None, "tag")])
+def test_a_denied_recipient_gets_no_copy_of_spam_that_a_taste_spares(label, action):
+    envelope = Envelope("192.0.2.1", "a@example.org", ["trap@example.test", "u@example.test"])
+    taste = SenderTaste(label, [Label.HAM], lambda: True, str)
+    spared = POLICY.decide(envelope, ScanResult(9, taste=taste))
+    assert (spared.action, spared.removed_recipients) == (action, ["trap@example.test"])
+    refused = POLICY.decide(envelope, ScanResult(9))
+    assert (refused.action, refused.removed_recipients) == ("reject", [])
 
 
 @pytest.mark.parametrize("facts", [{"local": True}, {"sender": "x@friend.example"}])

@@ -1,7 +1,7 @@
 """Notice a large batch whose labels the model contradicts, as when --ham and --spam are swapped."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -44,12 +44,8 @@ class Contradictions:
     def watch(self, items: Iterable[Item], settings: Settings) -> Iterator[Item]:
         """Pass the items on, scoring some with the model as it was before they were learned."""
 
-        @cache
-        def scoring() -> Callable[[Item], float | None]:
-            scorer = Scorer(settings)
-            estimator = scorer.estimator
-            return lambda item: log_odds_for_learning(estimator, scorer.tokenizer.read(item.message()), ())
-
+        scorer = cache(lambda: Scorer(settings))
+        estimator = cache(lambda: scorer().estimator)
         seen: Counter[Label | None] = Counter()
         waiting: list[Item] = []
         for item in items:
@@ -58,8 +54,9 @@ class Contradictions:
                 waiting.append(item)
             # A short run never pays for opening the model.
             while waiting and seen.total() >= MIN_MESSAGES:
-                if label := (one := waiting.pop()).label:
-                    self.count(label, scoring()(one))
+                if (label := (one := waiting.pop()).label) and estimator().trained:
+                    tokenized = scorer().tokenizer.read(one.message())
+                    self.count(label, log_odds_for_learning(estimator(), tokenized, ()))
             yield item
 
     def found(self) -> list[Contradiction]:

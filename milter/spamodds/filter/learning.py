@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from time import monotonic
 from typing import NamedTuple
 
-from spamodds.chunks import chunked
+from spamodds.chunks import GROUP_ITEMS, chunked
 from spamodds.filter.model_builder import ModelBuilder
 from spamodds.filter.model_updater import ModelUpdater
 from spamodds.filter.schedule import Caller, Occasion, plan
@@ -17,7 +17,7 @@ from spamodds.mail.extract import pack
 from spamodds.mail.gtube import is_test_message
 from spamodds.mail.identity import identity
 from spamodds.mail.message import Message
-from spamodds.parallel import ordered_map
+from spamodds.parallel import map_batches
 from spamodds.settings.scoring import TokenSettings
 from spamodds.sources import Item
 from spamodds.strength import Strength
@@ -73,7 +73,7 @@ class LearningRun:
         self._first_labels: dict[tuple[bytes, str], Label | None] = {}
 
     def run(self, items: Iterable[Item], committed: Callable[[list[Result]], object]) -> None:
-        self.run_prepared(ordered_map(self._prepare, items, size=lambda item: item.size), committed)
+        self.run_prepared(map_batches(self._prepare, items, size=lambda item: item.size), committed)
 
     def run_prepared(self, prepared: Iterable[Prepared], committed: Callable[[list[Result]], object]) -> None:
         builder: ModelBuilder | None = None
@@ -104,12 +104,18 @@ class LearningRun:
         # What this run changed is published, so it need not wait for another that is at work.
         self._updater.update(Occasion(Caller.COMMAND), wait=False)
 
-    def _prepare(self, item: Item) -> Prepared:
-        assert item.label
-        message = item.message()
+    def _prepare(self, items: list[Item]) -> list[Prepared]:
         strength = Strength.READ if self._batch.kind is Kind.MAILBOX else Strength.LABELLED
-        claim = claim_of(message, item.label, self._updater.token_settings, strength=strength)
-        return Prepared(item.name, claim, self._tokenizer.keys(message) if claim else b"")
+        prepared: list[Prepared] = []
+        for group in chunked(items, GROUP_ITEMS):
+            messages = [item.message() for item in group]
+            keys = [*map(self._tokenizer.keys, messages)]
+            claims = [
+                claim_of(message, item.label, self._updater.token_settings, strength=strength)
+                for item, message in zip(group, messages, strict=True)
+            ]
+            prepared += map(Prepared, [item.name for item in group], claims, keys)
+        return prepared
 
     def _commit(self, chunk: list[Prepared]) -> tuple[list[Result], dict[int, bytes]]:
         """The results in order, and the keys of the newly stored messages by their ids."""

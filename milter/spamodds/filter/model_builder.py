@@ -121,14 +121,15 @@ class ModelBuilder:
         reader.require_totals(*self._totals())
 
     def _move(self, keys: bytes, move: Move) -> None:
+        if self._delta.tokens > MAX_DELTA_TOKENS:
+            self.merge()
+            # So long a run is likely to fill another delta, and growing one step by step takes time.
+            self._base, self._delta = self._files.spill(self._base), Counts(MAX_DELTA_TOKENS * 51 // 50)
         if move.previous:
             self._delta.add(counted_keys(keys, move.previous_trust), move.previous, -1)
         if move.label:
             self._delta.add(counted_keys(keys, move.trust), move.label)
         self._changes += 1
-        if self._delta.tokens > MAX_DELTA_TOKENS:
-            self.merge()
-            self._base = self._files.spill(self._base)
 
     def _totals(self) -> tuple[int, int]:
         return self._base.spam + self._delta.spam, self._base.ham + self._delta.ham
