@@ -1,5 +1,6 @@
 """`forget --mentioning` finds a person however mail spells them, and in every file that we keep."""
 
+import os
 import time
 
 import pytest
@@ -58,6 +59,15 @@ def test_a_person_is_found_in_any_spelling(raw):
 )
 def test_someone_else_is_not_taken_for_them(raw):
     assert not ANN.is_mentioned(parse(raw))
+
+
+def test_an_empty_reporter_does_not_stand_for_the_expired_mail(hosts, capsys):
+    host = hosts(learning={"max_messages": 2})
+    for number in (0, 1, 2, 0):
+        host.learn(HAM, mail(number))
+    ran = host.run(capsys, "forget", "--mentioning", "ann@example.org", "--reporter", "")
+    assert host.trainer.status().ham == 2
+    assert ran.status == os.EX_USAGE
 
 
 def test_forgetting_reaches_the_copy_that_a_restore_kept(host, capsys, tmp_path):

@@ -33,6 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> int:
+    # Expiries have an empty reporter, so it would select all the mail that has ever expired.
+    if args.reporter == "":
+        raise UsageError("--reporter needs a name")
     is_person = bool(args.mentioning or args.reporter)
     if is_person and inputs.given(args):
         raise UsageError("name either messages or a person to forget, not both")
