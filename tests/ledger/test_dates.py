@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from spamodds.cli.dates import past_moment
+from spamodds.cli.dates import past_moment, period_end
 
 WEDNESDAY = datetime(2026, 3, 18, 12, 0)
 SPELLINGS = {
@@ -47,3 +47,8 @@ def test_a_date_is_read_as_people_spell_it(text, meant):
 def test_a_doubtful_date_is_refused_with_the_reason(text, reason):
     with pytest.raises(argparse.ArgumentTypeError, match=reason):
         past_moment(text, WEDNESDAY)
+
+
+def test_a_weekday_that_begins_a_month_is_not_taken_for_the_whole_year():
+    # 1 June and 28 December 2026 are both Mondays.
+    assert period_end("monday", datetime(2026, 6, 3)) == datetime(2026, 6, 2).timestamp()

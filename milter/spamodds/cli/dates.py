@@ -27,10 +27,10 @@ def period_end(text: str, now: datetime | None = None) -> float:
     start = datetime.fromtimestamp(seconds := _seconds(text, now or datetime.now()))
     if start.time() != datetime.min.time() or TIME_OF_DAY.search(text) or start.year == MAXYEAR:
         return seconds
-    # What is left out of a date is taken from the default.
+    # Text without a day takes the default's. It takes two defaults to tell, as a weekday can match one.
     with suppress(ValueError, OverflowError, Warning):
-        filled = _read(text, start.replace(month=12, day=28))
-        if start.day == 1 and filled == start.replace(month=filled.month, day=28):
+        other, filled = (_read(text, start.replace(month=12, day=day)) for day in (27, 28))
+        if (other.day, filled.day) == (27, 28):
             return (filled + timedelta(4)).replace(day=1).timestamp()
     return (start + timedelta(1)).timestamp()
 
