@@ -104,6 +104,13 @@ def test_given_test_mail_that_is_also_learned_is_left_out(evaluate, command, tmp
     assert "no test mail" in command("evaluate", "--train", train, "--test", train, status=os.EX_DATAERR)
 
 
+def test_an_empty_test_folder_is_not_blamed_on_duplicates(command, tmp_path):
+    train = table(tmp_path / "train.tsv", [("ham", "one"), ("spam", "two")])
+    (empty := tmp_path / "empty").mkdir()
+    said = command("evaluate", "--train", train, "--test", empty, status=os.EX_DATAERR)
+    assert "--test names no labelled mail" in said
+
+
 def test_a_replay_scores_each_message_before_learning_it(evaluate, tmp_path):
     rows = [row for at in range(60) for row in (("ham", f"lunch today {at}"), ("spam", f"cheap pills {at}"))]
     path = table(tmp_path / "t.tsv", [*rows, ("spam", "brand new trick x"), ("spam", "brand new trick y")])

@@ -44,14 +44,11 @@ def run(args: argparse.Namespace, settings: Settings) -> int:
     def mail(named: list[inputs.Source]) -> Iterator[Item]:
         return skipped.items(inputs.entries(args, labelled=True, named=named))
 
-    if train:
-        cases = experiment.load(mail(train))
-        test = experiment.load(mail(bare(args.test)), known=cases) if args.test else []
-    else:
-        test = experiment.load(mail(bare(args.test))) if args.test else []
-        if not (cases := experiment.load_ledger(held_out=test)):
-            empty = "has no mail but the test's" if experiment.duplicates else "is empty"
-            raise NoInputError(f"the ledger {empty}: learn some mail first, or name the mail to evaluate")
+    cases = experiment.load(mail(train)) if train else []
+    test = experiment.load_test(mail(bare(args.test)), learned=cases) if args.test else []
+    if not train and not (cases := experiment.load_ledger(held_out=test)):
+        empty = "has no mail but the test's" if experiment.duplicates else "is empty"
+        raise NoInputError(f"the ledger {empty}: learn some mail first, or name the mail to evaluate")
     design = Design(
         split,
         cases,

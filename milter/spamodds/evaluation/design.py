@@ -36,8 +36,6 @@ class Design(msgspec.Struct):
         ham, spam = map(len, splits.by_class(self.cases))
         if min(spam, ham) < least:
             raise DataError(f"found {spam} spam and {ham} ham; this split needs at least {least} of each")
-        if self.split == "given" and not self.given_test:
-            raise DataError("no test mail is left, because all of it is also in the training mail")
         if self.has_test and self.share >= 1:
             raise DataError(f"--test-size leaves none of the {len(self.sample):,} messages to learn from")
 

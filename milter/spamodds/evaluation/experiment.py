@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from spamodds.decisions.records import Records
+from spamodds.errors import DataError
 from spamodds.evaluation import report as reports
 from spamodds.evaluation.cases import Case, Labelled, Origin, load_cases, without_duplicates
 from spamodds.evaluation.deliveries import History, look_back
@@ -52,6 +53,14 @@ class Experiment:
         if cases and self.is_sites_filter and not held_out:
             self.history = look_back(Records(self.settings).newest_first(), cases)
         return cases
+
+    def load_test(self, items: Iterable[Labelled], learned: Iterable[Case]) -> list[Case]:
+        duplicates = self.duplicates
+        if test := self.load(items, known=learned):
+            return test
+        if self.duplicates == duplicates:
+            raise DataError("--test names no labelled mail")
+        raise DataError("no test mail is left, because all of it is also in the training mail")
 
     def load(self, items: Iterable[Labelled], known: Iterable[Case] = ()) -> list[Case]:
         """The messages as cases, without those that are `known` or repeated."""
