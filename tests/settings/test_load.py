@@ -75,6 +75,13 @@ def test_networks_can_be_pasted_from_main_cf(read):
     assert policy.outgoing_networks == ("10.0.0.0/8", "192.0.2.1/32", "::1/128")
 
 
+def test_a_folder_name_is_never_split_at_its_spaces(read):
+    with pytest.raises(ConfigError, match="'Personal Mail' could be one name or several"):
+        read("sweep: {exclude_folders: Personal Mail}")
+    assert read("sweep: {exclude_folders: [Personal Mail]}").sweep.exclude_folders == ("Personal Mail",)
+    assert read("sweep:\n  exclude_folders: Private, Old").sweep.exclude_folders == ("Private", "Old")
+
+
 def test_addresses_are_stored_in_one_spelling(read):
     overrides = read("overrides: {'@Example.ORG.': , '*.example.org': , <Jo@Bücher.example>: }").overrides
     assert list(overrides) == ["example.org", ".example.org", "jo@xn--bcher-kva.example"]

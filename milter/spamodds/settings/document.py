@@ -155,6 +155,9 @@ def read_list(node: Node, item: Shape, key: str) -> tuple[Any, ...]:
     if isinstance(node, SequenceNode):
         items = node.value
     elif isinstance(node, ScalarNode) and not item.is_section and not is_null(node):
+        if item.extra("may_have_spaces") and any(len(name.split()) > 1 for name in node.value.split(",")):
+            advice = "write a list, such as [Old Mail, Private]"
+            raise mistake(node, key, f"{quoted(node)} could be one name or several; {advice}")
         # As in main.cf: values separated by commas or spaces.
         items = [ScalarNode(node.tag, word, node.start_mark) for word in node.value.replace(",", " ").split()]
     else:
@@ -195,7 +198,7 @@ def convert(text: str, shape: Shape) -> Any:
     value: object = text
     if not text.isprintable():
         raise ValueError("remove its line breaks and invisible characters")
-    if clean := (shape.note("extra") or {}).get("clean"):
+    if clean := shape.extra("clean"):
         value = clean(text)
     elif shape.choices:
         value = text.lower()

@@ -32,6 +32,9 @@ class Shape(NamedTuple):
         """One attribute of the annotation's `Meta`s, or None."""
         return next((value for meta in self.notes if (value := getattr(meta, name)) is not None), None)
 
+    def extra(self, name: str) -> Any:
+        return (self.note("extra") or {}).get(name)
+
     def expected(self) -> str:
         """The values that a plain setting takes, in words."""
         if self.choices:

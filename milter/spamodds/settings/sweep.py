@@ -37,7 +37,7 @@ class SweepSettings(Section, frozen=True):
         ),
     ] = ()
     exclude_folders: Annotated[
-        tuple[Annotated[str, Meta(min_length=1)], ...],
+        tuple[Annotated[str, Meta(min_length=1, extra={"may_have_spaces": True})], ...],
         Meta(
             description="Folders to leave out of every mailbox, with their subfolders. `*` matches any text.",
             examples=[["Private", "Archive/20*"]],
