@@ -68,16 +68,9 @@ class LedgerMessage(NamedTuple):
         return unpack(self.packed)
 
 
-class Summary(NamedTuple):
-    name: str
-    sender: str
-    subject: str
-    identity: bytes
-    time: float | None
-    was_tagged: bool | None
+class Summary(msgspec.Struct, gc=False):
+    """The part of a case that a worker process can make."""
 
-
-class Case(msgspec.Struct, gc=False):
     name: str
     sender: str
     subject: str
@@ -87,6 +80,9 @@ class Case(msgspec.Struct, gc=False):
     was_tagged: bool | None
     label: Label
     lesson: LessonSummary
+
+
+class Case(Summary):
     saved: Saved
 
     @property
@@ -109,37 +105,42 @@ Labelled = Item | LedgerMessage
 def load_cases(mail: Iterable[Labelled], analyzer: Analyzer, vocabulary: set[str]) -> list[Case]:
     """Tokenize on every core. Adds to `vocabulary` enough words to include all the frequent ones."""
 
-    def analyze(task: tuple[Labelled, bool]) -> tuple[Summary, Label, LessonSummary, bytes, list[str]]:
+    def analyze(task: tuple[Labelled, bool]) -> tuple[Summary, bytes, list[str]]:
         item, spelt = task
-        assert item.label
         message = item.message()
-        if isinstance(item, Item):
-            name, lesson = item.name, BY_ADMINISTRATOR
-            raw = item.content if isinstance(item.content, bytes) else None
-        else:
-            name, lesson, raw = message.header("message-id")[:MAX_NAME_CHARACTERS], item.lesson, None
+        raw = item.content if isinstance(item, Item) and isinstance(item.content, bytes) else None
         words = analyzer.words(analyzer.text(message, raw)) if spelt else []
-        tokens = pickle.dumps(analyzer.tokens(message, raw))
-        return summarize(message, name, analyzer), item.label, lesson, tokens, words
+        return summarize(item, message, analyzer), pickle.dumps(analyzer.tokens(message, raw)), words
 
     cases, scratch = [], Scratch()
-    for summary, label, lesson, tokens, words in ordered_map(
-        analyze, thinned(mail), size=lambda task: task[0].size
-    ):
-        cases.append(Case(*summary, label, lesson, scratch.add(tokens)))
+    for summary, tokens, words in ordered_map(analyze, thinned(mail), size=lambda task: task[0].size):
+        cases.append(Case(*msgspec.structs.astuple(summary), scratch.add(tokens)))
         vocabulary.update(words)
     return cases
 
 
-def summarize(message: Message, name: str, analyzer: Analyzer) -> Summary:
+def summarize(item: Labelled, message: Message, analyzer: Analyzer) -> Summary:
+    assert item.label
+    if isinstance(item, Item):
+        name, lesson = item.name, BY_ADMINISTRATOR
+    else:
+        name, lesson = message.header("message-id")[:MAX_NAME_CHARACTERS], item.lesson
     known_as = identity(message)
     sender = author_of(message, analyzer.settings).address or message.header("from")
-    sender, subject = (
-        printable(" ".join(text[:1000].split())[:MAX_SUBJECT_CHARACTERS])
-        for text in (sender, message.header("subject") or body_text(message))
+    return Summary(
+        name=printable(name) or known_as.hex(),
+        sender=one_line(sender),
+        subject=one_line(message.header("subject") or body_text(message)),
+        identity=known_as,
+        time=arrival(message, name),
+        was_tagged=was_tagged(message.own_verdict),
+        label=item.label,
+        lesson=lesson,
     )
-    shown = printable(name) or known_as.hex()
-    return Summary(shown, sender, subject, known_as, arrival(message, name), was_tagged(message.own_verdict))
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text[:1000].split())[:MAX_SUBJECT_CHARACTERS])
 
 
 def thinned(mail: Iterable[Labelled]) -> Iterator[tuple[Labelled, bool]]:
