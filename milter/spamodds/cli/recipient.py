@@ -2,7 +2,7 @@
 
 import argparse
 
-from spamodds.settings.addresses import canonical_user
+from spamodds.settings.addresses import typed_user
 
 
 def add_argument(parser: argparse.ArgumentParser) -> None:
@@ -18,8 +18,7 @@ def add_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def _user(text: str) -> str:
-    # "Ann Example <ann@example.org>", as copied from a mail client.
-    name = canonical_user(text.rpartition("<")[2].strip().removesuffix(">"))
+    name = typed_user(text)
     if not name or "," in name:
         raise argparse.ArgumentTypeError("give one address or login")
     return name

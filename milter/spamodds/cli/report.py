@@ -12,12 +12,11 @@ from spamodds.cli.dates import past_moment, period_end
 from spamodds.cli.decisions import WIDTH, paragraph, print_warnings
 from spamodds.cli.output import print_json
 from spamodds.decisions.index.reader import DecisionIndex
-from spamodds.decisions.report import Report, build_report, percent
+from spamodds.decisions.report import DEFAULT_DAYS, Report, build_report, percent
 from spamodds.decisions.totals import OUTCOMES, Volume
 from spamodds.printable import printable
 from spamodds.settings.schema import Settings
 
-DEFAULT_DAYS = 30
 COLUMNS = ("Incoming", "Tagged", "Quarantined", "Refused", "Spam")
 
 

@@ -16,6 +16,7 @@ from spamodds.settings.schema import Settings
 from spamodds.wording import counted
 
 EARLIEST = date(2000, 1, 1)
+DEFAULT_DAYS = 30
 MAX_DOMAINS = 20
 # The trend has a step for each day, week or month: the shortest that gives no more steps than this.
 MAX_STEPS = 45

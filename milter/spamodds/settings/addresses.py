@@ -25,6 +25,11 @@ def canonical_user(name: str) -> str:
     return canonical_address(name) if "@" in name else name.strip().lower()
 
 
+def typed_user(text: str) -> str:
+    """Also takes `Ann Example <ann@example.org>`, as copied from a mail client."""
+    return canonical_user(text.rpartition("<")[2].strip().removesuffix(">"))
+
+
 def without_tag(address: str) -> str:
     """jo@example.org for jo+shop@example.org."""
     if "+" not in address:

@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from spamodds.errors import UsageError
 from spamodds.filter.trainer import Trainer
 from spamodds.mail.message import Message
-from spamodds.settings.addresses import canonical_user
+from spamodds.settings.addresses import typed_user
 from spamodds.sources import Problem
 from spamodds.sources.attached import originals
 from spamodds.sources.paths import ReadOptions, errors_as_problems, read_content
@@ -29,7 +29,7 @@ def page() -> ResponseReturnValue:
     if request.method == "POST":
         with page.checking(), Trainer(settings()) as trainer:
             message, is_first_of_many = _given_message()
-            recipient = canonical_user(fields.text("recipient").rpartition("<")[2].removesuffix(">"))
+            recipient = typed_user(fields.text("recipient"))
             audit("explain")
             view = view_of(trainer, message, [recipient] if recipient else [])
             page.show(view=view, is_first_of_many=is_first_of_many)

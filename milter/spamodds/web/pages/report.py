@@ -6,13 +6,12 @@ from flask import Blueprint, Response
 from flask.typing import ResponseReturnValue
 
 from spamodds.decisions.index.reader import DecisionIndex
-from spamodds.decisions.report import Report, build_report
+from spamodds.decisions.report import DEFAULT_DAYS, Report, build_report
 from spamodds.decisions.report_page import as_html
 from spamodds.errors import UsageError
 from spamodds.web import charts, fields
 from spamodds.web.context import open_index
 
-DAYS = 30
 MAX_DAYS = 732
 
 blueprint = Blueprint("report", __name__, url_prefix="/report")
@@ -39,7 +38,7 @@ def download() -> Response:
 
 def _report(index: DecisionIndex) -> Report:
     last = fields.day("until") or date.today()
-    first = fields.day("since") or last - timedelta(DAYS - 1)
+    first = fields.day("since") or last - timedelta(DEFAULT_DAYS - 1)
     if (last - first).days >= MAX_DAYS:
         raise UsageError("this page covers up to two years. For more, use `spamodds report`")
     return build_report(index, first, last, fields.text("domain"))
