@@ -15,7 +15,7 @@ from spamodds.evaluation.trials import Trial, replay, run_rounds
 from spamodds.label import Label
 
 Split = Literal["time", "random", "folds", "first", "replay", "given"]
-# Where the rest of the mail cannot be tested, a smaller sample of either class is not tested either.
+# If only some of the mail is a fair sample, a test needs this much of each class in it.
 MIN_SAMPLE_PER_CLASS = 20
 # A test is old once the filter has gone on to learn this many messages for each tested one.
 OLD_AFTER = 0.25

@@ -22,7 +22,7 @@ class Advice(msgspec.Struct):
     confidence: float
     ham_tested: int
     ham_needed: int
-    # The rest is None if there is too little ham, but for the bound: then the best that this ham could show.
+    # With too little ham, the bound is the best that it could show, and the other three are None.
     threshold: float | None = None
     false_positives: int | None = None
     false_positive_bound: float = 1.0

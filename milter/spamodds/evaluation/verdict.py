@@ -82,7 +82,7 @@ def on_test(report: EvaluationReport, found: Figures) -> str:
 
 
 def next_steps(report: EvaluationReport, thresholds: Thresholds) -> Iterator[str]:
-    """None for another filter than the site's own, whose scores the thresholds would not fit."""
+    """Only for the site's own filter, since the thresholds would not fit another's scores."""
     if not report.refusal:
         return
     yield from on_tagging(report, thresholds.tag)
@@ -97,7 +97,7 @@ def next_steps(report: EvaluationReport, thresholds: Thresholds) -> Iterator[str
 
 
 def on_tagging(report: EvaluationReport, tag: float) -> Iterator[str]:
-    """Only what even the best case shows is called a problem."""
+    """A result counts as a problem only if the better end of its range is one."""
     real, test = report.deliveries, report.figures
     is_telling = report.test_is_fair and not report.test_is_old and report.tested.spam and report.tested.ham
     if real and real.recall and real.false_positive_rate:

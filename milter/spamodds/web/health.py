@@ -1,4 +1,4 @@
-"""The findings of `spamodds check`, gathered aside, since a hung milter keeps them waiting for seconds."""
+"""The findings of `spamodds check`, gathered in a thread, since a hung milter delays them by seconds."""
 
 import threading
 import time

@@ -53,7 +53,7 @@ def serve(settings: Settings, listen: str, load_settings: Callable[[], Settings]
         ident="spamodds",
         # Above the console's own limit, which has a clearer page.
         max_request_body_size=2 * MAX_BYTES,
-        # The application decides whose it believes.
+        # `app` decides whose X-Forwarded headers to believe.
         clear_untrusted_proxy_headers=False,
     )
     _leave_root(Path(settings.state))
