@@ -63,7 +63,7 @@ def check_local_ledger(status: Status) -> Iterator[Finding]:
 
 
 def check_shared_ledger(status: Status, daemons_problem: str | None) -> Iterator[Finding]:
-    """This process may have another user, password file or certificate, so the daemon's result comes first."""
+    """This process may have another user, password file or certificate, so the daemon's result wins."""
     problem = status.ledger_problem if daemons_problem is None else daemons_problem
     if problem:
         who = "the daemon" if daemons_problem else "this command"
