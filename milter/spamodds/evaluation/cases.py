@@ -114,7 +114,7 @@ def load_cases(mail: Iterable[Labelled], analyzer: Analyzer, vocabulary: set[str
 
     cases, scratch = [], Scratch()
     for summary, tokens, words in ordered_map(analyze, thinned(mail), size=lambda task: task[0].size):
-        cases.append(Case(*msgspec.structs.astuple(summary), scratch.add(tokens)))
+        cases.append(Case(**msgspec.structs.asdict(summary), saved=scratch.add(tokens)))
         vocabulary.update(words)
     return cases
 
