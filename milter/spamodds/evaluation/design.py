@@ -15,7 +15,7 @@ from spamodds.evaluation.trials import Trial, replay, run_rounds
 from spamodds.label import Label
 
 Split = Literal["time", "random", "folds", "first", "replay", "given"]
-# Where the rest of the mail cannot be tested, a smaller sample of either class is not tested either.
+# If only some of the mail is a fair sample, a test needs this much of each class in it.
 MIN_SAMPLE_PER_CLASS = 20
 # A test is old once the filter has gone on to learn this many messages for each tested one.
 OLD_AFTER = 0.25
@@ -36,8 +36,6 @@ class Design(msgspec.Struct):
         ham, spam = map(len, splits.by_class(self.cases))
         if min(spam, ham) < least:
             raise DataError(f"found {spam} spam and {ham} ham; this split needs at least {least} of each")
-        if self.split == "given" and not self.given_test:
-            raise DataError("no test mail is left, because all of it is also in the training mail")
         if self.has_test and self.share >= 1:
             raise DataError(f"--test-size leaves none of the {len(self.sample):,} messages to learn from")
 
