@@ -32,6 +32,11 @@ class pointer(_Pointer, Generic[_T]):
 
 NULL: pointer[Any]
 
+class _Const:
+    def __getitem__(self, kind: type[_T]) -> type[_T]: ...
+
+const: _Const
+
 class Py_buffer:
     buf: _Pointer
     len: builtins.int
@@ -41,6 +46,7 @@ p_uchar: TypeAlias = _Pointer
 p_ushort: TypeAlias = _Pointer
 p_int: TypeAlias = _Pointer
 p_float: TypeAlias = _Pointer
+p_double: TypeAlias = _Pointer
 p_ulonglong: TypeAlias = _Pointer
 p_void: TypeAlias = _Pointer
 

@@ -48,6 +48,14 @@ def test_tables_add_subtract_and_merge_exactly(first, second):
     assert counts.spam == sum(times for _, label, times in first + second if label == Label.SPAM)
 
 
+@given(CHANGES, st.lists(KEY, max_size=20), st.sampled_from([1, 13, 40]))
+def test_gathering_finds_every_key_however_crowded_its_slots(changes, keys, times):
+    keys, counts = keys * times, expected(changes)
+    totals = bytearray(8 * len(keys))
+    table(changes).gather(packed(keys), totals)
+    assert list(array("i", totals)) == [count for key in keys for count in counts.get(key, (0, 0))]
+
+
 def test_a_table_read_in_place_is_never_written_to():
     counts = table([({7}, Label.HAM, 1)])
     stored = bytes(counts.slots)

@@ -114,7 +114,7 @@ def test_an_envelope_sender_that_opendmarc_copied_into_old_mail_is_no_result():
 def test_an_international_domain_is_vouched_for_in_either_spelling():
     for signer in ("bücher.example", "xn--bcher-kva.example"):
         author = author_of(in_transit(vouched("From: Jo@Bücher.example\n\n".encode(), signer)), SETTINGS)
-        assert author[:2] == ("jo@xn--bcher-kva.example", True)
+        assert (author.address, author.is_vouched) == ("jo@xn--bcher-kva.example", True)
 
 
 def test_dmarc_is_not_believed_if_it_may_rest_on_the_senders_own_headers():

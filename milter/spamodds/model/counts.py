@@ -33,7 +33,8 @@ AHEAD = cython.declare(cython.const[cython.int], 48)
 @cython.exceptval(check=False)
 def _if_holds(slot: cython.p_ulonglong, key: cython.ulonglong) -> cython.ulonglong:
     """The slot's two counts if it is this key's, or else 0."""
-    return slot[1] & -cython.cast(cython.ulonglong, slot[0] == key)
+    counts: cython.ulonglong = slot[1]
+    return counts & -cython.cast(cython.ulonglong, slot[0] == key)
 
 
 @cython.final

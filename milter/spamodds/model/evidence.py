@@ -23,8 +23,6 @@ STRETCH_HAM = cython.declare(cython.double, 1.5)
 
 # A field's measures, in the order in which they are listed and weighed.
 MEASURES = ("spam mass", "ham mass", "unknown tokens")
-# What one token adds to them.
-_Token = cython.struct(spam=cython.double, ham=cython.double, unknown=cython.double)
 
 
 @cython.final
@@ -138,9 +136,10 @@ class Features:
         best_end: cython.int = 0
         worth: cython.double = 0
         best: cython.double = 0
+        token = cython.declare("double[3]")
         for at in range(self._starts[field], self._ends[field]):
-            token = self._token(at)
-            worth += token.spam - STRETCH_HAM * token.ham + STRETCH_UNKNOWN * token.unknown
+            self._measure(at, token)
+            worth += token[0] - STRETCH_HAM * token[1] + STRETCH_UNKNOWN * token[2]
             if worth > best:
                 best, best_start, best_end = worth, start, at + 1
             # A stretch that has come to count for nothing starts afresh.
@@ -148,21 +147,22 @@ class Features:
             worth = max(worth, 0)
         found = cython.declare("double[3]", [0, 0, 0])
         for at in range(best_start, best_end):
-            token = self._token(at)
-            found[0] += token.spam
-            found[1] += token.ham
-            found[2] += token.unknown
+            self._measure(at, token)
+            for measure in range(3):
+                found[measure] += token[measure]
         outside = max(0, self._sums[3 * field + 1] - found[1])
         return log1p(found[0] / KNEE), log1p(found[1] / KNEE), log1p(found[2] / KNEE), log1p(outside / KNEE)
 
     @cython.cfunc
     @cython.inline
     @cython.exceptval(check=False)
-    def _token(self, at: cython.int) -> _Token:
+    def _measure(self, at: cython.int, token: cython.p_double) -> cython.void:
+        """What one token adds to each of the MEASURES."""
         counts = cython.cast(cython.p_int, cython.cast(cython.p_char, self._totals)) + 2 * at
         known: cython.int = counts[0] + counts[1] >= self._token_weights._min_count
         half = self._token_weights._half_weight(counts[0] * known, counts[1] * known)
-        return _Token(half * (half + fabs(half)) / 2, half * (half - fabs(half)) / 2, 1 - known)
+        token[0], token[1] = half * (half + fabs(half)) / 2, half * (half - fabs(half)) / 2
+        token[2] = 1 - known
 
     def known_share(self, field: cython.int) -> float:
         """The share of a field's tokens that were seen before; near 1 if there are too few to tell."""

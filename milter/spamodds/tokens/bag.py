@@ -29,7 +29,7 @@ LETTERS = cython.declare(
 # FNV-1a over a token's bytes, then one round of SplitMix64 to spread them.
 BASIS = cython.declare(cython.ulonglong, 0xCBF29CE484222325)
 PRIME = cython.declare(cython.const[cython.ulonglong], 0x100000001B3)
-SPREAD = cython.declare(cython.const[cython.ulonglong], 0xBF58476D1CE4E5B9)
+SPREAD = cython.declare(cython.ulonglong, 0xBF58476D1CE4E5B9)
 # Unknown to senders, who could otherwise choose words that all want one slot.
 SECRET = cython.declare(cython.ulonglong, int.from_bytes(os.urandom(8)) | 1)
 
@@ -193,7 +193,7 @@ class Bag:
         most = min(most, self._word_count)
         self._reserve(most)
         for at in range(1, most):
-            before, word = self._words + at - 1, self._words + at
+            before, word = self._words + (at - 1), self._words + at
             if self._add(_key(field, before.state * SPREAD + word.state)):
                 self.texts.append(_spelling(before, text) + b" " + _spelling(word, text))
 

@@ -1,4 +1,4 @@
-# cython: infer_types=True, wraparound=False
+# cython: infer_types=True
 """Tokens for where a message's links lead. Nothing is fetched or looked up."""
 
 import re

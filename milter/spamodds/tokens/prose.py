@@ -106,7 +106,7 @@ def _is_plain(data: cython.p_uchar) -> cython.bint:
     for at in range(16):
         spaces |= data[at] <= ord(" ")
         marks |= (data[at] == ord(":")) | (data[at] | 32 == ord("w")) & (data[at + 1] == ord("."))
-    return spaces and not marks and data[0] != ord(".")
+    return spaces != 0 and not marks and data[0] != ord(".")
 
 
 def prose(text: bytes, rendered: Rendered) -> bytes:

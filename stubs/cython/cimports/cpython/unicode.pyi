@@ -1,0 +1,3 @@
+from cython import p_void
+
+def PyUnicode_DATA(text: str) -> p_void: ...
