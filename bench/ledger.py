@@ -72,14 +72,23 @@ def time_bulk(corpora: Path, work: Path) -> None:
         folder = work / "bulk"
         write_mboxes(folder, mail)
         boxes = [(label, path) for label in Label if (path := folder / f"{label}.mbox").stat().st_size]
-        sources = [word for label, path in boxes for word in (f"--{label}", path)]
-        run(f"`learn`, {BULK:,} messages of {name}", folder / "state", "learn", *sources)
-        started = time.perf_counter()
-        for label, path in boxes:
-            flag = "-s" if label is Label.SPAM else "-n"
-            subprocess.run(["bogofilter", "-C", "-d", folder, "-M", flag, "-I", path], check=True)
-        row("bogofilter, the same", f"{time.perf_counter() - started:.1f} s")
+        rounds = [learn_both(folder / str(number), boxes) for number in range(3)]
+        ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+        row(
+            f"`learn`, {BULK:,} messages of {name}",
+            f"{ours:.1f} s against bogofilter's {theirs:.1f} s: {theirs / ours:.1f}×",
+        )
         shutil.rmtree(folder)
+
+
+def learn_both(home: Path, boxes: list[tuple[Label, Path]]) -> tuple[float, float]:
+    """The seconds that spamodds and bogofilter take, each starting from nothing."""
+    ours = succeed(Host(home), "learn", *[word for label, path in boxes for word in (f"--{label}", path)])
+    started = time.perf_counter()
+    for label, path in boxes:
+        flag = "-s" if label is Label.SPAM else "-n"
+        subprocess.run(["bogofilter", "-C", "-d", home, "-M", flag, "-I", path], check=True)
+    return ours, time.perf_counter() - started
 
 
 def time_commands(corpora: Path, work: Path) -> None:

@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from spamodds.label import Label
@@ -37,7 +38,8 @@ def run(title: str, state: Path, *arguments: object) -> None:
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, memory(process.pid))
-            time.sleep(0.2)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.2)
     if process.returncode:
         sys.exit(f"{title} failed")
     _, _, user, system, clock = (new - old for new, old in zip(os.times(), before, strict=True))

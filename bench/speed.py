@@ -11,10 +11,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from bench import ledger, peers, postfix, replay, sources
 from bench.ledger import row
+from spamodds.daemon.process.child import prctl
 from testkit.basics import open_folder
 from testkit.ledger import Host
 
@@ -23,6 +25,7 @@ REPLAYED = 5000
 ROUNDS = 5
 SOAK = 500_000
 SOAK_STEP = 25_000
+PR_SET_CHILD_SUBREAPER = 36
 
 
 def mail(corpora: Path) -> tuple[peers.Corpus, dict[str, list[Path]]]:
@@ -49,11 +52,19 @@ def small_site(corpora: Path, work: Path) -> Host:
     return host
 
 
+def wait_for_orphans() -> None:
+    with suppress(ChildProcessError):
+        while os.wait():
+            pass
+
+
 def cost(command: list[object], given: str = "") -> tuple[float, float]:
     """The CPU and the clock time of a whole process that must print a line for each message."""
     before, started = os.times(), time.perf_counter()
     printed = subprocess.run([*map(str, command)], input=given.encode(), capture_output=True).stdout
-    clock, after = time.perf_counter() - started, os.times()
+    clock = time.perf_counter() - started
+    wait_for_orphans()
+    after = os.times()
     if printed.count(b"\n") != SCORED:
         sys.exit(f"{command[0]} did not score every message")
     return after.children_user + after.children_system - before.children_user - before.children_system, clock
@@ -70,6 +81,8 @@ def scoring(host: Host, paths: list[Path], work: Path) -> list[object]:
 
 def time_score(corpora: Path, work: Path) -> None:
     learned, unseen = mail(corpora)
+    # The converters of a command's workers end after them, and their CPU time must count too.
+    prctl(PR_SET_CHILD_SUBREAPER, 1)
     with tempfile.TemporaryDirectory() as home:
         peers.bogofilter(learned, [], Path(home))
         for size, paths in unseen.items():
@@ -84,10 +97,11 @@ def time_score(corpora: Path, work: Path) -> None:
                 f"CPU {cpu:.2f} s against bogofilter's {their_cpu:.2f} s: {their_cpu / cpu:.2f}×;"
                 f" clock {clock:.2f} s against {their_clock:.2f} s: {their_clock / clock:.2f}×",
             )
+    prctl(PR_SET_CHILD_SUBREAPER, 0)
 
 
 def replayed(daemon: tuple[str, int], messages: list[bytes]) -> tuple[float, float, float]:
-    found = replay.measure(*daemon, messages)
+    found = replay.measure(*daemon, messages, settle_seconds=1)
     return found["cpu_ms_per_msg"], found["msg_per_s"], found["p99_ms"]
 
 

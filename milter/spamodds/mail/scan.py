@@ -62,26 +62,31 @@ class Names:
     if TYPE_CHECKING:
         # Declared in scan.pxd.
         _slots: list[int]
+        _texts: list[cython.p_uchar]
+        _sizes: list[int]
 
     def __init__(self, names: Iterable[bytes]) -> None:
         self.names = tuple(names)
         assert len(self.names) < 256, "a slot holds a name's number in one byte"
+        name: bytes
         for number, name in enumerate(self.names, 1):
             slot = _slot(name, 0, len(name))
             while self._slots[slot]:
                 slot = (slot + 1) & 1023
             self._slots[slot] = number
+            self._texts[number - 1], self._sizes[number - 1] = cython.cast(cython.p_uchar, name), len(name)
 
     def index(self, data: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.int:
         """Which of the names the bytes spell, or -1."""
         slot: cython.int = _slot(data, start, end) if start < end else 0
         while self._slots[slot]:
-            name: bytes = self.names[self._slots[slot] - 1]
-            if len(name) == end - start:
-                at: cython.Py_ssize_t = 0
-                while at < len(name) and lower(data[start + at]) == name[at]:
-                    at += 1
-                if at == len(name):
-                    return self._slots[slot] - 1
+            number: cython.int = self._slots[slot] - 1
+            if self._sizes[number] == end - start:
+                name, text = self._texts[number], cython.cast(cython.p_uchar, data) + start
+                differs: cython.uchar = 0
+                for at in range(end - start):
+                    differs |= lower(text[at]) ^ name[at]
+                if not differs:
+                    return number
             slot = (slot + 1) & 1023
         return -1

@@ -23,13 +23,13 @@ LINKS = cython.declare(cython.int, Fingerprint.LINKS)
 MIX = cython.declare(cython.ulonglong, 0xBF58476D1CE4E5B9)
 
 # The loose fingerprints are a banded MinHash of the words and pairs.
-BANDS = cython.declare(cython.int, 6)
-LOOSE_BINS = cython.declare(cython.int, 36)
+BANDS = cython.declare(cython.const[cython.int], 6)
+LOOSE_BINS = cython.declare(cython.const[cython.int], 36)
 # Many unrelated messages share a text with fewer distinct words than this.
 SHORT_WORDS = cython.declare(cython.int, 16)
 # Each strict fingerprint is a checksum of the words in three of these bins. Three changed words leave at
 # least three of them, and a new sentence hardly any, however long the message is.
-STRICT_BINS = cython.declare(cython.int, 12)
+STRICT_BINS = cython.declare(cython.const[cython.int], 12)
 MIN_STRICT_WORDS = cython.declare(cython.int, 4)
 
 

@@ -139,7 +139,7 @@ def _marked(text: str | bytes, codec: str | None = None) -> bytes:
 # Each reader, and the modules to load once for all its documents.
 READERS: dict[FileKind, tuple[Callable[[bytes], Iterator[Piece]], tuple[str, ...]]] = {
     FileKind.PDF: (read_pdf, ("pypdfium2", "encodings.utf_16_le")),
-    FileKind.RTF: (read_rtf, ("striprtf.striprtf",)),
+    FileKind.RTF: (read_rtf, ("striprtf.striprtf", "encodings.cp1252")),
     FileKind.SIGNED: (read_signed, ("asn1crypto.cms",)),
-    FileKind.TNEF: (read_tnef, ("tnefparse", "compressed_rtf", "striprtf.striprtf")),
+    FileKind.TNEF: (read_tnef, ("tnefparse", "compressed_rtf", "striprtf.striprtf", "encodings.cp1252")),
 }
