@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from spamodds.daemon.milter.client import MilterClient
-from spamodds.model.files import BASE, DELTA
+from spamodds.model.files import BASE, DELTA, ModelFiles
+from spamodds.state import StateFolder
 from testkit.basics import connect, listening, wait_for
 from testkit.host import mail_host
 from testkit.load import STRICT, Account, Load
@@ -18,6 +19,7 @@ from testkit.postfix import MILTER_SOCKET, Postfix
 from testkit.sample import SPAM
 from testkit.sites import Site, behind_postfix, maildirs, spamd_door
 from testkit.spamc import SPAMD_SOCKET, report
+from testkit.tokens import TOKENIZER
 
 WORKERS = 2
 SETTINGS = {
@@ -38,6 +40,7 @@ class Victim:
         self._daemon = site.spamodds
         self._start = start
         self._state = self._host.path(self._daemon.state)
+        self._filler = self._state / "filler"
         self._random = random.Random(1)
         self._damages = 0
 
@@ -71,23 +74,24 @@ class Victim:
     def damage_model(self) -> None:
         """In turn, each file is overwritten in part, cut short and removed."""
         path = self._state / (BASE, DELTA)[self._damages // 3 % 2]
-        with self._logging("rebuil"):
-            if self._damages % 3 == 2:
-                path.unlink()
-            else:
-                with path.open("r+b") as file:
-                    file.seek(size := path.stat().st_size // 4)
-                    file.truncate() if self._damages % 3 else file.write(self._random.randbytes(2 * size))
+        if self._damages % 3 == 2:
+            path.unlink()
+        else:
+            with path.open("r+b") as file:
+                file.seek(size := path.stat().st_size // 4)
+                file.truncate() if self._damages % 3 else file.write(self._random.randbytes(2 * size))
         self._damages += 1
+        # A sweep or the console may rebuild it before the daemon does.
+        files = ModelFiles(StateFolder(self._state), TOKENIZER.version)
+        wait_for(files.published, "a new model", 60, self._daemon.log)
 
     def fill_disk(self) -> None:
         # A worker warns once a minute at most, so new ones are needed to hear it again.
         self._daemon.reload()
-        filler = self._state / "filler"
-        with self._logging("cannot record decisions"), contextlib.suppress(OSError):
-            filler.write_bytes(bytes(DISK_MEGABYTES << 20))
+        with self._logging("cannot record decisions"):
+            self._fill()
         time.sleep(1)
-        filler.unlink()
+        self._filler.unlink()
 
     def misbehave(self) -> None:
         """Peers on both sockets stall, vanish in mid-message and send nonsense."""
@@ -103,6 +107,11 @@ class Victim:
                     with connect(address) as link:
                         link.sendall(self._random.randbytes(200))
             time.sleep(0.5)
+
+    def _fill(self) -> None:
+        with contextlib.suppress(OSError), self._filler.open("ab", buffering=0) as file:
+            while True:
+                file.write(bytes(1 << 20))
 
     def _all_children(self) -> list[int]:
         return wait_for(lambda: len(found := self._daemon.children()) == WORKERS + 3 and found, "every role")
@@ -159,17 +168,26 @@ def activation(site: Site) -> Iterator[Callable[[], None]]:
         yield lambda: site.spamodds.start(wrapper=["bash", "-c", script, "activate"], pass_fds=numbers)
 
 
-def endure(fault: str, times: int) -> Account:
+@contextlib.contextmanager
+def faulty_site(
+    *, activated: bool, megabytes: int = DISK_MEGABYTES
+) -> Iterator[tuple[Site, Callable[[], None]]]:
+    """A site whose daemon is not yet started, and the way to start it."""
     with mail_host("postfix") as host, contextlib.ExitStack() as stack:
         daemon, _ = behind_postfix(host, SETTINGS | {"spamd": spamd_door(host)})
         daemon.state.mkdir()
-        host.run("mount", "-t", "tmpfs", "-o", f"size={DISK_MEGABYTES}m,mode=700", "tmpfs", daemon.state)
+        host.run("mount", "-t", "tmpfs", "-o", f"size={megabytes}m,mode=700", "tmpfs", daemon.state)
         postfix = Postfix(host)
         site = Site(postfix, daemon.learn_sample(), maildirs(host.path("/var/mail")), postfix.held)
-        start = stack.enter_context(activation(site)) if fault == "restart" else daemon.start
+        start = stack.enter_context(activation(site)) if activated else daemon.start
         stack.callback(daemon.stop, signal.SIGKILL)
+        yield site, start
+
+
+def endure(fault: str, times: int) -> Account:
+    with faulty_site(activated=fault == "restart") as (site, start):
         start()
-        victim, load = Victim(site, start), Load(site, host.path(SPAMD_SOCKET))
+        victim, load = Victim(site, start), Load(site, site.mta.host.path(SPAMD_SOCKET))
         with load.flowing():
             for _ in range(times):
                 load.await_acceptance()
