@@ -23,8 +23,8 @@ from testkit.spamodds import PROGRAM
 from testkit.sweeps import SweepAccount, Sweeps
 
 PAUSE_SECONDS = 0.08
-# With this many readers, the ledger's write-ahead log alone can pass 40 MB.
-DISK_MEGABYTES = 512
+# Room for a write-ahead log of 40 MB, but not for processes that hold on to replaced model files.
+DISK_MEGABYTES = 128
 
 
 class Accounts(NamedTuple):
@@ -59,9 +59,9 @@ class VictimInUse(Victim):
         self._struck = threading.Event()
 
     def damage_model(self) -> None:
-        # The kernel ends a process that reads a mapped file past its new end.
+        # The kernel ends a process that reads a mapped file past its new end. A sweep may also notice.
         self.administrator.excused.add(-signal.SIGBUS)
-        with self.sweeps.expecting(-signal.SIGBUS):
+        with self.sweeps.expecting(-signal.SIGBUS), self.sweeps.expecting(os.EX_DATAERR):
             super().damage_model()
 
     def fill_disk(self) -> None:
