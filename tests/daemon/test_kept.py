@@ -254,9 +254,14 @@ def test_a_release_is_not_held_up_by_the_ledger(site, monkeypatch):
 def test_mail_is_listed_and_shown_as_harmless_text(site):
     hostile = b"From: Eve <eve@odd.example>\nSubject: =?utf-8?q?=1B[2Jred=E2=80=AE?=\n\nbody\x1b[0m\x07\n"
     mail = site.keep(hostile, sender="bounce@other.example")
-    for filters in (["--from", "EVE@odd"], ["--from", "other.example", "--to", "hold.test", "--since=today"]):
+    for filters in (
+        ["--from", "EVE@odd"],
+        ["--from", "Eve <eve@odd.example>"],
+        ["--from", "other.example", "--to", "hold.test", "--since=today"],
+    ):
         assert [each["id"] for each in json.loads(site.run("kept", "list", "--json", *filters))] == [mail.id]
     assert site.run("kept", "list", "--from=eve", "--reason=refused") == "No kept message matches.\n"
+    assert "before it begins" in site.run("kept", "list", "--since=1h", "--until=2h", status=64)
     for command in (["list"], ["show", mail.id], ["show", "--json", mail.id], ["list", "--json"]):
         text = site.run("kept", *command)
         assert "red" in text

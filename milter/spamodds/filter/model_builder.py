@@ -15,7 +15,7 @@ from spamodds.model.calibration import MIN_SAMPLE, SAMPLE_PER_CLASS, calibrate
 from spamodds.model.counts import Counts
 from spamodds.model.estimator import counted_keys
 from spamodds.model.facts import Facts
-from spamodds.model.files import Contents, Fit, Model, ModelFiles, Recipients, Stamp
+from spamodds.model.files import Contents, Fit, Model, ModelError, ModelFiles, Recipients, Stamp
 from spamodds.model.learned import Learned
 from spamodds.model.priors import UserMail
 from spamodds.parallel import ordered_map
@@ -36,7 +36,7 @@ class ModelBuilder:
     def __init__(
         self, files: ModelFiles, model: Model | None, tokenizer: Tokenizer, settings: ModelSettings
     ) -> None:
-        self._files = files
+        self._files, self._source = files, model
         self._tokenizer = tokenizer
         self._max_tokens, self._min_token_count = settings.max_tokens, settings.min_token_count
         self._base, self._delta = (model.base, model.delta) if model else (Counts(), Counts())
@@ -169,6 +169,9 @@ class ModelBuilder:
         if not self._unpublished:
             return
         assert self._stamp
+        if self._source and not self._source.intact():
+            # The damage would get a valid checksum, and never be noticed.
+            raise ModelError("a model file was overwritten while it was in use; it will be rebuilt")
         if self._base_name:
             delta = Contents(self._delta, self._delta_facts)
             self._files.write_delta(self._base_name, delta, self._stamp, self.fit, self._recipients)

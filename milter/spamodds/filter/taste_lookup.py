@@ -93,7 +93,8 @@ def taste_in(
     # Rounded as in the note, so that delivery comes to the same result.
     view = SenderView(model, hashed, min(MAX_SCORE, max(0, ceil(log_odds))), traits)
     label = view.label_for(recipients[0] if recipients else "")
-    if label and any(view.label_for(other) is not label for other in recipients[1:]):
+    # Under Cython a generator here would share its scope with `traits`, and that cycle would hold the model.
+    if label and {*map(view.label_for, recipients[1:])} - {label}:
         label = None
     return SenderTaste(
         label, [each for each, bit in HAS_TASTE.items() if known & bit], view.is_wanted, view.note

@@ -22,7 +22,7 @@ from spamodds.decisions.kept.space import blocks, forget_total
 from spamodds.errors import DataError, NoInputError, UsageError
 from spamodds.mail.message import Message
 from spamodds.mail.mime import CHUNK_BYTES, Reader
-from spamodds.settings.addresses import canonical_user
+from spamodds.settings.addresses import typed_user
 from spamodds.settings.schema import Settings
 from spamodds.state import SCRATCH_NAME, StateFolder, sync_folder
 
@@ -49,8 +49,8 @@ class KeptFilter(NamedTuple):
 
     def matches(self, message: KeptMessage) -> bool:
         return (
-            canonical_user(self.sender) in f"{message.sender} {message.author}"
-            and canonical_user(self.recipient) in " ".join(message.recipients)
+            typed_user(self.sender) in f"{message.sender} {message.author}"
+            and typed_user(self.recipient) in " ".join(message.recipients)
             and (self.include_released or not message.is_released)
         )
 
@@ -198,6 +198,8 @@ class KeptMail:
 
     def messages(self, wanted: KeptFilter = KeptFilter()) -> Iterator[KeptMessage]:  # noqa: B008 (it is immutable)
         """Newest first. Files are read only as the result is used."""
+        if wanted.until <= wanted.since:
+            raise UsageError("the period ends before it begins")
         if not (names := self._names()):
             return
         ticket_names = tickets.by_message(names)
