@@ -14,6 +14,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 BATCH_ITEMS, BATCH_BYTES = 200, 2 << 20
+# These keep the workers busy while the caller waits for the disk.
+SPARE_BATCHES = 6
 
 _function: Callable[[list[Any]], list[Any]]
 
@@ -46,7 +48,7 @@ def map_batches(
     _release_freed_memory()
     with ExitStack() as stack:
         # Each batch under way has a file in memory, which carries it for far less than the pool's pipes.
-        buffers = [_memory_file(stack) for _ in range(2 * cpus + 1)]
+        buffers = [_memory_file(stack) for _ in range(2 * cpus + SPARE_BATCHES)]
         pool = ProcessPoolExecutor(cpus, get_context("fork"), _start_worker, (function,))
         stack.callback(pool.shutdown, cancel_futures=True)
         under_way: deque[Future[int]] = deque()

@@ -1,5 +1,6 @@
 """The loops that take several bytes at a time, against plain statements of what they do."""
 
+import binascii
 import re
 from itertools import pairwise
 
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from spamodds.field import Field
 from spamodds.mail.html.renderer import render
+from spamodds.mail.quoted_printable import decode_quoted_printable
 from spamodds.mail.rendered import Rendered
 from spamodds.tokens.bag import Bag
 from spamodds.tokens.fold import fold
@@ -42,6 +44,16 @@ def test_folding_leaves_lower_case_and_single_spaces(text):
 def test_rendering_leaves_single_spaces(text):
     render(b"start " + text, rendered := Rendered())
     assert rendered.shown == [re.sub(rb"[\x01- ]+", b" ", b"start " + text.replace(b"\0", b""))]
+
+
+@given(
+    st.lists(st.sampled_from([b"=", b"3D", b"a", b"F", b"g", b" ", b"\t", b"\n", b"\r", b"\xff"])).map(
+        b"".join
+    )
+)
+def test_quoted_printable_is_decoded_as_the_library_does_but_for_padded_line_breaks(text):
+    unpadded = re.sub(rb"==|=[ \t]+\n", lambda found: found[0] if found[0] == b"==" else b"=\n", text)
+    assert decode_quoted_printable(text) == binascii.a2b_qp(unpadded)
 
 
 @given(TEXTS, TEXTS)

@@ -25,7 +25,7 @@ from spamodds.tokens.author import author_of
 from spamodds.tokens.sender import sender_of
 from spamodds.tokens.tokenizer import Tokenizer
 
-CHUNK_MESSAGES, CHUNK_BYTES, CHUNK_SECONDS = 2000, 10 << 20, 2.0
+CHUNK_MESSAGES, CHUNK_BYTES, CHUNK_SECONDS = 2000, 16 << 20, 2.0
 
 
 class Result(NamedTuple):

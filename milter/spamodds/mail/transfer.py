@@ -1,24 +1,20 @@
 """Undo transfer encodings (RFC 2045 6), however damaged."""
 
 import binascii
-import re
 from contextlib import suppress
 
-from spamodds.mail.scan import search
+from spamodds.mail.quoted_printable import decode_quoted_printable
 
 ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 NOT_BASE64 = bytes(set(range(256)) - set(ALPHABET))
 CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\x1b"))
-PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++\n")
 MAX_PIECES = 20_000
 
 
 def decode_transfer(data: bytes, encoding: bytes) -> bytes:
     encoding = encoding.lower().strip(b"\"' ")
     if encoding.startswith(b"quoted-printable"):
-        if search(data, b"= ") >= 0 or search(data, b"=\t") >= 0:
-            data = PADDED_SOFT_BREAK.sub(b"=\n", data, MAX_PIECES)
-        return binascii.a2b_qp(data)
+        return decode_quoted_printable(data)
     if encoding.startswith(b"base64"):
         decoded = decode_base64(data)
         return data if _was_never_encoded(data, decoded) else decoded
