@@ -50,7 +50,8 @@ def test_gtube_is_never_learned_but_always_spam(host):
     assert host.learn(HAM, test_mail) == [Outcome.REFUSED]
     assert host.trainer.report(test_mail, SPAM, "alice") is Outcome.REFUSED
     assert host.holds()
-    assert host.scorer.score(parse(test_mail))[:3] == (0.0, Verdict.SPAM, False)
+    score = host.scorer.score(parse(test_mail))
+    assert (score.log_odds, score.verdict, score.trained) == (0.0, Verdict.SPAM, False)
     assert host.scorer.score(parse(A)).verdict is Verdict.UNTRAINED
 
 
