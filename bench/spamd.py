@@ -62,8 +62,9 @@ def measure(corpora: Path, learned: int) -> dict[str, float]:
         site.dovecot.move("mover", "INBOX", "Junk")
         figures[f"Moving {MOVED} messages into Junk"] = (time.perf_counter() - start) * 1000
         batches = json.loads(site.spamodds.run("history", "--json", "--reporter", "mover"))
-        if (kept := sum(batch["spam"] for batch in batches)) != MOVED:
-            raise SystemExit(f"only {kept} of {MOVED} moves were learned")
+        # Most of this mail is ham, so most of the moves are noted but not believed.
+        if (kept := sum(batch["spam"] + batch["noted"] + batch["confirmed"] for batch in batches)) != MOVED:
+            raise SystemExit(f"only {kept} of {MOVED} moves were recorded")
     return figures
 
 

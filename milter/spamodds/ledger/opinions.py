@@ -70,8 +70,8 @@ class SenderOpinions:
         for opinion in self._current:
             if opinion.is_trusted:
                 self._users[opinion.label][opinion.traits].add(opinion.user)
-        rescued = (one.taste.score for one in self._current if one.label is Label.HAM and one.is_trusted)
-        self._spam_from = max(rescued, default=0) + SCORE_MARGIN
+        rescued = {one.score: one for one in self._current if one.label is Label.HAM and one.is_trusted}
+        self._spam_from = max((one.taste.score for one in rescued.values()), default=0) + SCORE_MARGIN
         self._sides = cache(self._find_sides)
 
     def _find_sides(self, traits: Traits) -> tuple[set[str], bool]:
@@ -136,6 +136,9 @@ def _with_imitations_narrowed(opinions: Sequence[Opinion]) -> list[Opinion]:
 
 def _current_opinions(own: Sequence[Opinion], *, others_want: bool) -> Iterator[Opinion]:
     """One user's opinions, without slips and without those that a later move has reversed."""
+    if {one.label for one in own} == {Label.HAM}:
+        yield from own
+        return
     is_reader = sum(one.label is Label.HAM for one in own) >= REGULAR_MESSAGES
     is_disputed = others_want and not is_reader
     repeated = {

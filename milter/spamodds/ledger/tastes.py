@@ -5,6 +5,7 @@ Nothing here is stored on its own account. Whoever adds, undoes or deletes lesso
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 
 from spamodds.clock import DAY, Clock
 from spamodds.label import Label
@@ -36,9 +37,12 @@ STANDING = f"""
 
 
 def _opinions(reader: ReadTransaction, sender: int) -> list[Opinion]:
+    # A busy sender has thousands of lessons, and few different traits.
+    label_of, traits_of = cache(Label), cache(Traits.unpack)
+    rows = reader.database.run(STANDING, sender)
     return [
-        Opinion(user, Label(label), strength, bool(trusted), score, Traits.unpack(traits), *rest)
-        for user, label, strength, trusted, score, traits, *rest in reader.database.run(STANDING, sender)
+        Opinion(user, label_of(label), strength, bool(trusted), score, traits_of(traits), *rest)
+        for user, label, strength, trusted, score, traits, *rest in rows
     ]
 
 
