@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
+from spamodds.filter.sweep.run import summary
 from spamodds.label import Label
-from spamodds.sources import Item
+from spamodds.sources import Item, Problem
 from spamodds.sources.account.maildir import Maildir
 from spamodds.sources.server.layouts import MaildirTree
 from spamodds.sources.server.mailbox import Mailbox
@@ -193,6 +194,11 @@ def test_the_services_user_reads_all_mail_with_its_one_capability(server):
             [*command, *granted, *PROGRAM, "--state", server.state, "sweep", server.root], check=True
         )
         assert set(server.learned()) == {"private"}
+
+
+@pytest.mark.parametrize("status", [os.EX_OK, os.EX_IOERR])
+def test_a_stray_file_does_not_change_the_status_of_another_problem(status):
+    assert summary([Problem("a", "not mail: an empty file"), Problem("b", "unread", status)]).status == status
 
 
 def test_a_stray_file_is_named_once_and_encrypted_mail_every_time(server):

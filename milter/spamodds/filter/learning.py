@@ -105,6 +105,7 @@ class LearningRun:
         self._updater.update(Occasion(Caller.COMMAND), wait=False)
 
     def _prepare(self, items: list[Item]) -> list[Prepared]:
+        assert all(item.label for item in items), "a claim without a label would forget the message"
         strength = Strength.READ if self._batch.kind is Kind.MAILBOX else Strength.LABELLED
         prepared: list[Prepared] = []
         for group in chunked(items, GROUP_ITEMS):

@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 # A delta is merged into the base when it gets this large, which bounds the memory of a long run.
 MAX_DELTA_TOKENS = 1_250_000
+# With room for the message that fills it.
+DELTA_ROOM = MAX_DELTA_TOKENS + 25_000
 # Workers keep the delta as it was when they were forked, so a few changes are not worth their memory.
 FORK_FROM = 3000
 # Every change rewrites the delta, so its facts move to the base when there are this many.
@@ -124,7 +126,7 @@ class ModelBuilder:
         if self._delta.tokens > MAX_DELTA_TOKENS:
             self.merge()
             # So long a run is likely to fill another delta, and growing one step by step takes time.
-            self._base, self._delta = self._files.spill(self._base), Counts(MAX_DELTA_TOKENS * 51 // 50)
+            self._base, self._delta = self._files.spill(self._base), Counts(DELTA_ROOM)
         if move.previous:
             self._delta.add(counted_keys(keys, move.previous_trust), move.previous, -1)
         if move.label:

@@ -26,7 +26,7 @@ def decode_transfer(data: bytes, encoding: bytes) -> bytes:
 def decode_base64(data: bytes) -> bytes:
     """Skip what is outside the alphabet, start afresh after padding, and keep a truncated end."""
     if ord("=") not in (unpadded := data.rstrip(b"=\r\n")):
-        # Sound base64 needs no more than this, which takes a third of the time.
+        # Sound base64 needs no cleaning, which would be two more passes.
         with suppress(binascii.Error):
             return binascii.a2b_base64(unpadded + b"==")
     pieces = data.translate(None, NOT_BASE64).split(b"=", MAX_PIECES)[:MAX_PIECES]

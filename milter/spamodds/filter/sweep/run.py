@@ -168,7 +168,7 @@ class Sweep:
             reader = self._reader()
         self._learn(reader, picks, batch, committed)
         self._learn_correspondents(reader, batch)
-        self.totals.problems = [self._summary(*pair) for pair in self._unread.items()]
+        self.totals.problems = [summary([one for _, one in unread]) for unread in self._unread.values()]
         self.totals.expired = expire_swept(self._trainer, gone_users=self.plan.gone)
         self._save_progress(self._basis() if reader.estimator.trained else "")
 
@@ -240,13 +240,6 @@ class Sweep:
         if picks := sorted((pick for sample in self.plan.samples for pick in sample.sent), key=reading_order):
             self.totals.sent = remember_sent(self._trainer, batch, copies())
 
-    def _summary(self, number: int, unread: list[tuple[Pick, Problem]]) -> Problem:
-        """One line for a mailbox. A stray file that is not mail must not make every night's run fail."""
-        problems = [problem for _, problem in unread]
-        worst = max(problems, key=lambda problem: (not is_not_mail(problem), problem.status))
-        more = f" (and {len(unread) - 1:,} more in this mailbox)" if len(unread) > 1 else ""
-        return Problem(worst.name, worst.reason + more, os.EX_OK if is_not_mail(worst) else worst.status)
-
     def _save_progress(self, basis: str) -> None:
         """Without a `basis`, as while the model is untrained, the next sweep looks at everything again."""
         forget_before = self._now - self._settings.sweep.keep_days * DAY
@@ -272,6 +265,13 @@ class Sweep:
                 box.user, server, box.parent_id, basis, marks, self._now, since, ham
             )
         save_progress(self._trainer.folder, progress)
+
+
+def summary(problems: list[Problem]) -> Problem:
+    """One line for a mailbox. A stray file that is not mail must not make every night's run fail."""
+    worst = max(problems, key=lambda problem: (not is_not_mail(problem), problem.status))
+    more = f" (and {len(problems) - 1:,} more in this mailbox)" if len(problems) > 1 else ""
+    return Problem(worst.name, worst.reason + more, os.EX_OK if is_not_mail(worst) else worst.status)
 
 
 def is_not_mail(problem: Problem) -> bool:
