@@ -61,7 +61,7 @@ class VictimInUse(Victim):
     def damage_model(self) -> None:
         # The kernel ends a process that reads a mapped file past its new end. A sweep may also notice.
         self.administrator.excused.add(-signal.SIGBUS)
-        with self.sweeps.expecting(-signal.SIGBUS), self.sweeps.expecting(os.EX_DATAERR):
+        with self.sweeps.expecting(-signal.SIGBUS):
             super().damage_model()
 
     def fill_disk(self) -> None:

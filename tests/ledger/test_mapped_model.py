@@ -7,7 +7,7 @@ import pytest
 
 from spamodds.filter.model_builder import ModelBuilder
 from spamodds.mail.mime import parse
-from spamodds.model.files import DELTA, ModelError
+from spamodds.model.files import DELTA
 from testkit import sample
 from testkit.ledger import HAM, SPAM, Host, mail
 
@@ -45,7 +45,5 @@ def test_damage_to_a_model_in_use_is_not_copied_into_the_next(trained, monkeypat
         return follow(*arguments)
 
     monkeypatch.setattr(ModelBuilder, "follow", damage_and_follow)
-    with pytest.raises(ModelError):
-        trained.learn(SPAM, mail(1))
-    trained.trainer.update_model()
+    trained.learn(SPAM, mail(1))
     assert trained.holds(spam=[*sample.SPAM, mail(1)], ham=sample.HAM)

@@ -173,7 +173,7 @@ class ModelBuilder:
         assert self._stamp
         if self._source and not self._source.intact():
             # The damage would get a valid checksum, and never be noticed.
-            raise ModelError("a model file was overwritten while it was in use; it will be rebuilt")
+            raise ModelError("a model file was overwritten while it was in use")
         if self._base_name:
             delta = Contents(self._delta, self._delta_facts)
             self._files.write_delta(self._base_name, delta, self._stamp, self.fit, self._recipients)

@@ -12,7 +12,7 @@ from spamodds.ledger import retention, swept, tastes, vacuum
 from spamodds.ledger.ledger import Ledger
 from spamodds.ledger.records import Head
 from spamodds.mail.message import Message
-from spamodds.model.files import BASE, Model, ModelFiles
+from spamodds.model.files import BASE, Model, ModelError, ModelFiles
 from spamodds.settings.schema import Settings
 from spamodds.state import StateFolder
 from spamodds.taste import Sender
@@ -123,6 +123,18 @@ class ModelUpdater:
     def finish(self, builder: ModelBuilder, occasion: Occasion) -> bool:
         """Bring the builder up to the ledger and publish its model. True if that had to be rebuilt."""
         self._expire()
+        try:
+            rebuilt = self._publish(builder, occasion)
+        except ModelError:
+            builder = self._builder(None)
+            rebuilt = self._publish(builder, occasion)
+        if rebuilt:
+            self._describe_migrated()
+        if self._prune(builder.position):
+            self._ledger.database.empty_log()
+        return rebuilt
+
+    def _publish(self, builder: ModelBuilder, occasion: Occasion) -> bool:
         with self._ledger.reading() as reader:
             require_ledger(
                 self._ledger, reader.head, self._files, any_ledger=occasion.caller is Caller.REBUILD
@@ -137,10 +149,6 @@ class ModelUpdater:
             if steps.refit_and_publish_again:
                 builder.refit(reader)
                 builder.publish()
-        if rebuilt:
-            self._describe_migrated()
-        if self._prune(builder.position):
-            self._ledger.database.empty_log()
         return rebuilt
 
     def _expire(self) -> int:
