@@ -23,8 +23,9 @@ from testkit.spamodds import PROGRAM
 from testkit.sweeps import SweepAccount, Sweeps
 
 PAUSE_SECONDS = 0.08
-# Room for a write-ahead log of 40 MB, but not for processes that hold on to replaced model files.
-DISK_MEGABYTES = 128
+# Room for the mail and the write-ahead logs of a long run, but not for processes that
+# hold on to replaced model files.
+DISK_MEGABYTES = 256
 
 
 class Accounts(NamedTuple):
