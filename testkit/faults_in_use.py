@@ -60,7 +60,7 @@ class VictimInUse(Victim):
         self._struck = threading.Event()
 
     def damage_model(self) -> None:
-        # The kernel ends a process that reads a mapped file past its new end. A sweep may also notice.
+        # The kernel ends a process that reads a mapped file past its new end.
         self.administrator.excused.add(-signal.SIGBUS)
         with self.sweeps.expecting(-signal.SIGBUS):
             super().damage_model()

@@ -51,7 +51,7 @@ def named_recipients(message: Message) -> list[str]:
 
 def list_address(message: Message) -> str:
     """Where to post to the mailing list that distributed it (RFC 2369 3.4), if one did."""
-    found = (value := first(message.headers, "list-post")) and LIST_POST.search(value)
+    found = LIST_POST.search(first(message.headers, "list-post"))
     return found[1].decode(errors="replace") if found else ""
 
 

@@ -22,10 +22,10 @@ RECENT_NAMES = cython.declare(list, [""] * 256)
 
 
 def first(headers: list[Header], name: str) -> bytes:
-    header: tuple[str, bytes]
-    for header in headers:
-        if len(header[0]) == len(name) and header[0] == name:
-            return header[1]
+    known_as: str
+    for known_as, value in headers:
+        if known_as == name:
+            return value
     return b""
 
 

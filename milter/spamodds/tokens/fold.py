@@ -69,7 +69,7 @@ def _fold_ascii(text: bytes) -> bytes:
     table = cython.cast(cython.p_uchar, FOLDED)
     block = cython.declare("unsigned char[16]")
     for start in range(0, end, 16):
-        if start + 16 < end and max(last, data[start]) > ord(" ") and is_single_spaced(data + start):
+        if is_single_spaced(data + start, end - start, last):
             for at in range(16):
                 block[at] = lower(spaced(data[start + at]))
             memcpy(output + size, block, 16)

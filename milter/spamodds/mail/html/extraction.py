@@ -68,7 +68,7 @@ class _Output:
         at: cython.Py_ssize_t
         block = cython.declare("unsigned char[16]")
         while start < end:
-            if start + 16 < end and max(last, text[start]) > ord(" ") and is_single_spaced(text + start):
+            if is_single_spaced(text + start, end - start, last):
                 for at in range(16):
                     block[at] = spaced(text[start + at])
                 memcpy(data + size, block, 16)
@@ -88,7 +88,7 @@ class _Output:
         if self.size < self.room:
             self.data[self.size] = byte
             self.size += 1
-            self.last = max(byte, ord(" "))
+            self.last = spaced(byte)
 
     @cython.cfunc
     @cython.exceptval(check=False)
