@@ -261,6 +261,7 @@ def test_mail_is_listed_and_shown_as_harmless_text(site):
     ):
         assert [each["id"] for each in json.loads(site.run("kept", "list", "--json", *filters))] == [mail.id]
     assert site.run("kept", "list", "--from=eve", "--reason=refused") == "No kept message matches.\n"
+    assert mail.id not in site.run("kept", "list", "--from=<>")
     assert "before it begins" in site.run("kept", "list", "--since=1h", "--until=2h", status=64)
     for command in (["list"], ["show", mail.id], ["show", "--json", mail.id], ["list", "--json"]):
         text = site.run("kept", *command)

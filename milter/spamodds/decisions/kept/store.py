@@ -48,8 +48,9 @@ class KeptFilter(NamedTuple):
         return is_listed and self.since <= file.time < self.until
 
     def matches(self, message: KeptMessage) -> bool:
+        # `<>`, the sender of a bounce, has no address inside its brackets.
         return (
-            typed_user(self.sender) in f"{message.sender} {message.author}"
+            (typed_user(self.sender) or self.sender.strip()) in f"{message.sender} {message.author}"
             and typed_user(self.recipient) in " ".join(message.recipients)
             and (self.include_released or not message.is_released)
         )
